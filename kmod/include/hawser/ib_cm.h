@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * What Hawser's ib_cm offers beyond <rdma/ib_cm.h>. Each function is
+ * documented where it is defined, and docs/kernel-api.md has the overview.
+ */
+#ifndef HAWSER_IB_CM_H
+#define HAWSER_IB_CM_H
+
+#include <rdma/ib_cm.h>
+
+#define IB_CM_COMPARE_SIZE 64
+
+/**
+ * struct ib_cm_compare_data - a filter on the start of a request's private data
+ * @data: the bits to expect
+ * @mask: which bits of @data count
+ */
+struct ib_cm_compare_data {
+	u8 data[IB_CM_COMPARE_SIZE];
+	u8 mask[IB_CM_COMPARE_SIZE];
+};
+
+struct ib_cm_id *ib_cm_id_create_and_listen(struct ib_device *device,
+					    ib_cm_handler handler,
+					    __be64 service_id,
+					    __be64 service_mask);
+int ib_cm_listen_match(struct ib_cm_id *cm_id, __be64 service_id,
+		       __be64 service_mask,
+		       const struct ib_cm_compare_data *compare);
+
+void ib_cm_id_get(struct ib_cm_id *cm_id);
+int ib_cm_id_put(struct ib_cm_id *cm_id);
+
+#endif
