@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# The user-space harness and its tests. Kbuild, beside this file, builds the modules.
+cmake_minimum_required(VERSION 3.25)
+project(hawser VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+add_compile_options(-Wall -Wextra)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+pkg_check_modules(SYSTEM_LIBS REQUIRED IMPORTED_TARGET librdmacm libibverbs libmnl)
+
+add_subdirectory(userspace)
+
+option(BUILD_TESTING "Build the tests" ON)
+if(BUILD_TESTING)
+    find_package(GTest REQUIRED)
+    enable_testing()
+
+    # tests/support goes first, as it defines hawser_guest_test() for the others.
+    file(GLOB support CONFIGURE_DEPENDS tests/support/CMakeLists.txt)
+    file(GLOB suites CONFIGURE_DEPENDS tests/*/CMakeLists.txt tests/unit/*/CMakeLists.txt)
+    list(PREPEND suites ${support})
+    list(REMOVE_DUPLICATES suites)
+    foreach(suite IN LISTS suites)
+        cmake_path(GET suite PARENT_PATH directory)
+        add_subdirectory(${directory})
+    endforeach()
+endif()

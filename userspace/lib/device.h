@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+// RDMA devices that can be taken away and brought back.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/netdev.h"
+
+namespace hawser {
+
+// Failures throw std::system_error.
+class RemovableDevice {
+public:
+    RemovableDevice() = default;
+    RemovableDevice(const RemovableDevice&) = delete;
+    RemovableDevice& operator=(const RemovableDevice&) = delete;
+    virtual ~RemovableDevice() = default;
+
+    virtual const std::string& name() const = 0;
+
+    // Returns once the device is registered with every client.
+    virtual void add() = 0;
+
+    // Returns once every client has let go. That cannot be interrupted, and on rxe and siw it
+    // includes the closing of every uverbs file, so a process that has one needs another thread.
+    virtual void remove() = 0;
+
+    bool present() const;
+
+    // The character device, such as "/dev/infiniband/uverbs0", while there is one.
+    std::optional<std::string> uverbs_path() const;
+};
+
+enum class Driver { rxe, siw };
+
+// A software device. It is added on construction and, if present, removed on destruction.
+class SoftDevice : public RemovableDevice {
+public:
+    // On an existing interface.
+    SoftDevice(std::string name, std::string netdev, Driver driver = Driver::rxe);
+
+    // On a dummy interface of its own, with addresses such as "198.51.100.1/24".
+    SoftDevice(std::string name, std::string netdev, const std::vector<std::string>& cidrs,
+               Driver driver = Driver::rxe);
+
+    ~SoftDevice() override;
+
+    const std::string& name() const override { return name_; }
+    const std::string& netdev() const { return netdev_; }
+    void add() override;
+    void remove() override;
+
+private:
+    std::string name_;
+    std::string netdev_;
+    Driver driver_;
+    std::optional<DummyNetdev> own_netdev_;
+};
+
+// The kernel's index of an RDMA device. A device that is added again gets a new one.
+std::optional<uint32_t> device_index(const std::string& name);
+
+} // namespace hawser
