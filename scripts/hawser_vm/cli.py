@@ -1,0 +1,160 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The command line of scripts/vm."""
+
+import argparse
+import os
+import re
+import signal
+import socket
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from . import kbuild, kernels, module_tree, supervisor
+from .host import BUILD, RunnerError, say
+from .job import Job, Link
+from .outcome import Status
+
+EXIT_CODES = """\
+exit status: the command's own, or
+  121  the kernel panicked
+  122  the guest stopped without a verdict
+  123  the kernel reported a bug or a leak
+  124  time ran out
+  125  the guest could not be built or set up
+"""
+
+
+def _seconds(text: str) -> float:
+    try:
+        if 1 <= float(text) <= 1e6:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds from 1 to 1000000")
+
+
+def _variable(text: str) -> tuple[str, str]:
+    match = re.fullmatch(r"([A-Za-z_]\w*)=(.*)", text, re.ASCII | re.DOTALL)
+    if not match:
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+    return match[1], match[2]
+
+
+def _add_guest_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--stack", choices=module_tree.STACKS, default="hawser", help="default: hawser")
+    add("--slub-debug", action="store_true", help="boot with slub_debug=FZPU")
+    add("--kmemleak", action="store_true", help="end with a scan for leaks (debug kernel only)")
+    add("--no-device", action="store_true", help="do not create rxe0")
+    add("--results", type=Path, metavar="DIR", help="default: a new folder in build/runs")
+    add("--env", type=_variable, action="append", default=[], metavar="NAME=VALUE")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="scripts/vm",
+        description="Run commands in a QEMU guest, on Hawser's modules or on Linux's own.",
+        epilog=EXIT_CODES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    actions = parser.add_subparsers(dest="action", required=True)
+
+    def action(name: str, summary: str) -> argparse.ArgumentParser:
+        sub = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        sub.add_argument("--kernel", choices=kernels.NAMES, default="6.12", help="default: 6.12")
+        return sub
+
+    run = action("run", "boot a guest and run a command in it")
+    pair = action("pair", "run a command in each of two guests that share a link")
+    shell = action("shell", "boot a guest and open a shell in it")
+    action("build", "build the modules without booting, and print their folder")
+    action("headers", "print the kernel's build folder, for make -C")
+
+    for sub in (run, pair, shell):
+        _add_guest_options(sub)
+    pair.add_argument("--peer-kernel", choices=kernels.NAMES, help="guest 2's; default: guest 1's")
+    pair.add_argument("--peer-stack", choices=module_tree.STACKS, help="likewise")
+    pair.add_argument("--capture", type=Path, metavar="FILE", help="record the link as pcap")
+    for sub in (run, pair):
+        sub.add_argument(
+            "--timeout", type=_seconds, default=600, metavar="SECONDS", help="default: 600"
+        )
+        sub.add_argument("command", nargs="+", metavar="COMMAND", help="put -- before it")
+    return parser
+
+
+def _job(args: argparse.Namespace) -> Job:
+    kernel = kernels.obtain(args.kernel)
+    if args.results:
+        results = args.results.resolve()
+        results.mkdir(parents=True, exist_ok=True)
+    else:
+        (BUILD / "runs").mkdir(parents=True, exist_ok=True)
+        prefix = time.strftime("%Y%m%d-%H%M%S-")
+        results = Path(tempfile.mkdtemp(dir=BUILD / "runs", prefix=prefix))
+    return Job(
+        kernel=kernel,
+        stack=args.stack,
+        command=getattr(args, "command", []),
+        results=results,
+        console_log=results / "console.log",
+        env=dict(args.env),
+        device=not args.no_device,
+        slub_debug=args.slub_debug,
+        kmemleak=args.kmemleak,
+    )
+
+
+def _run_pair(args: argparse.Namespace) -> int:
+    job = _job(args)
+    one, two = socket.socketpair()
+    with one, two:
+        first = replace(job, link=Link(1, one.fileno(), args.capture))
+        second = replace(
+            job,
+            link=Link(2, two.fileno()),
+            kernel=kernels.obtain(args.peer_kernel or args.kernel),
+            stack=args.peer_stack or args.stack,
+            console_log=job.results / "console-peer.log",
+        )
+        return supervisor.run([first, second], args.timeout)
+
+
+def _dispatch(args: argparse.Namespace) -> int:
+    if args.action == "run":
+        return supervisor.run([_job(args)], args.timeout)
+    if args.action == "pair":
+        return _run_pair(args)
+    if args.action == "shell":
+        args.env.insert(0, ("TERM", os.environ.get("TERM", "vt100")))
+        return supervisor.run([_job(args)], None)
+    kernel = kernels.obtain(args.kernel)
+    if args.action == "headers":
+        print(kernel.headers)
+    else:
+        kbuild.build_siw(kernel)
+        print(kbuild.build_project(kernel))
+    return 0
+
+
+def _unwind(number: int, _frame: object) -> None:
+    raise SystemExit(128 + number)
+
+
+def main() -> int:
+    parser = _parser()
+    args = parser.parse_args()
+    chosen = {args.kernel, getattr(args, "peer_kernel", None) or args.kernel}
+    if getattr(args, "kmemleak", False) and chosen != {"debug"}:
+        parser.error("--kmemleak needs --kernel debug")
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, _unwind)
+    try:
+        return _dispatch(args)
+    except BrokenPipeError:
+        return 128 + signal.SIGPIPE
+    except (RunnerError, OSError) as error:
+        say(str(error))
+        return Status.SETUP

@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""What one guest is asked to do."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .kernels import Kernel
+
+
+@dataclass(frozen=True)
+class Link:
+    """One end of the cable between two guests."""
+
+    number: int  # 1 or 2, which is also the last byte of the guest's address
+    fd: int  # a connected Unix socket
+    capture: Path | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    kernel: Kernel
+    stack: str
+    command: list[str]  # empty for an interactive shell
+    results: Path
+    console_log: Path
+    env: dict[str, str] = field(default_factory=dict)
+    device: bool = True
+    slub_debug: bool = False
+    kmemleak: bool = False
+    link: Link | None = None
+
+    @property
+    def label(self) -> str:
+        number = f"guest {self.link.number}, " if self.link else ""
+        return f"{number}{self.stack} on {self.kernel.name}"
+
+    def slowdown(self, kvm: bool) -> int:
+        """Return the factor by which tests should stretch their deadlines."""
+        return (1 if kvm else 4) * (3 if self.kernel.name == "debug" else 1)

@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Build modules for a kernel without writing to their source tree."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from .host import BUILD, CHECKOUT, cached, locked, run, say
+from .kernels import Kernel
+
+# What Kbuild leaves beside the sources when someone runs it at the root.
+PRODUCTS = (".*", "*.o", "*.ko", "*.mod", "*.mod.c", "*.order", "*.symvers")
+
+
+def build_project(kernel: Kernel) -> Path:
+    """Bring the working tree's modules up to date, and return the folder that holds them."""
+    out = BUILD / "kmod" / kernel.name
+    with locked(out):
+        stamp = out / "built-for"
+        if stamp.exists() and stamp.read_text() != str(kernel.home):
+            shutil.rmtree(out)
+        mirror_sources(out)
+        stamp.write_text(str(kernel.home))
+        _make(kernel, out)
+    return out
+
+
+def built_modules(folder: Path) -> list[Path]:
+    """List what the last build made; a module whose source is gone is not among it."""
+    order = (folder / "modules.order").read_text().split()
+    return [(folder / entry).with_suffix(".ko") for entry in order]
+
+
+def build_siw(kernel: Kernel) -> list[Path]:
+    """Return the software iWARP driver, which Debian's kernels leave out."""
+    if kernel.name == "debug":
+        return []
+
+    def fill(draft: Path) -> None:
+        source = Path(run(CHECKOUT / "scripts/kernel-source", kernel.name).strip())
+        say(f"building siw for Linux {kernel.release}, once")
+        shutil.copytree(source / "drivers/infiniband/sw/siw", draft / "source")
+        _make(kernel, draft / "source", "CONFIG_RDMA_SIW=m")
+        run("strip", "--strip-debug", "-o", draft / "siw.ko", draft / "source/siw.ko")
+        shutil.rmtree(draft / "source")
+
+    return [cached(kernel.home / "siw", fill) / "siw.ko"]
+
+
+def mirror_sources(out: Path) -> None:
+    """Link each source into out, since these kernels' Kbuild writes beside what it reads."""
+    for link in list(out.rglob("*")):
+        if link.is_symlink() and not link.exists():
+            link.unlink()
+    for source in _sources():
+        link = out / source.relative_to(CHECKOUT)
+        if link.resolve() != source:
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.unlink(missing_ok=True)
+            link.symlink_to(source)
+
+
+def _sources() -> Iterator[Path]:
+    yield CHECKOUT / "Kbuild"
+    for path in (CHECKOUT / "kmod").rglob("*"):
+        if path.is_file() and not any(map(path.match, PRODUCTS)):
+            yield path
+
+
+def _make(kernel: Kernel, folder: Path, *settings: str) -> None:
+    jobs = os.environ.get("HAWSER_JOBS") or len(os.sched_getaffinity(0))
+    # Module BTF needs pahole and a vmlinux, and nothing in a guest reads it.
+    settings += (f"M={folder}", "CONFIG_DEBUG_INFO_BTF_MODULES=")
+    run("make", "-s", f"-j{jobs}", "-C", kernel.headers, *settings, "modules")

@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The guest's /lib/modules, in which modprobe finds the chosen stack."""
+
+import hashlib
+import re
+import shutil
+from pathlib import Path
+
+from . import kbuild
+from .host import RunnerError, cached, run
+from .kernels import Kernel
+
+STACKS = ("hawser", "stock")
+CM_MODULES = ("ib_cm", "rdma_cm", "rdma_ucm")
+
+
+def assemble(kernel: Kernel, stack: str, root: Path) -> Path:
+    """Make root/lib/modules/RELEASE and return it.
+
+    Our modules are copied into updates/, where they hide the stock ones of the same name,
+    and where a later build cannot change them under a running guest.
+    """
+    ours = kbuild.built_modules(kbuild.build_project(kernel))
+    if stack == "stock":
+        ours = [module for module in ours if "testing" in module.parts[-3:]]
+    elif missing := set(CM_MODULES) - {module.stem for module in ours}:
+        raise RunnerError(f"the working tree does not build {', '.join(sorted(missing))}")
+
+    tree = root / "lib/modules" / kernel.release
+    (tree / "updates").mkdir(parents=True)
+    (tree / "kernel").symlink_to(kernel.modules / "kernel")
+    for name in ("modules.order", "modules.builtin", "modules.builtin.modinfo"):
+        shutil.copy(kernel.modules / name, tree)
+    for module in ours + kbuild.build_siw(kernel):
+        run("strip", "--strip-debug", "-o", tree / "updates" / module.name, module)
+
+    def index(draft: Path) -> None:
+        config = root / "depmod.conf"
+        config.write_text("search updates built-in\n")
+        run("depmod", "-C", config, "-b", root, kernel.release)
+        for file in tree.glob("modules.*"):
+            shutil.copy(file, draft)
+
+    indexes = cached(kernel.home / "depmod" / _index_key(tree), index)
+    shutil.copytree(indexes, tree, dirs_exist_ok=True)
+    return tree
+
+
+def load_order(tree: Path, names: tuple[str, ...]) -> list[Path]:
+    """List the files to insmod for names, dependencies first. A built-in needs none."""
+    needs = {}
+    for line in (tree / "modules.dep").read_text().splitlines():
+        files = line.replace(":", "").split()
+        needs[Path(files[0]).stem] = reversed(files)
+    return list(dict.fromkeys(tree / file for name in names for file in needs.get(name, ())))
+
+
+def _index_key(tree: Path) -> str:
+    """Digest what depmod's output depends on, so that most edits need no new depmod."""
+    digest = hashlib.sha256()
+    for module in sorted((tree / "updates").iterdir()):
+        fields = re.findall(rb"(?:alias|depends|softdep)=[^\0]*", module.read_bytes())
+        digest.update(repr((module.name, fields)).encode())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Judge a finished guest by its verdict and its console."""
+
+import re
+from dataclasses import dataclass
+from enum import IntEnum
+
+from .host import say
+
+
+class Status(IntEnum):
+    """The runner's own exit codes. Any other code is the command's."""
+
+    PANIC = 121
+    NO_VERDICT = 122
+    KERNEL_REPORT = 123
+    HANG = 124
+    SETUP = 125
+
+
+# The first line of each kind of report in which the kernel admits to a bug.
+KERNEL_REPORT = re.compile(
+    r"^(?:\[[ \d.]+\] )?(?:"
+    r"WARNING:|BUG[: ]|kernel BUG at|Oops|general protection fault|UBSAN:|ODEBUG:|refcount_t:"
+    r"|watchdog: BUG:|INFO: task .* blocked for|INFO: trying to register non-static key"
+    r"|(?:rcu: )?INFO: rcu\w* .*stall|list_(?:add|del) (?:corruption|double add)"
+    r"|unregister_netdevice: waiting for|kmemleak: \d+ new suspected|unreferenced object"
+    r")"
+)
+PANIC = re.compile(r"^(?:\[[ \d.]+\] )?Kernel panic - ")
+
+# Bad page, oops, warning and soft lockup. They tell even if the console was silenced.
+BAD_TAINTS = 1 << 5 | 1 << 7 | 1 << 9 | 1 << 14
+
+EXCERPT_LINES = 60
+
+
+@dataclass(frozen=True)
+class Outcome:
+    code: int
+    problem: str = ""  # empty when code is the command's own
+    excerpt: tuple[str, ...] = ()
+
+    def report(self, label: str, console_log: object) -> None:
+        if not self.problem:
+            return
+        for line in self.excerpt:
+            say(f"console: {printable(line)}")
+        say(f"{label}: {printable(self.problem)}; the whole console is in {console_log}")
+
+
+def printable(text: str) -> str:
+    return "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in text)
+
+
+def judge(verdict: str, console: str, timed_out: bool) -> Outcome:
+    """The verdict holds lines of "key value", written by guest/main."""
+    said = {key: value for key, _, value in (line.partition(" ") for line in verdict.split("\n"))}
+    lines = console.splitlines()
+    first = next((n for n, line in enumerate(lines) if KERNEL_REPORT.match(line)), None)
+    end = tuple(lines[-EXCERPT_LINES:])
+    report = () if first is None else tuple(lines[first : first + EXCERPT_LINES])
+
+    if any(map(PANIC.match, lines)):
+        return Outcome(Status.PANIC, "the kernel panicked", report or end)
+    if timed_out:
+        stage = "after the command ended" if "exit" in said else "while the command ran"
+        stage = stage if "ready" in said else "before the command began"
+        return Outcome(Status.HANG, f"time ran out {stage}", end)
+    if "error" in said:
+        return Outcome(Status.SETUP, said["error"], end)
+    if not (said.get("exit", "").isdecimal() and said.get("taint", "").isdecimal()):
+        return Outcome(Status.NO_VERDICT, "the guest stopped without a verdict", end)
+    if report or int(said["taint"]) & BAD_TAINTS:
+        problem = f"the kernel reported a bug or a leak (the command exited with {said['exit']})"
+        return Outcome(Status.KERNEL_REPORT, problem, report or end)
+    return Outcome(int(said["exit"]))

@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""QEMU's command line for a job."""
+
+import os
+import re
+from pathlib import Path
+
+from .host import find_program
+from .job import Job
+
+# Each is a socket between the runner and QEMU. The ports are virtio serial ports.
+PORTS = ("stdout", "stderr", "verdict")
+CHANNELS = ("console", "monitor", *PORTS)
+
+
+def kvm_looks_usable() -> bool:
+    """/dev/kvm can open on a CPU that cannot virtualise, so ask the CPU as well."""
+    return os.access("/dev/kvm", os.R_OK | os.W_OK) and bool(
+        re.search(r"^flags\b.*\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    )
+
+
+def command_line(job: Job, initramfs: Path, kvm: bool, fds: dict[str, int]) -> list[str]:
+    options = [
+        ("-accel", "kvm" if kvm else "tcg,thread=multi"),
+        ("-cpu", "host" if kvm else "qemu64,+rdrand"),
+        ("-smp", "2"),
+        ("-m", "3G" if job.kernel.name == "debug" else "2G"),
+        ("-display", "none"),
+        ("-kernel", str(job.kernel.image)),
+        ("-initrd", str(initramfs)),
+        ("-append", " ".join(_kernel_arguments(job))),
+        ("-virtfs", _share("host", Path("/")) + ",readonly=on"),
+        ("-virtfs", _share("results", job.results)),
+        *(("-chardev", f"socket,id={name},fd={fd}") for name, fd in fds.items()),
+        ("-serial", "chardev:console"),
+        ("-mon", "monitor"),
+        ("-device", "virtio-serial-pci,max_ports=8"),
+        *(("-device", f"virtserialport,chardev={name},name={name}") for name in PORTS),
+    ]
+    if not job.command:
+        options.append(("-chardev", "stdio,id=terminal,signal=off"))
+        options.append(("-device", "virtconsole,chardev=terminal"))
+    if job.link:
+        mac = f"02:00:00:00:00:{job.link.number:02}"
+        options.append(("-netdev", f"socket,id=link,fd={job.link.fd}"))
+        options.append(("-device", f"virtio-net-pci,netdev=link,mac={mac},romfile="))
+        if job.link.capture:
+            file = _escape(job.link.capture)
+            options.append(("-object", f"filter-dump,id=capture,netdev=link,file={file}"))
+    # -nodefaults also leaves out QEMU's default network: a guest has no route out.
+    program = [find_program("qemu-system-x86_64"), "-nodefaults", "-no-user-config", "-no-reboot"]
+    return program + [word for option in options for word in option]
+
+
+def _kernel_arguments(job: Job) -> list[str]:
+    arguments = [
+        "console=ttyS0",
+        "loglevel=5",
+        "log_buf_len=4M",
+        "printk.devkmsg=on",
+        "panic=-1",
+        "oops=panic",
+        "sysrq_always_enabled",
+        "mitigations=off",
+        # Both checks compare against real time, and fail at random on a busy host.
+        "no_timer_check",
+        "tsc=reliable",
+        "cryptomgr.notests",
+        "dummy.numdummies=0",
+        "bonding.max_bonds=0",
+    ]
+    if job.kernel.name == "debug":
+        # ACPI's interrupt routing times out under KASAN, and the root never mounts.
+        arguments += ["acpi=noirq", f"kmemleak={'on' if job.kmemleak else 'off'}"]
+    if job.slub_debug:
+        arguments.append("slub_debug=FZPU")
+    return arguments
+
+
+def _share(tag: str, folder: Path) -> str:
+    return f"local,mount_tag={tag},path={_escape(folder)},security_model=none,multidevs=remap"
+
+
+def _escape(path: Path) -> str:
+    return str(path).replace(",", ",,")

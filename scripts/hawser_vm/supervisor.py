@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Run guests to their end, or to a deadline."""
+
+import selectors
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from . import module_tree, qemu
+from .host import BUILD, say
+from .job import Job
+from .machine import Machine
+
+# A guest that KVM really runs speaks well within this many seconds.
+KVM_PATIENCE = 20
+
+
+def run(jobs: list[Job], timeout: float | None) -> int:
+    """Run the jobs side by side, report on them, and return the runner's exit code."""
+    (BUILD / "tmp").mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        works = [
+            Path(stack.enter_context(tempfile.TemporaryDirectory(dir=BUILD / "tmp"))) for _ in jobs
+        ]
+        trees = [module_tree.assemble(j.kernel, j.stack, work) for j, work in zip(jobs, works)]
+
+        def start(kvm: bool) -> Supervisor:
+            machines = []
+            for job, tree, work in zip(jobs, trees, works):
+                machines.append(Machine(job, tree, kvm, work))
+                stack.callback(machines[-1].stop)
+            return Supervisor(machines)
+
+        kvm = qemu.kvm_looks_usable()
+        supervisor = start(kvm)
+        if kvm and not supervisor.wait_for_life(KVM_PATIENCE):
+            say("KVM does not start the guest; emulating instead")
+            for machine in supervisor.machines:
+                machine.stop()
+            supervisor = start(False)
+        return supervisor.finish(timeout)
+
+
+class Supervisor:
+    def __init__(self, machines: list[Machine]) -> None:
+        self.machines = machines
+        self._began = time.monotonic()
+        self._selector = selectors.PollSelector()
+        for machine in machines:
+            for name, channel in machine.channels.items():
+                self._selector.register(channel, selectors.EVENT_READ, (machine, name))
+
+    def wait_for_life(self, seconds: float) -> bool:
+        def alive() -> bool:
+            return all(machine.started for machine in self.machines)
+
+        self._pump(seconds, alive)
+        return alive()
+
+    def finish(self, timeout: float | None) -> int:
+        left = None if timeout is None else self._began + timeout - time.monotonic()
+        self._pump(left, self._one_died)
+        if self._one_died():
+            judged = self._ended()  # its peer would only wait for it in vain
+        else:
+            judged = self.machines
+            self._show_blocked_tasks()
+
+        outcomes = [machine.outcome() for machine in judged]
+        for machine, outcome in zip(judged, outcomes):
+            outcome.report(machine.job.label, machine.job.console_log)
+        return max(outcomes, key=lambda outcome: (bool(outcome.problem), outcome.code != 0)).code
+
+    def _running(self) -> list[Machine]:
+        open_channels = [key.data[0] for key in self._selector.get_map().values()]
+        return [machine for machine in self.machines if machine in open_channels]
+
+    def _ended(self) -> list[Machine]:
+        return [machine for machine in self.machines if machine not in self._running()]
+
+    def _one_died(self) -> bool:
+        return any(machine.outcome().problem for machine in self._ended())
+
+    def _show_blocked_tasks(self) -> None:
+        """Send SysRq w over the serial line, which works even when user space is stuck."""
+        late = self._running()
+        for machine in late:
+            machine.timed_out = True
+            machine.send("monitor", b"chardev-send-break console\n")
+        self._pump(0.5)
+        for machine in late:
+            machine.send("console", b"w")
+        self._pump(3)
+
+    def _pump(self, seconds: float | None, done: Callable[[], bool] = lambda: False) -> None:
+        """Move output until every guest has ended, done() holds, or the time is over."""
+        deadline = None if seconds is None else time.monotonic() + seconds
+        while self._selector.get_map() and not done():
+            left = None if deadline is None else deadline - time.monotonic()
+            if left is not None and left <= 0:
+                return
+            for key, _ in self._selector.select(left):
+                machine, name = key.data
+                if not machine.receive(name):
+                    self._selector.unregister(key.fileobj)
