@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+add_library(hawser_test_support STATIC deviations.cpp guest_test.cpp main.cpp)
+target_include_directories(hawser_test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(hawser_test_support PUBLIC hawser_lib GTest::gtest)
+target_compile_definitions(hawser_test_support
+    PRIVATE HAWSER_DEVIATIONS_FILE="${PROJECT_SOURCE_DIR}/docs/deviations.md")
+
+# A GoogleTest program that runs in a guest. CTest does not know it, as CTest runs on the host.
+function(hawser_guest_test name)
+    add_executable(${name} ${ARGN})
+    target_link_libraries(${name} PRIVATE hawser_test_support)
+endfunction()

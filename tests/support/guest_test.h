@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+// The base of every guest test's fixture.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include "lib/kernel_log.h"
+#include "lib/objects.h"
+#include "support/deviations.h"
+
+namespace hawser {
+
+// Fails the test if the kernel reported a problem during it, or if Hawser's object counts do not
+// return to what they were. The audit is in the destructor, so it follows the destruction of a
+// derived fixture's members, and a derived SetUp() or TearDown() need not call the base's.
+class GuestTest : public testing::Test {
+protected:
+    GuestTest();
+    ~GuestTest() override;
+
+    // The counts from before the test and its fixture's members. Empty on stock.
+    const Counts& baseline() const { return baseline_; }
+
+private:
+    void audit_objects() const;
+
+    KernelLog log_;
+    Counts baseline_;
+};
+
+} // namespace hawser
