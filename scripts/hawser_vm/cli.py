@@ -11,7 +11,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from . import kbuild, kernels, module_tree, supervisor
+from . import guest_packages, kbuild, kernels, module_tree, supervisor
 from .host import BUILD, RunnerError, say
 from .job import Job, Link
 from .outcome import Status
@@ -135,7 +135,9 @@ def _dispatch(args: argparse.Namespace) -> int:
         print(kernel.headers)
     else:
         kbuild.build_siw(kernel)
-        print(kbuild.build_project(kernel))
+        guest_packages.obtain()
+        with kbuild.project(kernel) as folder:
+            print(folder)
     return 0
 
 

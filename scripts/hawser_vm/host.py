@@ -79,3 +79,12 @@ def cached(path: Path, fill: Callable[[Path], None]) -> Path:
                 fill(draft)
                 draft.rename(path)
     return path
+
+
+def unpack_packages(names: list[str], root: Path) -> None:
+    """Download Debian packages and unpack them under root, installing nothing."""
+    with tempfile.TemporaryDirectory(dir=root.parent) as name:
+        downloads = Path(name)
+        run("apt-get", "-qq", "-o", "APT::Sandbox::User=root", "download", *names, cwd=downloads)
+        for package in downloads.glob("*.deb"):
+            run("dpkg-deb", "-x", package, root)

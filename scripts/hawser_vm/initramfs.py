@@ -6,8 +6,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from . import module_tree
-from .host import CHECKOUT, RunnerError, cache_dir
+from . import guest_packages, module_tree
+from .host import BUILD, CHECKOUT, RunnerError, cache_dir
 from .job import Job
 
 BUSYBOX = Path("/bin/busybox")
@@ -27,7 +27,7 @@ def pack(job: Job, tree: Path, kvm: bool, work: Path) -> Path:
     shutil.copy(BUSYBOX, root / "hawser")
     (root / "hawser/init").rename(root / "init")
     (root / "init").chmod(0o755)
-    (root / "hawser/job").write_text(_script(job, tree, kvm), errors="surrogateescape")
+    (root / "hawser/job").write_text(_script(job, tree, kvm, work), errors="surrogateescape")
     (root / "modules").mkdir()
     for position, module in enumerate(module_tree.load_order(tree, BOOT_MODULES)):
         shutil.copy(module, root / "modules" / f"{position:02}-{module.name}")
@@ -40,7 +40,7 @@ def pack(job: Job, tree: Path, kvm: bool, work: Path) -> Path:
     return archive
 
 
-def _script(job: Job, tree: Path, kvm: bool) -> str:
+def _script(job: Job, tree: Path, kvm: bool, work: Path) -> str:
     """Write the job as shell text, with every value quoted."""
     env = {
         "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
@@ -50,6 +50,9 @@ def _script(job: Job, tree: Path, kvm: bool) -> str:
         "HAWSER_STACK": job.stack,
         "HAWSER_RESULTS": "/results",
         "HAWSER_SLOWDOWN": str(job.slowdown(kvm)),
+        "HAWSER_OWN_ROOT": str(work / "hawser"),
+        "HAWSER_STOCK_ROOT": str(work / "stock"),
+        "HAWSER_GUEST_PACKAGES": str(guest_packages.obtain()),
     }
     if job.link:
         env["HAWSER_GUEST"] = str(job.link.number)
@@ -66,7 +69,7 @@ def _script(job: Job, tree: Path, kvm: bool) -> str:
     }
     shares = [
         str(folder)
-        for folder in sorted({CHECKOUT, Path.cwd(), cache_dir()})
+        for folder in sorted({CHECKOUT, BUILD.resolve(), Path.cwd(), cache_dir()})
         if any(Path(private) in folder.parents for private in PRIVATE)
     ]
     # env would take a command with "=" in its name for one more variable; nice does not.

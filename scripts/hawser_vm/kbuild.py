@@ -4,6 +4,7 @@
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from .host import BUILD, CHECKOUT, cached, locked, run, say
@@ -13,8 +14,9 @@ from .kernels import Kernel
 PRODUCTS = (".*", "*.o", "*.ko", "*.mod", "*.mod.c", "*.order", "*.symvers")
 
 
-def build_project(kernel: Kernel) -> Path:
-    """Bring the working tree's modules up to date, and return the folder that holds them."""
+@contextmanager
+def project(kernel: Kernel) -> Iterator[Path]:
+    """Bring the working tree's modules up to date, and hold their folder still."""
     out = BUILD / "kmod" / kernel.name
     with locked(out):
         stamp = out / "built-for"
@@ -23,7 +25,7 @@ def build_project(kernel: Kernel) -> Path:
         mirror_sources(out)
         stamp.write_text(str(kernel.home))
         _make(kernel, out)
-    return out
+        yield out
 
 
 def built_modules(folder: Path) -> list[Path]:

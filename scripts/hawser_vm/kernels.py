@@ -6,7 +6,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from .host import CHECKOUT, RunnerError, cache_dir, cached, run, say
+from .host import CHECKOUT, RunnerError, cache_dir, cached, run, say, unpack_packages
 
 # Debian renames the real packages with each point release; these keep their names.
 META_PACKAGES = {"6.1": "linux-headers-amd64", "6.12": "linux-headers-6.12-amd64"}
@@ -71,11 +71,8 @@ def _fetch(release: str, draft: Path, home: Path) -> None:
         _dependency(headers, r"linux-headers-\S+-common"),
         _dependency(headers, r"linux-kbuild-\S+"),
     ]
-    run("apt-get", "-qq", "-o", "APT::Sandbox::User=root", "download", *packages, cwd=draft)
     root = draft / "root"
-    for package in draft.glob("*.deb"):
-        run("dpkg-deb", "-x", package, root)
-        package.unlink()
+    unpack_packages(packages, root)
 
     makefile = root / "usr/src" / headers / "Makefile"
     makefile.write_text(makefile.read_text().replace("/usr/src/", f"{home}/root/usr/src/"))

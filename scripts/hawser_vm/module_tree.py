@@ -14,18 +14,30 @@ STACKS = ("hawser", "stock")
 CM_MODULES = ("ib_cm", "rdma_cm", "rdma_ucm")
 
 
-def assemble(kernel: Kernel, stack: str, root: Path) -> Path:
+def assemble(kernel: Kernel, stack: str, work: Path) -> Path:
+    """Make a root for modprobe -d for each stack, work/STACK, and return the chosen tree.
+
+    Both are there so that a test can swap stacks within one boot.
+    """
+    with kbuild.project(kernel) as folder:
+        ours = kbuild.built_modules(folder)
+        missing = set(CM_MODULES) - {module.stem for module in ours}
+        if missing and stack == "hawser":
+            raise RunnerError(f"the working tree does not build {', '.join(sorted(missing))}")
+        testing = [m for m in ours if m.is_relative_to(folder / "kmod/testing")]
+        trees = {
+            "hawser": _make_tree(kernel, ours, work / "hawser"),
+            "stock": _make_tree(kernel, testing, work / "stock"),
+        }
+    return trees[stack]
+
+
+def _make_tree(kernel: Kernel, ours: list[Path], root: Path) -> Path:
     """Make root/lib/modules/RELEASE and return it.
 
     Our modules are copied into updates/, where they hide the stock ones of the same name,
     and where a later build cannot change them under a running guest.
     """
-    ours = kbuild.built_modules(kbuild.build_project(kernel))
-    if stack == "stock":
-        ours = [module for module in ours if "testing" in module.parts[-3:]]
-    elif missing := set(CM_MODULES) - {module.stem for module in ours}:
-        raise RunnerError(f"the working tree does not build {', '.join(sorted(missing))}")
-
     tree = root / "lib/modules" / kernel.release
     (tree / "updates").mkdir(parents=True)
     (tree / "kernel").symlink_to(kernel.modules / "kernel")

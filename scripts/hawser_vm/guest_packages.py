@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Packages that only guests need. Installing them would start services on the host."""
+
+import hashlib
+from pathlib import Path
+
+from .host import CHECKOUT, cache_dir, cached, unpack_packages
+
+
+def obtain() -> Path:
+    """Return the folder in which everything in scripts/guest-packages.txt is unpacked."""
+    names = (CHECKOUT / "scripts/guest-packages.txt").read_text().split()
+    key = hashlib.sha256(" ".join(sorted(names)).encode()).hexdigest()[:12]
+    return cached(cache_dir() / f"packages-{key}", lambda draft: unpack_packages(names, draft))
