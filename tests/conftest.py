@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Rules for every pytest suite: where a test may run, and the audit that ends it."""
+
+import pytest
+
+from pysupport import modules, objects
+from pysupport.environment import IN_GUEST, KERNEL, STACK
+from pysupport.kernel_log import KernelLog
+from pysupport.waiting import scaled
+
+
+def _applies(item):
+    if item.get_closest_marker("hawser_only") and STACK == "stock":
+        return False
+    return not (item.get_closest_marker("distribution_kernel") and KERNEL == "debug")
+
+
+def pytest_collection_modifyitems(config, items):
+    config.hook.pytest_deselected(items=[item for item in items if not _applies(item)])
+    items[:] = filter(_applies, items)
+    for item in items:
+        if IN_GUEST and not item.get_closest_marker("timeout"):
+            item.add_marker(pytest.mark.timeout(scaled(90)))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """Guest tests unload modules and remove devices, which must never happen to the host."""
+    if not IN_GUEST and not item.get_closest_marker("host"):
+        pytest.exit(f"{item.nodeid} runs only in a guest; see docs/testing.md", returncode=4)
+
+
+def _forbid_skip(report):
+    if report.skipped:
+        report.outcome = "failed"
+        report.longrepr = f"a skipped or expected failure is a failure: {report.longrepr}"
+        vars(report).pop("wasxfail", None)
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    _forbid_skip((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    _forbid_skip((yield).get_result())
+
+
+@pytest.fixture(autouse=True)
+def kernel_log(request):
+    """The kernel's log since the test began.
+
+    Afterwards it must be clean, the guest's stack loaded, and the object counts as before.
+    """
+    if not IN_GUEST:
+        yield None
+        return
+    baseline = objects.object_counts()
+    with KernelLog() as log:
+        log.mark(f"pytest: {request.node.nodeid}")
+        yield log
+        assert not log.problems(), "\n".join(log.lines())
+        assert {modules.owner(module) for module in modules.CM_MODULES} == {STACK}
+        objects.expect_back_at(baseline)

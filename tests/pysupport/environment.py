@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""What scripts/vm tells the tests about their guest."""
+
+import os
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+BIN = CHECKOUT / "build/user/bin"
+
+KERNEL = os.environ.get("HAWSER_KERNEL", "")
+STACK = os.environ.get("HAWSER_STACK", "")
+SLOWDOWN = float(os.environ.get("HAWSER_SLOWDOWN", "1"))
+IN_GUEST = bool(KERNEL and STACK)
+
+# The addresses of rxe0, the device that a guest starts with.
+ADDRESS = "192.0.2.1"
+SECOND_ADDRESS = "192.0.2.2"

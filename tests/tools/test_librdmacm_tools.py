@@ -1,0 +1,97 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""librdmacm's own example programs, unmodified, over rxe."""
+
+import re
+
+import pytest
+
+from pysupport.commands import Background, attempt, run
+from pysupport.devices import soft_device
+from pysupport.environment import ADDRESS, SECOND_ADDRESS
+from pysupport.servers import server, wait_until_idle
+
+PINGS = 5
+
+
+def ping(listen_on, connect_to, *options):
+    """With -V rping compares what came back by RDMA with what it sent."""
+    common = ["-V", "-C", PINGS, *options]
+    with server("rping", "-s", "-a", listen_on, *common) as listener:
+        output = run("rping", "-c", "-v", "-a", connect_to, *common)
+        listener.finish()
+    assert re.findall(r"rdma-ping-(\d+):", output) == [str(n) for n in range(PINGS)]
+
+
+@pytest.mark.parametrize("listen_on", [ADDRESS, "0.0.0.0"])
+def test_rping(listen_on):
+    ping(listen_on, ADDRESS)
+
+
+def test_rping_with_its_own_qp():
+    ping(ADDRESS, ADDRESS, "-q")
+
+
+def test_rping_over_ipv6():
+    with soft_device("rxe6", "2001:db8::1/64"):
+        ping("2001:db8::1", "2001:db8::1")
+
+
+def test_rping_is_rejected_on_another_address():
+    with server("rping", "-s", "-a", ADDRESS):
+        status, output = attempt("rping", "-c", "-a", SECOND_ADDRESS, "-C", 1)
+    assert status != 0
+    assert "RDMA_CM_EVENT_REJECTED" in output
+
+
+def test_rdma_server_and_client():
+    with server("rdma_server") as listener:
+        assert "rdma_client: end 0" in run("rdma_client", "-s", ADDRESS)
+        assert "rdma_server: end 0" in listener.finish()
+
+
+@pytest.mark.parametrize("options", [[], ["-m"]], ids=["plain", "migrating"])
+def test_ucmatose(options):
+    common = ["-c", 4, "-C", 5, *options]
+    with server("ucmatose", *common) as listener:
+        outputs = [run("ucmatose", "-s", ADDRESS, *common), listener.finish()]
+    for output in outputs:
+        assert "data transfers complete" in output
+        assert "return status 0" in output
+        assert ("migrating to new event channel" in output) == bool(options)
+
+
+def test_udaddy():
+    with server("udaddy", "-c", 2) as listener:
+        outputs = [run("udaddy", "-s", ADDRESS, "-c", 2), listener.finish()]
+    for output in outputs:
+        assert "data transfers complete" in output
+        assert "return status 0" in output
+
+
+def test_mckey():
+    with soft_device("rxem", "198.51.100.1/24", kind="veth"):
+        common = ["stdbuf", "-oL", "mckey", "-m", "233.252.0.1", "-b", "198.51.100.1"]
+        with Background(*common) as receiver:
+            receiver.wait_for_output("joined dgid")
+            outputs = [run(*common, "-s"), receiver.finish()]
+    for output in outputs:
+        assert "data transfers complete" in output
+        assert "return status 0" in output
+
+
+def test_rstream():
+    common = ["-T", "verify", "-T", "blocking", "-S", 4096, "-C", 8, "-I", 2]
+    with server("rstream", *common) as listener:
+        outputs = [run("rstream", "-s", ADDRESS, *common), listener.finish()]
+    for output in outputs:
+        assert re.search(r"^custom +4k +8 +2 +128k ", output, re.MULTILINE), output
+
+
+def test_cmtime():
+    with server("cmtime", "-c", 20) as listener:
+        output = run("cmtime", "-s", ADDRESS, "-c", 20)
+        wait_until_idle(listener)  # it serves for ever
+        assert "fail" not in listener.output
+    for step in ("resolve addr", "resolve route", "connect", "disconnect", "destroy"):
+        assert re.search(rf"^{step} *: +\d", output, re.MULTILINE), output
+    assert not re.search("fail|error", output), output
