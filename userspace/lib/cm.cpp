@@ -124,8 +124,9 @@ int Id::resolve_route() const {
     return id_->verbs == nullptr ? EINVAL : error_of(rdma_resolve_route(get(), resolve_timeout_ms));
 }
 
-int Id::connect(std::string_view private_data) const {
+int Id::connect(std::string_view private_data, uint32_t qp_number) const {
     rdma_conn_param param = conn_param(private_data);
+    param.qp_num = qp_number;
     return error_of(rdma_connect(get(), &param));
 }
 

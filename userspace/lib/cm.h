@@ -74,8 +74,8 @@ public:
     [[nodiscard]] int resolve_addr(Address destination, std::optional<Address> source = {}) const;
     [[nodiscard]] int resolve_route() const;
 
-    // These two need a QueuePair on the id.
-    [[nodiscard]] int connect(std::string_view private_data = {}) const;
+    // An id with no QueuePair offers `qp_number`, and gets CONNECT_RESPONSE for ESTABLISHED.
+    [[nodiscard]] int connect(std::string_view private_data = {}, uint32_t qp_number = 0) const;
     [[nodiscard]] int accept(std::string_view private_data = {}) const;
 
     [[nodiscard]] int reject(std::string_view private_data = {}) const;

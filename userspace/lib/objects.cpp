@@ -61,4 +61,18 @@ std::vector<std::string> count_differences(const Counts& baseline, const Counts&
     return lines;
 }
 
+std::vector<std::string> count_excesses(const Counts& baseline, const Counts& now) {
+    Counts before;
+    Counts after;
+    for (const auto& [name, count] : now) {
+        const auto known = baseline.find(name);
+        const int64_t allowed = known == baseline.end() ? 0 : known->second;
+        if (count > allowed || count < 0) {
+            before[name] = allowed;
+            after[name] = count;
+        }
+    }
+    return count_differences(before, after, Lingering::compare);
+}
+
 } // namespace hawser

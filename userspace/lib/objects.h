@@ -30,4 +30,8 @@ enum class Lingering { ignore, compare };
 std::vector<std::string> count_differences(const Counts& baseline, const Counts& now,
                                            Lingering lingering = Lingering::ignore);
 
+// The same for counts that are above the baseline's, or negative. This suits a baseline taken
+// while objects of earlier work may still have been going away.
+std::vector<std::string> count_excesses(const Counts& baseline, const Counts& now);
+
 } // namespace hawser

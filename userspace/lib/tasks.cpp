@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "lib/tasks.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <optional>
+
+#include "lib/fd.h"
+#include "lib/text.h"
+
+namespace hawser {
+namespace {
+
+std::vector<pid_t> pids_in(const std::string& directory) {
+    std::vector<pid_t> pids;
+    for (const std::string& name : list_directory(directory)) {
+        if (name.find_first_not_of("0123456789") == std::string::npos) {
+            pids.push_back(std::stoi(name));
+        }
+    }
+    std::sort(pids.begin(), pids.end());
+    return pids;
+}
+
+std::string folder(const std::string& parent, pid_t pid) {
+    return parent + "/" + std::to_string(pid);
+}
+
+// A stat file reads "pid (name) state ...", and the name may hold any character.
+std::optional<Task> read_task(const std::string& parent, pid_t pid) {
+    const std::string stat = try_read_file(folder(parent, pid) + "/stat").value_or("");
+    const size_t open = stat.find('(');
+    const size_t close = stat.rfind(") ");
+    if (close == std::string::npos || open > close || close + 2 >= stat.size()) {
+        return std::nullopt;
+    }
+    return Task{pid, stat.substr(open + 1, close - open - 1), stat[close + 2], {}};
+}
+
+// Each line reads "[<address>] function+offset/size [module]".
+std::vector<std::string> read_stack(const std::string& task) {
+    std::vector<std::string> frames = split(try_read_file(task + "/stack").value_or(""), '\n');
+    for (std::string& frame : frames) {
+        frame.erase(0, frame.find(' ') + 1);
+    }
+    return frames;
+}
+
+std::string_view undeleted(std::string_view name) {
+    constexpr std::string_view mark = " (deleted)";
+    return name.ends_with(mark) ? name.substr(0, name.size() - mark.size()) : name;
+}
+
+bool has_open(const std::string& process, const std::string& path) {
+    const std::string directory = process + "/fd/";
+    std::array<char, PATH_MAX> target{};
+    for (const std::string& fd : list_directory(directory)) {
+        const ssize_t length = readlink((directory + fd).c_str(), target.data(), target.size());
+        if (length > 0 && undeleted({target.data(), static_cast<size_t>(length)}) == path) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool has_mapped(const std::string& process, const std::string& path) {
+    const auto lines = split(try_read_file(process + "/maps").value_or(""), '\n');
+    const std::string ending = " " + path;
+    return std::any_of(lines.begin(), lines.end(),
+                       [&](const std::string& line) { return undeleted(line).ends_with(ending); });
+}
+
+} // namespace
+
+std::vector<Task> blocked_tasks(const std::vector<pid_t>& also, const std::string& proc) {
+    std::vector<Task> tasks;
+    for (const pid_t process : pids_in(proc)) {
+        const bool wanted = std::find(also.begin(), also.end(), process) != also.end();
+        const std::string threads = folder(proc, process) + "/task";
+        for (const pid_t thread : pids_in(threads)) {
+            std::optional<Task> task = read_task(threads, thread);
+            if (task && (wanted || task->state == 'D')) {
+                task->stack = read_stack(folder(threads, thread));
+                tasks.push_back(std::move(*task));
+            }
+        }
+    }
+    return tasks;
+}
+
+std::vector<Task> file_holders(const std::string& path, const std::string& proc) {
+    std::vector<Task> holders;
+    for (const pid_t pid : pids_in(proc)) {
+        if (has_open(folder(proc, pid), path) || has_mapped(folder(proc, pid), path)) {
+            if (std::optional<Task> task = read_task(proc, pid)) {
+                holders.push_back(std::move(*task));
+            }
+        }
+    }
+    return holders;
+}
+
+} // namespace hawser

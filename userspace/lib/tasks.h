@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+// What /proc says about a hang: who is blocked, and who holds a file.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+namespace hawser {
+
+struct Task {
+    pid_t pid;
+    std::string name;               // Chosen by the task: pass it through printable().
+    char state;                     // As ps shows it.
+    std::vector<std::string> stack; // Kernel frames, innermost first.
+};
+
+// Every thread in uninterruptible sleep, and every thread of the processes in `also`.
+std::vector<Task> blocked_tasks(const std::vector<pid_t>& also = {},
+                                const std::string& proc = "/proc");
+
+// The processes that have the file open or mapped, even if it has since been deleted.
+std::vector<Task> file_holders(const std::string& path, const std::string& proc = "/proc");
+
+} // namespace hawser

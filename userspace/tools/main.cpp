@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+// hawser: tests and stresses the RDMA connection managers that the kernel has loaded.
+#include <CLI/CLI.hpp>
+
+#include <array>
+#include <cstdio>
+
+#include "lib/text.h"
+#include "tools/subcommand.h"
+
+namespace hawser {
+namespace {
+
+struct Subcommand {
+    const char* name;
+    const char* summary;
+    Action (*define)(CLI::App&);
+};
+
+constexpr std::array subcommands = {
+    Subcommand{"stress", "Remove and add a device under live connections, and check every event",
+               define_stress},
+};
+
+int complain(std::string_view message, int code) {
+    std::fprintf(stderr, "hawser: %s\n", printable(message).c_str());
+    return code;
+}
+
+int dispatch(int argc, char** argv) {
+    CLI::App app("Tests and stresses the RDMA connection managers that the kernel has loaded.",
+                 "hawser");
+    app.footer("Exit codes: 0 pass, 1 finding, 2 bad usage, 3 unusable environment.");
+    app.set_version_flag("--version", "hawser " HAWSER_VERSION);
+    app.require_subcommand(0, 1);
+
+    std::vector<std::pair<const CLI::App*, Action>> actions;
+    for (const Subcommand& subcommand : subcommands) {
+        CLI::App* parser = app.add_subcommand(subcommand.name, subcommand.summary);
+        parser->set_version_flag("--version", "hawser " HAWSER_VERSION);
+        actions.emplace_back(parser, subcommand.define(*parser));
+    }
+
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+        return app.exit(request);
+    } catch (const CLI::ParseError& error) {
+        return complain(error.what(), exit_usage);
+    }
+    for (const auto& [parser, action] : actions) {
+        if (parser->parsed()) {
+            return action();
+        }
+    }
+    return complain("name a subcommand; see hawser --help", exit_usage);
+}
+
+} // namespace
+} // namespace hawser
+
+int main(int argc, char** argv) {
+    try {
+        return hawser::dispatch(argc, argv);
+    } catch (const std::exception& error) {
+        return hawser::complain(error.what(), hawser::exit_environment);
+    }
+}

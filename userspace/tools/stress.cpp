@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+// hawser stress: the command line.
+#include <CLI/CLI.hpp>
+
+#include <cstdio>
+#include <random>
+
+#include "lib/error.h"
+#include "lib/units.h"
+#include "lib/wait.h"
+#include "tools/stress/run.h"
+#include "tools/subcommand.h"
+
+namespace hawser {
+namespace {
+
+constexpr uint32_t default_cycles = 10;
+constexpr std::chrono::seconds default_hang_timeout(60);
+constexpr unsigned most_connections = 100000;
+constexpr int exit_by_signal = 128;
+
+struct Arguments {
+    stress::Options options;
+    bool json = false;
+};
+
+// Adds an option whose value goes to `take`, which may throw std::invalid_argument.
+void add_option(CLI::App& command, const std::string& name, const std::string& type,
+                const std::string& help, const std::function<void(const std::string&)>& take) {
+    const auto take_or_explain = [name, take](const std::string& text) {
+        try {
+            take(text);
+        } catch (const std::invalid_argument& error) {
+            throw CLI::ValidationError(name, error.what());
+        }
+    };
+    command.add_option_function<std::string>(name, take_or_explain, help)->type_name(type);
+}
+
+int run_stress(Arguments arguments) {
+    stress::Options& options = arguments.options;
+    if (!options.cycles && !options.duration) {
+        options.cycles = default_cycles;
+    }
+    const auto scaled_timeout = scaled(default_hang_timeout);
+    if (options.hang_timeout.count() == 0) {
+        options.hang_timeout = scaled_timeout;
+    }
+
+    const stress::Report report = stress::run(options);
+    const std::string text = arguments.json ? to_json(report) : to_text(report);
+    if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+        throw_errno("write the report");
+    }
+    if (!report.findings.empty()) {
+        return exit_finding;
+    }
+    return report.signal != 0 ? exit_by_signal + report.signal : exit_pass;
+}
+
+} // namespace
+
+Action define_stress(CLI::App& command) {
+    const auto arguments = std::make_shared<Arguments>();
+    stress::Options* options = &arguments->options;
+    options->seed = std::random_device()();
+
+    add_option(
+        command, "--cycles", "N", "Remove the device N times (10, without --duration)",
+        [=](const std::string& text) { options->cycles = parse_count(text, 1, UINT32_MAX); });
+    add_option(command, "--duration", "TIME", "Start no cycle after TIME, such as 90s or 2m",
+               [=](const std::string& text) { options->duration = parse_duration(text); });
+    add_option(command, "--connections", "N",
+               "Connections that are up at each removal, such as 10k (100)",
+               [=](const std::string& text) {
+                   options->connections = parse_count(text, 1, most_connections);
+               });
+    add_option(command, "--workers", "N", "Processes that listen and connect (2)",
+               [=](const std::string& text) {
+                   options->workers = parse_count(text, 1, stress::most_workers);
+               });
+    add_option(command, "--seed", "N", "Repeat the choices of an earlier run (random)",
+               [=](const std::string& text) { options->seed = parse_count(text, 0, UINT32_MAX); });
+    add_option(command, "--hang-timeout", "TIME", "Report a hang after TIME without progress (60s)",
+               [=](const std::string& text) { options->hang_timeout = parse_duration(text); });
+    command.add_flag("--json", arguments->json, "Print the report as JSON");
+
+    return [arguments] { return run_stress(*arguments); };
+}
+
+} // namespace hawser

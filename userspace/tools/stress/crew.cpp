@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "tools/stress/crew.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+
+#include "lib/error.h"
+#include "lib/wait.h"
+#include "tools/stress/worker.h"
+
+namespace hawser::stress {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto message_tick = 250ms; // When a child's message ends the wait.
+constexpr auto polling_tick = 10ms;
+constexpr auto grace_after_hang = 2s;
+constexpr size_t longest_log_excerpt = 100;
+
+// The children inherit the mask, so a signal to every process leaves them to clean up in order.
+Fd catch_signals() {
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+        sigaddset(&signals, number);
+    }
+    check(sigprocmask(SIG_BLOCK, &signals, nullptr), "sigprocmask");
+    return Fd(check(signalfd(-1, &signals, SFD_CLOEXEC), "signalfd"));
+}
+
+} // namespace
+
+Crew::Crew(Report& report, Scoreboard& board, const DeviceFactory& make_device,
+           std::function<void()> on_tick)
+    : report_(report), board_(board), on_tick_(std::move(on_tick)),
+      signals_(catch_signals()), plugger_{Child("hawser-plugger", [&](const Link& link) {
+          run_plugger(link, make_device, board);
+      })} {
+    for (unsigned index = 0; index < report.options.workers; index++) {
+        workers_.push_back({Child(fmt::format("hawser-work{}", index), [&](const Link& link) {
+            run_worker(link, report.options, index, board);
+        })});
+    }
+}
+
+void Crew::tell_plugger(Phase phase) {
+    plugger_.busy = true;
+    plugger_.child.link().send(Order{phase, cycle_}.encode());
+}
+
+void Crew::tell_workers(Phase phase) {
+    for (Member& worker : workers_) {
+        worker.busy = true;
+        worker.child.link().send(Order{phase, cycle_}.encode());
+    }
+}
+
+std::string Crew::await_plugger(std::string_view what) {
+    if (!wait([&] { return !plugger_.busy; }, message_tick)) {
+        record_hang(what);
+        throw Stop();
+    }
+    return plugger_.answer;
+}
+
+void Crew::await_workers(std::string_view what) {
+    const auto all_idle = [&] {
+        return std::none_of(workers_.begin(), workers_.end(),
+                            [](const Member& worker) { return worker.busy; });
+    };
+    if (!wait(all_idle, message_tick)) {
+        record_hang(what);
+        throw Stop();
+    }
+}
+
+void Crew::await(std::string_view what, const std::function<bool()>& condition) {
+    if (!holds_in_time(condition)) {
+        record_hang(what);
+        throw Stop();
+    }
+}
+
+bool Crew::holds_in_time(const std::function<bool()>& condition) {
+    return wait(condition, polling_tick);
+}
+
+bool Crew::wait(const std::function<bool()>& condition, std::chrono::milliseconds tick) {
+    uint64_t progress = board_.progress();
+    auto last_progress = Clock::now();
+    while (!condition()) {
+        if (Clock::now() - last_progress > report_.options.hang_timeout) {
+            return false;
+        }
+        listen(tick);
+        scan_kernel_log();
+        if (!report_.findings.empty() || report_.signal != 0) {
+            throw Stop();
+        }
+        if (const uint64_t now = board_.progress(); now != progress) {
+            progress = now;
+            last_progress = Clock::now();
+        }
+        on_tick_();
+    }
+    return true;
+}
+
+void Crew::listen(std::chrono::milliseconds timeout) {
+    std::vector<Member*> members = {&plugger_};
+    for (Member& worker : workers_) {
+        members.push_back(&worker);
+    }
+    std::vector<pollfd> files;
+    files.reserve(members.size() + 1);
+    for (Member* member : members) {
+        files.push_back({member->child.link().fd(), POLLIN, 0});
+    }
+    files.push_back({signals_.get(), POLLIN, 0});
+    check(TEMP_FAILURE_RETRY(poll(files.data(), files.size(), static_cast<int>(timeout.count()))),
+          "poll");
+
+    if (files.back().revents != 0) {
+        signalfd_siginfo info{};
+        check(read(signals_.get(), &info, sizeof(info)), "read a signal");
+        report_.signal = static_cast<int>(info.ssi_signo);
+    }
+    for (size_t index = 0; index < members.size(); index++) {
+        if (files[index].revents != 0) {
+            hear(*members[index]);
+        }
+    }
+}
+
+void Crew::hear(Member& member) {
+    const std::optional<std::string> message = member.child.link().receive();
+    if (!message) {
+        record(Finding::Kind::error, member.child.name() + " ended unasked");
+        return;
+    }
+    Reply reply = Reply::decode(*message);
+    if (reply.outcome == Outcome::done) {
+        member.busy = false;
+        member.answer = std::move(reply.text);
+    } else {
+        record(reply.outcome == Outcome::violation ? Finding::Kind::violation
+                                                   : Finding::Kind::error,
+               std::move(reply.text));
+    }
+}
+
+void Crew::scan_kernel_log() {
+    std::vector<LogRecord> records = log_.read();
+    const auto first = std::find_if(records.begin(), records.end(), is_problem) - records.begin();
+    if (first == std::ssize(records)) {
+        return;
+    }
+    // The rest of the kernel's report may still be on its way.
+    std::this_thread::sleep_for(scaled(200ms));
+    for (LogRecord& later : log_.read()) {
+        records.push_back(std::move(later));
+    }
+    std::vector<std::string> excerpt;
+    for (size_t index = first + 1; index < records.size() && excerpt.size() < longest_log_excerpt;
+         index++) {
+        excerpt.push_back(records[index].text);
+    }
+    record(Finding::Kind::kernel_log, records[first].text, std::move(excerpt));
+}
+
+void Crew::record(Finding::Kind kind, std::string message, std::vector<std::string> details) {
+    report_.findings.push_back({kind, cycle_, std::move(message), std::move(details)});
+}
+
+void Crew::record_hang(std::string_view what) {
+    hung_ = true;
+    std::vector<pid_t> waited_for;
+    for (const Member& worker : workers_) {
+        if (worker.busy) {
+            waited_for.push_back(worker.child.pid());
+        }
+    }
+    if (plugger_.busy) {
+        waited_for.push_back(plugger_.child.pid());
+    }
+    const std::chrono::duration<double> timeout = report_.options.hang_timeout;
+    record(Finding::Kind::hang,
+           fmt::format("no progress for {:g} s while {}", timeout.count(), what));
+    report_.findings.back().blocked = blocked_tasks(waited_for);
+    if (plugger_.busy && !uverbs_file_.empty()) {
+        report_.findings.back().holders = file_holders(uverbs_file_);
+    }
+}
+
+// Waits for a child whose link is closed to exit.
+bool Crew::see_out(Member& member, std::chrono::milliseconds timeout) {
+    member.busy = true;
+    const auto deadline = Clock::now() + timeout;
+    while (!member.child.status()) {
+        if (Clock::now() > deadline) {
+            return false;
+        }
+        std::this_thread::sleep_for(polling_tick);
+    }
+    member.busy = false;
+    const int status = *member.child.status();
+    if (WIFSIGNALED(status)) {
+        record(Finding::Kind::error,
+               fmt::format("{} was ended by signal {}", member.child.name(), WTERMSIG(status)));
+    }
+    return true;
+}
+
+bool Crew::dismiss() {
+    const auto patience = [&] {
+        return hung_ ? scaled(grace_after_hang) : report_.options.hang_timeout;
+    };
+    bool all_gone = true;
+    for (Member& worker : workers_) {
+        worker.child.link().close();
+    }
+    for (Member& worker : workers_) {
+        if (!see_out(worker, patience())) {
+            if (!hung_) {
+                record_hang("a worker was destroying its ids");
+            }
+            worker.child.kill();
+            all_gone = false;
+        }
+    }
+    // A stuck plugger is left alive: it cleans up when whatever blocks it lets go.
+    plugger_.child.link().close();
+    if (!see_out(plugger_, patience())) {
+        if (!hung_) {
+            record_hang("removing the devices at the end");
+        }
+        all_gone = false;
+    }
+    return all_gone;
+}
+
+} // namespace hawser::stress

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+// The child processes of a run: giving them orders, and waiting for them under a watchdog.
+#pragma once
+
+#include <list>
+
+#include "lib/kernel_log.h"
+#include "tools/stress/plugger.h"
+#include "tools/stress/protocol.h"
+#include "tools/stress/report.h"
+
+namespace hawser::stress {
+
+// Thrown when the run cannot go on. The reason is in the report, as a finding or a signal.
+class Stop : public std::exception {};
+
+class Crew {
+public:
+    // `on_tick` is called now and then during a wait. Blocks SIGINT, SIGTERM and SIGHUP for good.
+    Crew(Report& report, Scoreboard& board, const DeviceFactory& make_device,
+         std::function<void()> on_tick);
+
+    // Findings are put down to this cycle.
+    void set_cycle(uint32_t cycle) { cycle_ = cycle; }
+
+    void tell_plugger(Phase phase);
+    void tell_workers(Phase phase);
+
+    // Each wait throws Stop on a finding, on a signal, and when the workers have made no progress
+    // for the hang timeout. `what` completes "no progress while ...".
+    std::string await_plugger(std::string_view what);
+    void await_workers(std::string_view what);
+    void await(std::string_view what, const std::function<bool()>& condition);
+
+    // The same, but polls `condition` and returns false where await() would report a hang.
+    bool holds_in_time(const std::function<bool()>& condition);
+
+    bool plugger_busy() const { return plugger_.busy; }
+
+    // Whose holders a hang report names.
+    void watch_uverbs_file(std::string path) { uverbs_file_ = std::move(path); }
+
+    // Ends the children, which removes the devices. Records what goes wrong, and does not throw
+    // Stop. False if some child is stuck.
+    bool dismiss();
+
+    // Records a finding if the kernel has logged a problem.
+    void scan_kernel_log();
+
+    void record(Finding::Kind kind, std::string message, std::vector<std::string> details = {});
+
+private:
+    struct Member {
+        Child child;
+        bool busy = false;
+        std::string answer{};
+    };
+
+    bool wait(const std::function<bool()>& condition, std::chrono::milliseconds tick);
+    void listen(std::chrono::milliseconds timeout);
+    void hear(Member& member);
+    void record_hang(std::string_view what);
+    bool see_out(Member& member, std::chrono::milliseconds timeout);
+
+    Report& report_;
+    Scoreboard& board_;
+    std::function<void()> on_tick_;
+    KernelLog log_;
+    Fd signals_;
+    Member plugger_;
+    std::list<Member> workers_;
+    uint32_t cycle_ = 0;
+    std::string uverbs_file_;
+    bool hung_ = false;
+};
+
+} // namespace hawser::stress

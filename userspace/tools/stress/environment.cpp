@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "tools/stress/environment.h"
+
+#include <fmt/core.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <unistd.h>
+
+#include <memory>
+
+#include "lib/device.h"
+#include "lib/error.h"
+#include "lib/fd.h"
+#include "lib/objects.h"
+#include "tools/stress/layout.h"
+
+namespace hawser::stress {
+namespace {
+
+void check_names_are_free() {
+    for (const char* name : {target_name, spare_name}) {
+        if (if_nametoindex(name) != 0 || device_index(name)) {
+            throw EnvironmentError(fmt::format(
+                "an interface or RDMA device named {} exists; is another run in progress?", name));
+        }
+    }
+}
+
+void check_addresses_are_free() {
+    ifaddrs* first = nullptr;
+    check(getifaddrs(&first), "list addresses");
+    const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
+    for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+        for (const Host host : {Host::target_first, Host::target_second, Host::spare}) {
+            if (entry->ifa_addr != nullptr &&
+                Address(entry->ifa_addr) == Address(host_address(host))) {
+                throw EnvironmentError(fmt::format("the run needs the address {}, which {} has",
+                                                   host_address(host), entry->ifa_name));
+            }
+        }
+    }
+}
+
+} // namespace
+
+Stack check_environment() {
+    if (geteuid() != 0) {
+        throw EnvironmentError("stress adds and removes devices, so it must run as root");
+    }
+    // Loading it here could silently pick another stack than the one that was meant.
+    if (module_stack("rdma_ucm") == Stack::none) {
+        throw EnvironmentError("rdma_ucm is not loaded; load the stack that you want to test");
+    }
+    if (!path_exists("/dev/infiniband/rdma_cm")) {
+        throw EnvironmentError("/dev/infiniband/rdma_cm does not exist");
+    }
+    const Stack stack = loaded_stack();
+    if (stack != Stack::stock && object_counts().empty()) {
+        throw EnvironmentError(fmt::format("no object counts in {}; mount debugfs", debugfs_root));
+    }
+    check_names_are_free();
+    check_addresses_are_free();
+    return stack;
+}
+
+} // namespace hawser::stress

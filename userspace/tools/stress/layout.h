@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+// The names, addresses and ports of a run.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "lib/address.h"
+
+namespace hawser::stress {
+
+// Each is the name of both an RDMA device and its network interface. The target is removed in
+// every cycle. The spare stays: its connections must survive, and librdmacm closes a removed
+// device's uverbs file only while it can see another device.
+inline constexpr const char* target_name = "hawser0";
+inline constexpr const char* spare_name = "hawser1";
+
+enum class Host : uint8_t { target_first, target_second, spare };
+
+inline const char* host_address(Host host) {
+    constexpr std::array addresses = {"198.51.100.201", "198.51.100.202", "203.0.113.201"};
+    return addresses.at(static_cast<size_t>(host));
+}
+
+inline constexpr unsigned most_workers = 64;
+
+// A worker has two ports: one for its wildcard listener, and one for a listener on each host.
+inline uint16_t worker_port(unsigned worker, bool wildcard) {
+    constexpr unsigned first_port = 20100;
+    return first_port + 2 * worker + (wildcard ? 0 : 1);
+}
+
+// Where a connection goes.
+struct Destination {
+    uint8_t worker;
+    Host host;
+    bool wildcard;
+
+    Address address() const { return Address(host_address(host), worker_port(worker, wildcard)); }
+    bool on_target() const { return host != Host::spare; }
+    bool operator==(const Destination&) const = default;
+};
+
+} // namespace hawser::stress

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "tools/stress/plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "tools/stress/random.h"
+
+namespace hawser::stress {
+namespace {
+
+using enum Action;
+using enum Side;
+
+constexpr Script keep_script{keep, client, State::established};
+
+constexpr auto stall_scripts = std::to_array<Script>({
+    {stall, client, State::bound},
+    {stall, client, State::addr_resolved},
+    {stall, client, State::route_resolved},
+    {stall, server, State::requested},
+    {stall, client, State::responded},
+    {stall, server, State::disconnected},
+});
+
+constexpr auto fleeting_scripts = std::to_array<Script>({
+    {reject, server, State::requested},
+    {disconnect, client, State::established},
+    {disconnect, server, State::established},
+    {destroy, client, State::resolving_addr},
+    {destroy, client, State::resolving_route},
+    {destroy, client, State::connecting},
+    {destroy, client, State::established},
+    {destroy, client, State::disconnecting},
+    {destroy, server, State::requested},
+    {destroy, server, State::accepting},
+    {destroy, server, State::established},
+});
+
+constexpr unsigned longest_delay_ms = 20;
+constexpr std::string_view magic = "hawser";
+
+// Keeps the streams of the four kinds of plan apart.
+enum class Kind : uint8_t { lasting, stalled, bystander, fleeting };
+
+Plan draw(const Planner& planner, Kind kind, uint64_t index) {
+    Random random{planner.seed, planner.cycle, planner.worker, static_cast<uint64_t>(kind), index};
+    Plan plan{};
+    plan.token = random.next();
+    plan.cycle = planner.cycle;
+    plan.destination.worker = random.below(planner.workers);
+    plan.destination.host = random.one_in(2) ? Host::target_first : Host::target_second;
+    plan.destination.wildcard = random.one_in(3);
+    plan.script = keep_script;
+    plan.binds_first = random.one_in(8);
+    plan.keeps_ended = random.one_in(3);
+    plan.quick_to_go = random.one_in(4);
+    if (kind == Kind::fleeting) {
+        plan.script = fleeting_scripts.at(random.below(fleeting_scripts.size()));
+        plan.delay_ms = random.one_in(2) ? 0 : 1 + random.below(longest_delay_ms);
+    }
+    return plan;
+}
+
+uint8_t next_worker(const Planner& planner) {
+    return (planner.worker + 1) % planner.workers;
+}
+
+template <typename Scripts> bool among(const Scripts& scripts, const Script& script) {
+    return std::find(scripts.begin(), scripts.end(), script) != scripts.end();
+}
+
+// Calls `field` on each member in wire order.
+template <typename AnyPlan, typename Field> void each_field(AnyPlan& plan, Field field) {
+    field(plan.token);
+    field(plan.cycle);
+    field(plan.destination.worker);
+    field(plan.destination.host);
+    field(plan.destination.wildcard);
+    field(plan.script.action);
+    field(plan.script.actor);
+    field(plan.script.stage);
+    field(plan.delay_ms);
+    field(plan.binds_first);
+    field(plan.keeps_ended);
+    field(plan.quick_to_go);
+}
+
+} // namespace
+
+bool Plan::client_hangs_up() const {
+    // A REJ that overtakes the REP is dropped, like a lost one. So when the server is destroyed
+    // while accepting, an established client cannot count on hearing of it.
+    return script.stage == State::disconnecting || script.stage == State::disconnected ||
+           script.stage == State::accepting;
+}
+
+State Plan::client_rest() const {
+    if (script.actor == client) {
+        return script.stage;
+    }
+    return script.stage == State::requested ? State::connecting : State::disconnecting;
+}
+
+Circumstances Plan::circumstances(Side side, bool removing) const {
+    const bool actor_leaves = script.action != keep && script.action != stall;
+    return {
+        .removing = removing && destination.on_target(),
+        .peer_leaves =
+            (actor_leaves && script.actor != side) || (side == server && client_hangs_up()),
+        .peer_accepts = script.stage != State::requested,
+    };
+}
+
+std::string Plan::describe() const {
+    constexpr std::array actions = {"keep", "stall", "reject", "disconnect", "destroy"};
+    return fmt::format("{:016x} to {} ({}: {} at {})", token, destination.address().to_string(),
+                       script.actor == client ? "client" : "server",
+                       actions.at(static_cast<size_t>(script.action)), name(script.stage));
+}
+
+std::string Plan::encode() const {
+    std::string data(magic);
+    each_field(*this, [&](auto value) {
+        for (size_t byte = 0; byte < sizeof(value); byte++) {
+            data += static_cast<char>(static_cast<uint64_t>(value) >> (8 * byte));
+        }
+    });
+    return data;
+}
+
+std::optional<Plan> Plan::decode(std::string_view data) {
+    Plan plan{};
+    size_t offset = magic.size();
+    each_field(plan, [&]<typename Field>(Field& field) {
+        uint64_t value = 0;
+        for (size_t byte = 0; byte < sizeof(Field) && offset < data.size(); byte++) {
+            value |= uint64_t{static_cast<uint8_t>(data[offset++])} << (8 * byte);
+        }
+        field = static_cast<Field>(value);
+    });
+    const bool known_script = plan.script == keep_script || among(stall_scripts, plan.script) ||
+                              among(fleeting_scripts, plan.script);
+    if (!data.starts_with(plan.encode()) || !known_script ||
+        plan.destination.worker >= most_workers || plan.destination.host > Host::spare) {
+        return std::nullopt;
+    }
+    return plan;
+}
+
+std::vector<Plan> Planner::lasting(unsigned total) const {
+    const std::array<Destination, 3> tour = {{
+        {next_worker(*this), Host::target_first, true},
+        {next_worker(*this), Host::target_first, false},
+        {next_worker(*this), Host::target_second, false},
+    }};
+    const size_t share = total / workers + (worker < total % workers ? 1 : 0);
+    std::vector<Plan> plans;
+    for (size_t index = 0; index < std::max(share, tour.size()); index++) {
+        plans.push_back(draw(*this, Kind::lasting, index));
+        if (index < tour.size()) {
+            plans.back().destination = tour.at(index);
+        }
+    }
+    return plans;
+}
+
+std::vector<Plan> Planner::stalls() const {
+    std::vector<Plan> plans;
+    for (size_t index = worker; index < stall_scripts.size(); index += workers) {
+        Plan& plan = plans.emplace_back(draw(*this, Kind::stalled, index));
+        plan.script = stall_scripts.at(index);
+        plan.binds_first = plan.binds_first || plan.script.stage == State::bound;
+    }
+    return plans;
+}
+
+std::vector<Plan> Planner::bystanders() const {
+    std::vector<Plan> plans;
+    for (const bool wildcard : {true, false}) {
+        Plan& plan = plans.emplace_back(draw(*this, Kind::bystander, plans.size()));
+        plan.destination = {next_worker(*this), Host::spare, wildcard};
+    }
+    return plans;
+}
+
+Plan Planner::fleeting(uint64_t index) const {
+    return draw(*this, Kind::fleeting, index);
+}
+
+} // namespace hawser::stress

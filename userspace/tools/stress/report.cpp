@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "tools/stress/report.h"
+
+#include <fmt/core.h>
+
+#include "lib/text.h"
+
+namespace hawser::stress {
+namespace {
+
+std::string to_text(const Finding& finding) {
+    std::string text = fmt::format("Finding in cycle {} ({}): {}\n", finding.cycle,
+                                   name(finding.kind), printable(finding.message));
+    for (const std::string& line : finding.details) {
+        text += fmt::format("  {}\n", printable(line));
+    }
+    for (const Task& task : finding.holders) {
+        text +=
+            fmt::format("  Holding the uverbs file: {} (pid {})\n", printable(task.name), task.pid);
+    }
+    for (const Task& task : finding.blocked) {
+        text +=
+            fmt::format("  {} (pid {}), state {}\n", printable(task.name), task.pid, task.state);
+        for (const std::string& frame : task.stack) {
+            text += fmt::format("    {}\n", printable(frame));
+        }
+    }
+    return text;
+}
+
+std::string removals(const Report& report) {
+    std::string rows;
+    uint64_t total = 0;
+    for (size_t state = 0; state < state_count; state++) {
+        if (const uint64_t count = report.removed_in.at(state)) {
+            rows += fmt::format("  {:<17}{:>8}\n", name(static_cast<State>(state)), count);
+            total += count;
+        }
+    }
+    return fmt::format("Ids removed    {}, and {} unaccepted that get no event\n{}", total,
+                       report.tally(Tally::unaccepted), rows);
+}
+
+} // namespace
+
+std::string_view Report::verdict() const {
+    if (!findings.empty()) {
+        return "fail";
+    }
+    return signal != 0 ? "interrupted" : "pass";
+}
+
+std::string_view name(Finding::Kind kind) {
+    constexpr std::array names = {"violation", "hang", "kernel_log", "leak", "error"};
+    return names.at(static_cast<size_t>(kind));
+}
+
+std::string to_text(const Report& report) {
+    std::string text = fmt::format("Stack          {} on Linux {}\n"
+                                   "Cycles         {} in {:.1f} s\n",
+                                   to_string(report.stack), printable(report.kernel), report.cycles,
+                                   report.elapsed);
+    if (const auto& least = report.least_load) {
+        text += fmt::format("Each removal   began with at least {} connections, {} messages and {} "
+                            "handshakes in flight\n",
+                            least->established, least->exchanges, least->handshakes);
+    }
+    text +=
+        fmt::format("Connections    {} established, {} rejected, {} disconnected, {} destroyed\n"
+                    "Requests       {} to wildcard listeners, {} to bound ones\n"
+                    "Checked        {} events, {} messages, the kernel log{}\n",
+                    report.tally(Tally::established), report.tally(Tally::rejected),
+                    report.tally(Tally::disconnected), report.tally(Tally::destroyed),
+                    report.tally(Tally::wildcard_requests), report.tally(Tally::address_requests),
+                    report.tally(Tally::events), report.tally(Tally::messages),
+                    report.objects_checked ? ", object counts" : " (stock has no object counts)");
+    text += removals(report);
+    for (const Finding& finding : report.findings) {
+        text += "\n" + to_text(finding);
+    }
+    return text + fmt::format("{}Result         {} (seed {})\n",
+                              report.findings.empty() ? "" : "\n", report.verdict(),
+                              report.options.seed);
+}
+
+} // namespace hawser::stress

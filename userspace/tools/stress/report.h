@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+// The result of a stress run, and its two printed forms.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lib/stack.h"
+#include "lib/tasks.h"
+#include "tools/stress/options.h"
+#include "tools/stress/scoreboard.h"
+
+namespace hawser::stress {
+
+// Its strings are raw. The printers escape them.
+struct Finding {
+    enum class Kind : uint8_t { violation, hang, kernel_log, leak, error };
+
+    Kind kind;
+    uint32_t cycle; // 0 before the first.
+    std::string message;
+    std::vector<std::string> details{};
+    std::vector<Task> blocked{}; // For a hang.
+    std::vector<Task> holders{}; // For a hang: who has the uverbs file open.
+};
+
+// Where the cycles' time went.
+struct Seconds {
+    double add = 0;
+    double connect = 0;
+    double churn = 0;
+    double remove = 0;
+    double audit = 0;
+};
+
+struct Report {
+    Options options;
+    Stack stack = Stack::none;
+    std::string kernel;
+    bool objects_checked = false;
+
+    uint32_t cycles = 0; // Those that were completed.
+    double elapsed = 0;
+    Seconds seconds;
+    std::optional<Load> least_load; // The least of each figure that any removal began with.
+    std::array<uint64_t, tally_count> tallies{};
+    std::array<uint64_t, state_count> removed_in{};
+
+    std::vector<Finding> findings;
+    int signal = 0; // The one that interrupted the run.
+
+    uint64_t tally(Tally which) const { return tallies.at(static_cast<size_t>(which)); }
+
+    // "pass", "fail" or "interrupted".
+    std::string_view verdict() const;
+};
+
+std::string_view name(Finding::Kind kind);
+
+std::string to_text(const Report& report);
+std::string to_json(const Report& report);
+
+} // namespace hawser::stress

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+// The JSON form of a report. Within one version, keys may be added but never changed or dropped.
+#include <nlohmann/json.hpp>
+
+#include "lib/text.h"
+#include "tools/stress/report.h"
+
+namespace hawser::stress {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int format_version = 1;
+
+double rounded(double seconds) {
+    return std::round(seconds * 1000) / 1000;
+}
+
+Json lines(const std::vector<std::string>& raw) {
+    Json list = Json::array();
+    for (const std::string& line : raw) {
+        list.push_back(printable(line));
+    }
+    return list;
+}
+
+Json findings(const Report& report) {
+    Json list = Json::array();
+    for (const Finding& finding : report.findings) {
+        Json blocked = Json::array();
+        for (const Task& task : finding.blocked) {
+            blocked.push_back({{"pid", task.pid},
+                               {"name", printable(task.name)},
+                               {"state", printable({&task.state, 1})},
+                               {"stack", lines(task.stack)}});
+        }
+        Json holders = Json::array();
+        for (const Task& task : finding.holders) {
+            holders.push_back({{"pid", task.pid}, {"name", printable(task.name)}});
+        }
+        list.push_back({{"kind", name(finding.kind)},
+                        {"cycle", finding.cycle},
+                        {"message", printable(finding.message)},
+                        {"details", lines(finding.details)},
+                        {"blocked", blocked},
+                        {"holders", holders}});
+    }
+    return list;
+}
+
+Json least_load(const Report& report) {
+    if (!report.least_load) {
+        return nullptr;
+    }
+    return {{"connections", report.least_load->established},
+            {"messages", report.least_load->exchanges},
+            {"handshakes", report.least_load->handshakes}};
+}
+
+Json removed_by_state(const Report& report) {
+    Json states = Json::object();
+    for (size_t state = 0; state < state_count; state++) {
+        if (const uint64_t count = report.removed_in.at(state)) {
+            states[std::string(name(static_cast<State>(state)))] = count;
+        }
+    }
+    return states;
+}
+
+} // namespace
+
+std::string to_json(const Report& report) {
+    const Json json = {
+        {"format_version", format_version},
+        {"command", "stress"},
+        {"result", report.verdict()},
+        {"seed", report.options.seed},
+        {"stack", to_string(report.stack)},
+        {"kernel", printable(report.kernel)},
+        {"workers", report.options.workers},
+        {"connections", report.options.connections},
+        {"cycles", report.cycles},
+        {"seconds",
+         {{"total", rounded(report.elapsed)},
+          {"add", rounded(report.seconds.add)},
+          {"connect", rounded(report.seconds.connect)},
+          {"churn", rounded(report.seconds.churn)},
+          {"remove", rounded(report.seconds.remove)},
+          {"audit", rounded(report.seconds.audit)}}},
+        {"least_at_removal", least_load(report)},
+        {"totals",
+         {{"established", report.tally(Tally::established)},
+          {"rejected", report.tally(Tally::rejected)},
+          {"disconnected", report.tally(Tally::disconnected)},
+          {"destroyed", report.tally(Tally::destroyed)},
+          {"messages", report.tally(Tally::messages)},
+          {"events", report.tally(Tally::events)},
+          {"wildcard_requests", report.tally(Tally::wildcard_requests)},
+          {"address_requests", report.tally(Tally::address_requests)},
+          {"unaccepted_at_removal", report.tally(Tally::unaccepted)}}},
+        {"removed_by_state", removed_by_state(report)},
+        {"object_counts_checked", report.objects_checked},
+        {"findings", findings(report)},
+    };
+    return json.dump(2) + "\n";
+}
+
+} // namespace hawser::stress
