@@ -9,6 +9,12 @@ from pysupport.kernel_log import KernelLog
 from pysupport.waiting import scaled
 
 
+def pytest_addoption(parser):
+    group = parser.getgroup("hawser", "for host tests, which boot their own guests")
+    group.addoption("--kernel", choices=["6.1", "6.12", "debug"], default="6.12")
+    group.addoption("--stack", choices=["hawser", "stock"], default="hawser")
+
+
 def _applies(item):
     if item.get_closest_marker("hawser_only") and STACK == "stock":
         return False
