@@ -38,7 +38,7 @@ class Machine:
             stdin=subprocess.DEVNULL if job.command else None,
             pass_fds=[*fds.values(), *([job.link.fd] if job.link else [])],
             # Ctrl-C is for the runner, which then stops QEMU. A shell needs the terminal.
-            start_new_session=bool(job.command),
+            process_group=0 if job.command else None,
             preexec_fn=_die_with_parent,
         )
         for _, theirs in pairs.values():

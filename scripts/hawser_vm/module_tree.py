@@ -63,8 +63,8 @@ def load_order(tree: Path, names: tuple[str, ...]) -> list[Path]:
     needs = {}
     for line in (tree / "modules.dep").read_text().splitlines():
         files = line.replace(":", "").split()
-        needs[Path(files[0]).stem] = reversed(files)
-    return list(dict.fromkeys(tree / file for name in names for file in needs.get(name, ())))
+        needs[Path(files[0]).stem] = files[::-1]
+    return list(dict.fromkeys(tree / file for name in names for file in needs.get(name, [])))
 
 
 def _index_key(tree: Path) -> str:

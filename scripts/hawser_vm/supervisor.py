@@ -40,7 +40,8 @@ def run(jobs: list[Job], timeout: float | None) -> int:
             for machine in supervisor.machines:
                 machine.stop()
             supervisor = start(False)
-        return supervisor.finish(timeout)
+        code = supervisor.finish(timeout)
+    return code
 
 
 class Supervisor:

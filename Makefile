@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# Shorthands for people. The kernel's build reads Kbuild, never this file.
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+STACK = hawser
+KERNELS = 6.1 6.12
+SUITES =
+JOBS := $(or $(HAWSER_JOBS),$(shell nproc))
+
+VM = scripts/vm run --stack $(STACK)
+STRESS = build/user/bin/hawser stress
+
+.PHONY: help modules demo test test-debug soak lint clean deps configure harness programs
+.NOTPARALLEL:
+
+help:
+	@echo 'make demo        a minute of connections and hot-unplug, in a guest'
+	@echo 'make test        the unit tests, then the guest suites on Linux 6.1 and 6.12'
+	@echo 'make test-debug  the guest suites under KASAN, lockdep and kmemleak'
+	@echo 'make soak        200 unplug cycles on each kernel, and 20 on the debug kernel'
+	@echo 'make lint        every style check and static check'
+	@echo 'make modules     build the modules for the running kernel, or for KDIR=DIR'
+	@echo 'make clean       remove what was built, but not the cache of kernels'
+	@echo
+	@echo "STACK=stock uses Linux's own modules. KERNELS=6.12 and SUITES='abi tools' narrow a test."
+
+modules:
+	@test -e '$(KDIR)/Makefile' || { \
+		echo 'No kernel headers in $(KDIR): install them, or set KDIR' >&2; exit 1; }
+	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' modules
+
+demo: harness
+	$(VM) -- $(STRESS) --duration 60s
+
+test: programs
+	@scripts/run-tests --stack $(STACK) $(addprefix --kernel ,$(KERNELS)) $(SUITES)
+
+test-debug: programs
+	@scripts/run-tests --stack $(STACK) --kernel debug $(SUITES)
+
+soak: harness
+	for kernel in $(KERNELS); do \
+		$(VM) --kernel $$kernel --slub-debug --timeout 7200 -- $(STRESS) --cycles 200 || exit; \
+	done
+	$(VM) --kernel debug --kmemleak --timeout 7200 -- $(STRESS) --cycles 20
+
+lint: deps
+	@scripts/lint
+
+clean:
+	rm -rf build Module.symvers modules.order .Module.symvers.cmd .modules.order.cmd \
+		.module-common.o ..module-common.o.cmd
+	find kmod -type f \( -name '*.o' -o -name '*.ko' -o -name '*.mod' -o -name '*.mod.c' \
+		-o -name '.*.cmd' -o -name '.*.d' -o -name modules.order \) -delete
+
+deps:
+	@scripts/install-deps
+
+configure: deps
+	@cmake -S . -B build/user -G Ninja --log-level=WARNING >/dev/null
+
+harness: configure
+	@ninja -C build/user -j$(JOBS) bin/hawser
+
+programs: configure
+	@ninja -C build/user -j$(JOBS)

@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Find the suites, and say where and how each one runs."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+
+from hawser_vm.host import BUILD, CHECKOUT
+
+PYTEST = ("/usr/bin/python3", "-m", "pytest", "-q")  # Debian's interpreter has pyverbs
+
+
+class Kind(Enum):
+    CTEST = auto()  # on the host, once
+    HOST_PYTEST = auto()  # on the host, once
+    PAIR_PYTEST = auto()  # on the host, once for each kernel; it boots its own guests
+    GOOGLETEST = auto()  # in a guest
+    GUEST_PYTEST = auto()  # in a guest
+
+
+HOST_SUITES = {"unit": Kind.CTEST, "runner": Kind.HOST_PYTEST, "interop": Kind.PAIR_PYTEST}
+
+# These load many other modules, so nothing runs after them in the same boot.
+LAST_IN_BOOT = ("network", "consumers")
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str  # its folder in tests/
+    kind: Kind
+
+    def command(self, xml: Path) -> list[str]:
+        """Return the command that runs the suite from the checkout and writes JUnit XML."""
+        if self.kind is Kind.CTEST:
+            options = ["--output-on-failure", "--no-tests=error", "--output-junit", str(xml)]
+            return ["ctest", "--test-dir", str(BUILD / "user"), *options]
+        if self.kind is Kind.GOOGLETEST:
+            return [str(BUILD / f"user/bin/{self.name}_test"), f"--gtest_output=xml:{xml}"]
+        return [*PYTEST, f"--junitxml={xml}", f"tests/{self.name}"]
+
+
+def discover() -> list[Suite]:
+    """Go by the sources, so that a program which was not built fails rather than vanishes."""
+    found = [Suite(name, kind) for name, kind in HOST_SUITES.items()]
+    for folder in sorted((CHECKOUT / "tests").iterdir()):
+        if folder.name in HOST_SUITES or folder.name == "support":
+            continue
+        if (folder / "CMakeLists.txt").exists():
+            found.append(Suite(folder.name, Kind.GOOGLETEST))
+        elif any(folder.glob("test_*.py")):
+            found.append(Suite(folder.name, Kind.GUEST_PYTEST))
+    return found
+
+
+def boots(suites: list[Suite]) -> list[list[Suite]]:
+    """Share the guest suites out among a few boots, so that one crash does not hide all."""
+    programs = [suite for suite in suites if suite.kind is Kind.GOOGLETEST]
+    python = [suite for suite in suites if suite.kind is Kind.GUEST_PYTEST]
+    last = [suite for name in LAST_IN_BOOT for suite in python if suite.name == name]
+    others = [suite for suite in python if suite not in last]
+    groups = [programs, others + last[:1], *([suite] for suite in last[1:])]
+    return [group for group in groups if group]
