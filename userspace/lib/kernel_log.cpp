@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 
 #include "lib/error.h"
@@ -39,6 +40,16 @@ constexpr auto problem_marks = std::to_array<std::string_view>({
     records_lost,
 });
 
+// At the start of a word only, so that "DEBUG:" is no "BUG:".
+bool has_mark(std::string_view text, std::string_view mark) {
+    for (size_t at = text.find(mark); at != std::string_view::npos; at = text.find(mark, at + 1)) {
+        if (at == 0 || std::isalpha(static_cast<unsigned char>(text[at - 1])) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 } // namespace
 
 std::optional<LogRecord> parse_log_record(std::string_view raw) {
@@ -56,9 +67,8 @@ std::optional<LogRecord> parse_log_record(std::string_view raw) {
 
 bool is_problem(const LogRecord& record) {
     return record.from_kernel &&
-           std::any_of(problem_marks.begin(), problem_marks.end(), [&](std::string_view mark) {
-               return record.text.find(mark) != std::string::npos;
-           });
+           std::any_of(problem_marks.begin(), problem_marks.end(),
+                       [&](std::string_view mark) { return has_mark(record.text, mark); });
 }
 
 KernelLog::KernelLog() : kmsg_(Fd::open("/dev/kmsg", O_RDONLY | O_NONBLOCK)) {

@@ -196,8 +196,17 @@ void Crew::record_hang(std::string_view what) {
     record(Finding::Kind::hang,
            fmt::format("no progress for {:g} s while {}", timeout.count(), what));
     report_.findings.back().blocked = blocked_tasks(waited_for);
-    if (plugger_.busy && !uverbs_file_.empty()) {
-        report_.findings.back().holders = file_holders(uverbs_file_);
+    if (plugger_.busy) {
+        record_holders(target_file_);
+    }
+}
+
+void Crew::record_holders(const std::string& file) {
+    if (file.empty()) {
+        return;
+    }
+    for (Task& holder : file_holders(file)) {
+        report_.findings.back().holders.push_back(std::move(holder));
     }
 }
 
@@ -242,6 +251,7 @@ bool Crew::dismiss() {
     if (!see_out(plugger_, patience())) {
         if (!hung_) {
             record_hang("removing the devices at the end");
+            record_holders(spare_file_);
         }
         all_gone = false;
     }

@@ -37,8 +37,9 @@ public:
 
     bool plugger_busy() const { return plugger_.busy; }
 
-    // Whose holders a hang report names.
-    void watch_uverbs_file(std::string path) { uverbs_file_ = std::move(path); }
+    // A hang report names the holders of the spare's file only when the spare is being removed.
+    void watch_target_file(std::string path) { target_file_ = std::move(path); }
+    void watch_spare_file(std::string path) { spare_file_ = std::move(path); }
 
     // Ends the children, which removes the devices. Records what goes wrong, and does not throw
     // Stop. False if some child is stuck.
@@ -60,6 +61,7 @@ private:
     void listen(std::chrono::milliseconds timeout);
     void hear(Member& member);
     void record_hang(std::string_view what);
+    void record_holders(const std::string& file);
     bool see_out(Member& member, std::chrono::milliseconds timeout);
 
     Report& report_;
@@ -70,7 +72,8 @@ private:
     Member plugger_;
     std::list<Member> workers_;
     uint32_t cycle_ = 0;
-    std::string uverbs_file_;
+    std::string target_file_;
+    std::string spare_file_;
     bool hung_ = false;
 };
 

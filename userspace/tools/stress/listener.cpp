@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include "lib/error.h"
+
 namespace hawser::stress {
 namespace {
 
@@ -44,11 +46,15 @@ Plan check_arrival(const Post& post, uint32_t cycle, const Arrival& arrival) {
 Listener::Listener(const cm::Channel& channel, const Post& post)
     : post_(post), id_(channel), model_(label(post), State::idle) {
     const int bind_error = id_.bind(post.address());
+    // These are bound once, at the start, when a failure means that another program has the port.
+    if (bind_error != 0 && post.host.value_or(Host::spare) == Host::spare) {
+        throw_errno("bind " + post.address().to_string(), bind_error);
+    }
     if (post.host) {
         model_.called(Call::bind, bind_error, {});
         model_.called(Call::listen, id_.listen(), {});
     } else {
-        model_.called(Call::listen_any, bind_error != 0 ? bind_error : id_.listen(), {});
+        model_.called(Call::listen_any, id_.listen(), {});
     }
 }
 

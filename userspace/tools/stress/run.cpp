@@ -75,7 +75,7 @@ void Supervisor::run() {
 
 void Supervisor::set_up() {
     crew_.tell_plugger(Phase::prepare);
-    crew_.await_plugger("adding the spare device");
+    crew_.watch_spare_file(crew_.await_plugger("adding the spare device"));
     step(Phase::prepare, "starting the wildcard listeners");
     step(Phase::settle, "connecting on the spare device");
     counts_between_cycles_ = object_counts();
@@ -98,7 +98,7 @@ void Supervisor::run_cycle() {
 
     crew_.tell_plugger(Phase::add);
     const std::string uverbs_file = crew_.await_plugger("adding the device");
-    crew_.watch_uverbs_file(uverbs_file);
+    crew_.watch_target_file(uverbs_file);
     started_ = true;
     step(Phase::listen, "listening on the new device");
     lap(report_.seconds.add);

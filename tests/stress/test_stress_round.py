@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The short round of `hawser stress`."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from pysupport.environment import KERNEL, STACK
+from pysupport.waiting import scaled
+from stress_run import hawser, leftovers
+
+CYCLES = 3 if KERNEL == "debug" else 8
+
+
+@pytest.mark.timeout(scaled(300))
+def test_every_cycle_passes_under_the_full_load():
+    run = hawser("stress", "--cycles", str(CYCLES), "--json")
+    Path(os.environ["HAWSER_RESULTS"], "stress.json").write_text(run.stdout)
+    assert run.returncode == 0, run.stderr + run.stdout
+    report = json.loads(run.stdout)
+
+    assert (report["result"], report["cycles"], report["findings"]) == ("pass", CYCLES, [])
+    assert report["stack"] == STACK
+    assert report["object_counts_checked"] == (STACK == "hawser")
+    assert run.stderr.startswith(f"Seed {report['seed']}:")
+
+    least = report["least_at_removal"]
+    assert least["connections"] >= 100 and least["messages"] >= 1 and least["handshakes"] >= 1
+
+    removed = report["removed_by_state"]
+    assert sum(removed.values()) >= 200 * CYCLES
+    assert removed["listening"] == 2 * report["workers"] * CYCLES
+    for state in ("bound", "addr_resolved", "route_resolved"):
+        assert removed[state] >= CYCLES, state
+
+    totals = report["totals"]
+    assert totals["messages"] >= 200 * CYCLES
+    assert totals["wildcard_requests"] >= report["workers"] * CYCLES
+    assert not leftovers()
+
+
+def test_a_duration_ends_the_run_and_the_summary_is_text():
+    run = hawser("stress", "--duration=1ms", "--connections=9", "--workers=3", "--seed=1k")
+    assert run.returncode == 0, run.stderr + run.stdout
+    assert re.search(r"^Cycles +1 in ", run.stdout, re.MULTILINE)
+    assert re.search(r"^  listening +6$", run.stdout, re.MULTILINE)
+    assert run.stdout.endswith("pass (seed 1000)\n")
+    assert not leftovers()
