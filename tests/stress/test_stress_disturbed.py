@@ -20,7 +20,7 @@ from stress_run import (
     uverbs_file,
 )
 
-SHORT_PATIENCE = ("--hang-timeout", f"{scaled(5):.0f}s")
+SHORT_PATIENCE = ("--hang-timeout", f"{max(5, scaled(2)):.0f}s")
 
 
 def open_target():

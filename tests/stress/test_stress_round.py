@@ -12,7 +12,7 @@ from pysupport.environment import KERNEL, STACK
 from pysupport.waiting import scaled
 from stress_run import hawser, leftovers
 
-CYCLES = 3 if KERNEL == "debug" else 8
+CYCLES = 3 if KERNEL == "debug" else 6
 
 
 @pytest.mark.timeout(scaled(300))

@@ -70,5 +70,5 @@ def test_a_port_in_use():
     with server("rping", "-s", "-p", FIRST_WILDCARD_PORT):
         run = hawser("stress")
     assert (run.returncode, run.stdout) == (3, "")
-    assert run.stderr.endswith(f"bind 0.0.0.0:{FIRST_WILDCARD_PORT}: Address already in use\n")
+    assert f"hawser: bind 0.0.0.0:{FIRST_WILDCARD_PORT}, which another program" in run.stderr
     assert not leftovers()

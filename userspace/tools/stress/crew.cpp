@@ -23,7 +23,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr auto message_tick = 250ms; // When a child's message ends the wait.
 constexpr auto polling_tick = 10ms;
-constexpr auto grace_after_hang = 2s;
+constexpr auto grace_after_hang = 2000ms;
 constexpr size_t longest_log_excerpt = 100;
 
 // The children inherit the mask, so a signal to every process leaves them to clean up in order.
@@ -230,9 +230,7 @@ bool Crew::see_out(Member& member, std::chrono::milliseconds timeout) {
 }
 
 bool Crew::dismiss() {
-    const auto patience = [&] {
-        return hung_ ? scaled(grace_after_hang) : report_.options.hang_timeout;
-    };
+    const auto patience = [&] { return hung_ ? grace_after_hang : report_.options.hang_timeout; };
     bool all_gone = true;
     for (Member& worker : workers_) {
         worker.child.link().close();
@@ -253,6 +251,9 @@ bool Crew::dismiss() {
             record_hang("removing the devices at the end");
             record_holders(spare_file_);
         }
+        report_.findings.back().details.push_back(
+            fmt::format("{} (pid {}) stays, and removes the devices when it can",
+                        plugger_.child.name(), plugger_.child.pid()));
         all_gone = false;
     }
     return all_gone;

@@ -48,7 +48,9 @@ Listener::Listener(const cm::Channel& channel, const Post& post)
     const int bind_error = id_.bind(post.address());
     // These are bound once, at the start, when a failure means that another program has the port.
     if (bind_error != 0 && post.host.value_or(Host::spare) == Host::spare) {
-        throw_errno("bind " + post.address().to_string(), bind_error);
+        throw_errno(
+            fmt::format("bind {}, which another program may be using", post.address().to_string()),
+            bind_error);
     }
     if (post.host) {
         model_.called(Call::bind, bind_error, {});
