@@ -4,6 +4,7 @@
 import argparse
 import os
 import re
+import shutil
 import signal
 import socket
 import tempfile
@@ -109,13 +110,15 @@ def _job(args: argparse.Namespace) -> Job:
 
 def _run_pair(args: argparse.Namespace) -> int:
     job = _job(args)
+    peer_kernel = kernels.obtain(args.peer_kernel or args.kernel)
     one, two = socket.socketpair()
     with one, two:
         first = replace(job, link=Link(1, one.fileno(), args.capture))
         second = replace(
             job,
             link=Link(2, two.fileno()),
-            kernel=kernels.obtain(args.peer_kernel or args.kernel),
+            kernel=peer_kernel,
+            kmemleak=args.kmemleak and peer_kernel.name == "debug",
             stack=args.peer_stack or args.stack,
             console_log=job.results / "console-peer.log",
         )
@@ -128,7 +131,9 @@ def _dispatch(args: argparse.Namespace) -> int:
     if args.action == "pair":
         return _run_pair(args)
     if args.action == "shell":
-        args.env.insert(0, ("TERM", os.environ.get("TERM", "vt100")))
+        columns, lines = map(str, shutil.get_terminal_size())
+        term = os.environ.get("TERM", "vt100")
+        args.env[:0] = [("TERM", term), ("COLUMNS", columns), ("LINES", lines)]
         return supervisor.run([_job(args)], None)
     kernel = kernels.obtain(args.kernel)
     if args.action == "headers":
@@ -148,8 +153,7 @@ def _unwind(number: int, _frame: object) -> None:
 def main() -> int:
     parser = _parser()
     args = parser.parse_args()
-    chosen = {args.kernel, getattr(args, "peer_kernel", None) or args.kernel}
-    if getattr(args, "kmemleak", False) and chosen != {"debug"}:
+    if getattr(args, "kmemleak", False) and args.kernel != "debug":
         parser.error("--kmemleak needs --kernel debug")
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _unwind)

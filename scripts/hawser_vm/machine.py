@@ -61,7 +61,7 @@ class Machine:
             self._verdict += data
             if data and self._verdict.endswith(b"\nend\n"):
                 self.send("verdict", b"received\n")
-        elif name != "monitor":
+        elif name in self._unfinished:
             out = sys.stdout.buffer if name == "stdout" else sys.stderr.buffer
             out.write(self._with_prefix(name, data) if self.job.link else data)
             out.flush()
@@ -80,12 +80,12 @@ class Machine:
             self.channels[name].sendall(data)
 
     def stop(self) -> None:
-        self._process.terminate()  # unlike SIGKILL, this lets QEMU restore the terminal
-        try:
-            self._process.wait(5)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
+        if not self.job.command:
+            self._process.terminate()  # unlike SIGKILL, this lets QEMU restore the terminal
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(5)
+        self._process.kill()
+        self._process.wait()
         self._console.close()
         for channel in self.channels.values():
             channel.close()

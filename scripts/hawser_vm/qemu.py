@@ -9,8 +9,8 @@ from .host import find_program
 from .job import Job
 
 # Each is a socket between the runner and QEMU. The ports are virtio serial ports.
-PORTS = ("stdout", "stderr", "verdict")
-CHANNELS = ("console", "monitor", *PORTS)
+PORTS = ("stdout", "stderr", "verdict", "alarm")
+CHANNELS = ("console", *PORTS)
 
 
 def kvm_looks_usable() -> bool:
@@ -34,7 +34,6 @@ def command_line(job: Job, initramfs: Path, kvm: bool, fds: dict[str, int]) -> l
         ("-virtfs", _share("results", job.results)),
         *(("-chardev", f"socket,id={name},fd={fd}") for name, fd in fds.items()),
         ("-serial", "chardev:console"),
-        ("-mon", "monitor"),
         ("-device", "virtio-serial-pci,max_ports=8"),
         *(("-device", f"virtserialport,chardev={name},name={name}") for name in PORTS),
     ]
@@ -61,7 +60,6 @@ def _kernel_arguments(job: Job) -> list[str]:
         "printk.devkmsg=on",
         "panic=-1",
         "oops=panic",
-        "sysrq_always_enabled",
         "mitigations=off",
         # Both checks compare against real time, and fail at random on a busy host.
         "no_timer_check",

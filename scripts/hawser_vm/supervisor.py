@@ -85,14 +85,10 @@ class Supervisor:
         return any(machine.outcome().problem for machine in self._ended())
 
     def _show_blocked_tasks(self) -> None:
-        """Send SysRq w over the serial line, which works even when user space is stuck."""
-        late = self._running()
-        for machine in late:
+        """Give each guest that is out of time a moment to say what it is stuck on."""
+        for machine in self._running():
             machine.timed_out = True
-            machine.send("monitor", b"chardev-send-break console\n")
-        self._pump(0.5)
-        for machine in late:
-            machine.send("console", b"w")
+            machine.send("alarm", b"\n")
         self._pump(3)
 
     def _pump(self, seconds: float | None, done: Callable[[], bool] = lambda: False) -> None:

@@ -56,6 +56,7 @@ def test_a_hang_has_its_own_code(options):
     done = vm(*options, "--timeout", 10, "--", "sleep", "infinity")
     assert done.returncode == 124
     assert "time ran out" in done.stderr
+    assert done.stderr.splitlines()[-1].endswith("console.log")
 
 
 def test_ctrl_c_leaves_nothing_behind(options):
