@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Failover of an active-backup bond gives ADDR_CHANGE, if the bond's MAC address changes."""
+
+from contextlib import contextmanager
+
+from network import ucm
+from pysupport.commands import run
+from pysupport.devices import SoftDevice, add_address, netdev
+from pysupport.environment import ADDRESS
+
+BONDED = "198.51.100.1"
+MARKER = "203.0.113.99/24"
+PORT = 7000
+
+
+def wait_for_gid_updates():
+    """After a failover ib_core deletes the bond's GIDs and adds them again, in the background.
+
+    It makes all such updates in order, so a later one on another device marks the end.
+    """
+    add_address("hw0", MARKER)
+    try:
+        SoftDevice("rxe0", "hw0").wait_for_gid(MARKER)
+    finally:
+        run("ip", "address", "delete", MARKER, "dev", "hw0")
+
+
+@contextmanager
+def bond(fail_over_mac):
+    """Yield a function that fails over. With "active", the bond takes its new leg's address."""
+    run("modprobe", "bonding", "max_bonds=0")
+    change = ("ip", "link", "set", "bond", "type", "bond")
+    with netdev("leg0"), netdev("leg1"), netdev("bond", kind="bond"):
+        run("ip", "link", "set", "bond", "down")
+        run(*change, "mode", "active-backup", "fail_over_mac", fail_over_mac)
+        for leg in "leg0", "leg1":
+            run("ip", "link", "set", leg, "down")
+            run("ip", "link", "set", leg, "master", "bond")
+        run("ip", "link", "set", "bond", "up")
+        run(*change, "active_slave", "leg0")
+        add_address("bond", f"{BONDED}/24")
+        with SoftDevice("rxe1", "bond") as device:
+            device.wait_for_gid(BONDED)
+
+            def fail_over():
+                run(*change, "active_slave", "leg1")
+                wait_for_gid_updates()
+
+            yield fail_over
+
+
+def expect_change(channel, *ids):
+    """Each of ids gets one ADDR_CHANGE, in any order, and no other id gets anything."""
+    assert {channel.expect("ADDR_CHANGE").id for _ in ids} == set(ids)
+    assert not channel.has_event()
+
+
+def test_ids_before_and_after_established(clients, servers):
+    with bond("active") as fail_over:
+        listener = servers.listener(BONDED, PORT)
+        connected = clients.routed(BONDED, BONDED, PORT)
+        child = ucm.connect(connected, servers)
+        routed = clients.routed(BONDED, BONDED, PORT)
+        clients.routed(ADDRESS, ADDRESS, PORT)  # on another netdev
+        fail_over()
+        expect_change(clients, connected, routed)
+        expect_change(servers, listener, child)
+
+
+def test_a_listener_can_be_replaced_and_a_wildcard_needs_no_help(clients, servers):
+    with bond("active") as fail_over:
+        servers.listener("0.0.0.0", PORT + 1)
+        listener = servers.listener(BONDED, PORT)
+        fail_over()
+        expect_change(servers, listener)
+        listener.destroy()
+        servers.listener(BONDED, PORT)
+        for port in PORT, PORT + 1:
+            child = ucm.connect(clients.routed(BONDED, BONDED, port), servers)
+            assert child.route().source == (BONDED, port)
+
+
+def test_no_event_if_the_mac_address_stays(clients, servers):
+    with bond("none") as fail_over:
+        servers.listener(BONDED, PORT)
+        clients.routed(BONDED, BONDED, PORT)
+        fail_over()
+        ucm.connect(clients.routed(BONDED, BONDED, PORT), servers)  # fails on a stray event
+        assert not clients.has_event() and not servers.has_event()

@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""A peer whose MAC address changes is UNREACHABLE for the ids that have a route to it."""
+
+import errno
+import subprocess
+
+import pytest
+
+from network.resources import shown_ids
+from pysupport.commands import run
+from pysupport.devices import soft_device
+from pysupport.waiting import scaled
+
+PORT = 7000
+LINK = "rxe1-net"
+# Our address, the peer's, and another peer's.
+IPV4 = ("198.51.100.1", "198.51.100.8", "198.51.100.9")
+IPV6 = ("2001:db8::1", "2001:db8::8", "2001:db8::9")
+
+
+@pytest.fixture
+def device():
+    with soft_device("rxe1", f"{IPV4[0]}/24", f"{IPV6[0]}/64", kind="veth") as device:
+        yield device
+
+
+def entry(peer, mac):
+    return f"neighbour replace {peer} lladdr 02:00:00:00:00:{mac:02x} dev {LINK}"
+
+
+def set_mac(peer, mac):
+    run("ip", *entry(peer, mac).split())
+
+
+@pytest.mark.parametrize("local, peer, bystander", [IPV4, IPV6], ids=["ipv4", "ipv6"])
+def test_only_ids_routed_to_that_peer_are_told(device, clients, local, peer, bystander):
+    set_mac(peer, 1)
+    set_mac(bystander, 2)
+    affected = {clients.routed(local, peer, PORT) for _ in range(3)}
+    clients.routed(local, bystander, PORT)
+    clients.create_id().resolve_address(local, peer, PORT)  # no route yet
+
+    run("ip", *entry(bystander, 2).split(), "nud", "reachable")  # an update, to the same address
+    set_mac(peer, 3)
+    events = [clients.expect("UNREACHABLE") for _ in affected]
+    assert {event.id for event in events} == affected
+    assert {event.status for event in events} == {-errno.ETIMEDOUT}
+    assert not clients.has_event()
+
+
+def test_quick_changes_and_then_exit(device, clients):
+    """ip inherits the ids, so they are destroyed by its exit, straight after its last change."""
+    local, peer, _ = IPV4
+    set_mac(peer, 1)
+    ids = [clients.routed(local, peer, PORT) for _ in range(20)]
+    set_mac(peer, 2)
+    assert clients.expect("UNREACHABLE").id in ids
+
+    changes = "".join(f"{entry(peer, mac)}\n" for mac in range(3, 50))
+    ip = subprocess.Popen(["ip", "-batch", "-"], stdin=subprocess.PIPE, pass_fds=[clients.fd])
+    clients.close()
+    ip.communicate(changes.encode(), timeout=scaled(30))
+    assert ip.returncode == 0
+    assert not shown_ids(device.name)
