@@ -1,14 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """ib_iser logs in to ib_isert. The login itself is open-iscsi's, from its unpacked package."""
 
-import os
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from consumers import scsi
+from consumers import scsi, unpacked
 from consumers.checked_io import backing_file, check_io
 from consumers.configfs import Configuration
 from consumers.loading import loaded
@@ -54,14 +53,12 @@ def open_iscsi(folder):
     (etc / "iscsi/iscsid.conf").write_text(SETTINGS)
     Path("/run/lock").mkdir(exist_ok=True)
 
-    root = Path(os.environ["HAWSER_GUEST_PACKAGES"])
-    env = ("env", f"LD_LIBRARY_PATH={root}/usr/lib/x86_64-linux-gnu")
     own_etc = ("unshare", "--mount", "sh", "-c", 'mount --bind "$0" /etc && exec "$@"', etc)
-    with Background(*own_etc, *env, root / "sbin/iscsid", "--foreground") as daemon:
+    with Background(*own_etc, *unpacked.command("sbin/iscsid"), "--foreground") as daemon:
         sockets = Path("/proc/net/unix")
         wait_until(lambda: "@ISCSIADM_ABSTRACT_NAMESPACE" in sockets.read_text(), "iscsid")
         beside = ("nsenter", "--mount", "--target", daemon.process.pid)
-        yield lambda *words: run(*beside, *env, root / "sbin/iscsiadm", *words, timeout=60)
+        yield lambda *words: run(*beside, *unpacked.command("sbin/iscsiadm"), *words, timeout=60)
 
 
 def test_login_and_checked_io(tmp_path):

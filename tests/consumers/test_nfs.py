@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""NFS 4.2 over rpcrdma, both client and server. No daemon takes part."""
+"""NFS 4.2 over rpcrdma, both client and server."""
 
 import os
 import time
@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from consumers import unpacked
 from consumers.checked_io import backing_file, check_io
 from consumers.loading import loaded
-from pysupport.commands import run
+from pysupport.commands import Background, run
 from pysupport.environment import ADDRESS
 from pysupport.waiting import wait_until
 
@@ -53,12 +54,22 @@ def export(folder):
 
 
 @contextmanager
-def nfs_server(folder):
+def client_tracking(scratch):
+    """nfsdcld tells nfsd that it has no former clients, which spares the grace period."""
+    with mounted("rpc_pipefs", "rpc_pipefs", scratch / "pipes") as pipes:
+        options = ("--foreground", "--debug", "--pipefsdir", pipes, "--storagedir", scratch / "db")
+        with Background(*unpacked.command("usr/sbin/nfsdcld"), *options) as daemon:
+            daemon.wait_for_output("Starting event dispatch handler")
+            yield
+
+
+@contextmanager
+def nfs_server(folder, scratch):
     """The server's only listener is RDMA's, so no data can go by TCP."""
     run("modprobe", "nfsd", timeout=60)
-    with mounted("nfsd", "nfsd", CONTROL):
+    with mounted("nfsd", "nfsd", CONTROL), client_tracking(scratch):
         tell(CONTROL / "versions", "-3 +4")  # version 3 would need rpcbind
-        tell(CONTROL / "nfsv4gracetime", "10")  # the least; only a daemon could cut it short
+        tell(CONTROL / "nfsv4gracetime", "10")  # in case nfsdcld answers too late
         tell(CONTROL / "portlist", f"rdma {PORT}")
         tell(CONTROL / "threads", "2")
         try:
@@ -75,6 +86,6 @@ def test_checked_io(tmp_path):
     with loaded("rpcrdma"), ExitStack() as stack:
         served = stack.enter_context(mounted("tmpfs", "tmpfs", tmp_path / "served"))
         backing = backing_file(served)
-        stack.enter_context(nfs_server(served))
+        stack.enter_context(nfs_server(served, tmp_path))
         client = stack.enter_context(mounted("nfs4", f"{ADDRESS}:/", tmp_path / "client", options))
         check_io(client / backing.name, backing)

@@ -1,16 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Failover of an active-backup bond gives ADDR_CHANGE, if the bond's MAC address changes."""
 
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 from network import ucm
 from pysupport.commands import run
-from pysupport.devices import SoftDevice, add_address, netdev
+from pysupport.devices import SoftDevice, add_address
 from pysupport.environment import ADDRESS
 
 BONDED = "198.51.100.1"
 MARKER = "203.0.113.99/24"
 PORT = 7000
+ACTIVE_LEG = Path("/sys/class/net/bond/bonding/active_slave")
 
 
 def wait_for_gid_updates():
@@ -29,21 +31,20 @@ def wait_for_gid_updates():
 def bond(fail_over_mac):
     """Yield a function that fails over. With "active", the bond takes its new leg's address."""
     run("modprobe", "bonding", "max_bonds=0")
-    change = ("ip", "link", "set", "bond", "type", "bond")
-    with netdev("leg0"), netdev("leg1"), netdev("bond", kind="bond"):
-        run("ip", "link", "set", "bond", "down")
-        run(*change, "mode", "active-backup", "fail_over_mac", fail_over_mac)
+    with ExitStack() as undo:
+        mode = ("mode", "active-backup", "fail_over_mac", fail_over_mac)
+        run("ip", "link", "add", "bond", "up", "type", "bond", *mode)
+        undo.callback(run, "ip", "link", "delete", "bond")
         for leg in "leg0", "leg1":
-            run("ip", "link", "set", leg, "down")
-            run("ip", "link", "set", leg, "master", "bond")
-        run("ip", "link", "set", "bond", "up")
-        run(*change, "active_slave", "leg0")
+            run("ip", "link", "add", leg, "master", "bond", "type", "dummy")
+            undo.callback(run, "ip", "link", "delete", leg)
+        assert ACTIVE_LEG.read_text() == "leg0\n"
         add_address("bond", f"{BONDED}/24")
         with SoftDevice("rxe1", "bond") as device:
             device.wait_for_gid(BONDED)
 
             def fail_over():
-                run(*change, "active_slave", "leg1")
+                ACTIVE_LEG.write_text("leg1")
                 wait_for_gid_updates()
 
             yield fail_over
