@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+hawser_guest_test(lifecycle_test ${sources})
+target_include_directories(lifecycle_test PRIVATE ${PROJECT_SOURCE_DIR}/kmod/testing)
