@@ -201,7 +201,7 @@ HAWSER_ONLY_TEST_F(SharedListeners, AnAssignedServiceIdIgnoresTheMask, "addition
 
 HAWSER_ONLY_TEST_F(SharedListeners, CompareDataChoosesTheListener, "additions") {
     const Handle red = exclusive(op::listen_match(service, 0, {"red", "\xff\xff\xff"}));
-    const Handle blue = exclusive(op::listen_match(service, 0, {"b?ue", {"\xff\0\xff\xff", 4}}));
+    const Handle blue = exclusive(op::listen_match(service, 0, {"b_ue", {"\xff\0\xff\xff", 4}}));
 
     EXPECT_EQ(ib_probe(service, "red and more"), red);
     EXPECT_EQ(ib_probe(service, "blue"), blue);

@@ -21,11 +21,28 @@ static struct ib_client consumer_client;
 
 /* Hawser's additions, which are NULL on the stock module. Set once, at load. */
 static struct {
-	typeof(&ib_cm_id_create_and_listen) create_and_listen;
-	typeof(&ib_cm_listen_match) listen_match;
-	typeof(&ib_cm_id_get) get;
-	typeof(&ib_cm_id_put) put;
+	typeof(ib_cm_id_create_and_listen) *create_and_listen;
+	typeof(ib_cm_listen_match) *listen_match;
+	typeof(ib_cm_id_get) *get;
+	typeof(ib_cm_id_put) *put;
 } consumer_extra;
+
+/* For the other events, the stock module leaves private_data uninitialised. */
+static bool consumer_ib_is_message(enum ib_cm_event_type type)
+{
+	switch (type) {
+	case IB_CM_REQ_ERROR:
+	case IB_CM_REP_ERROR:
+	case IB_CM_DREQ_ERROR:
+	case IB_CM_LAP_ERROR:
+	case IB_CM_SIDR_REQ_ERROR:
+	case IB_CM_USER_ESTABLISHED:
+	case IB_CM_TIMEWAIT_EXIT:
+		return false;
+	default:
+		return true;
+	}
+}
 
 /* Fills in @event, and returns the listener if it is a request. */
 static struct ib_cm_id *consumer_ib_describe(const struct ib_cm_id *ib,
@@ -36,7 +53,7 @@ static struct ib_cm_id *consumer_ib_describe(const struct ib_cm_id *ib,
 	event->service_id = be64_to_cpu(ib->service_id);
 	strscpy(event->device, dev_name(&ib->device->dev), sizeof(event->device));
 	/* Every message has room for more private data than the log keeps. */
-	if (from->private_data)
+	if (consumer_ib_is_message(from->event))
 		memcpy(event->data, from->private_data, sizeof(event->data));
 
 	switch (from->event) {
