@@ -2,7 +2,6 @@
 #include "lib/ucm.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,9 +17,7 @@ namespace {
 
 using std::chrono::milliseconds;
 
-constexpr const char* device_path = "/dev/infiniband/rdma_cm";
-
-/// Sends a command whose `response` field points at a reply of type T.
+// Sends a command whose `response` field points at a reply of type T.
 template <typename T, typename Body>
 Reply<T> call(const Channel& channel, uint32_t command, Body body) {
     Reply<T> reply;
@@ -89,19 +86,7 @@ rdma_ucm_conn_param conn_param(uint32_t qp_number, std::string_view private_data
     return param;
 }
 
-Channel::Channel() : fd_(open(device_path, O_RDWR | O_CLOEXEC | O_NONBLOCK)) {
-    check(fd_ < 0 ? errno : 0, device_path);
-}
-
-Channel::~Channel() {
-    close();
-}
-
-void Channel::close() {
-    if (fd_ >= 0) {
-        ::close(std::exchange(fd_, -1));
-    }
-}
+Channel::Channel() : fd_(Fd::open("/dev/infiniband/rdma_cm", O_RDWR | O_NONBLOCK)) {}
 
 int Channel::send(const Request& request) const {
     const auto bytes = request.bytes();
@@ -109,7 +94,7 @@ int Channel::send(const Request& request) const {
 }
 
 int Channel::write(const void* bytes, size_t length) const {
-    const ssize_t written = ::write(fd_, bytes, length);
+    const ssize_t written = ::write(fd(), bytes, length);
     if (written < 0) {
         return errno;
     }
@@ -121,10 +106,7 @@ int Channel::write(const void* bytes, size_t length) const {
 }
 
 bool Channel::readable(milliseconds timeout) const {
-    pollfd entry{fd_, POLLIN, 0};
-    const int ready = poll(&entry, 1, static_cast<int>(timeout.count()));
-    check(ready < 0 && errno != EINTR ? errno : 0, "poll");
-    return ready > 0;
+    return wait_readable(fd(), timeout);
 }
 
 Reply<Event> Channel::get_event() const {

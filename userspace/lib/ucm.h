@@ -23,6 +23,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lib/fd.h"
 #include "lib/ucm_address.h"
 
 namespace hawser::ucm {
@@ -53,11 +54,11 @@ enum class EventType : uint32_t {
 std::string name(EventType type);
 std::ostream& operator<<(std::ostream& out, EventType type);
 
-/// The kernel's numbers for QP types and states, which its user headers do not export.
+// The kernel's numbers for QP types and states, which its user headers do not export.
 enum QpType : uint8_t { qp_rc = 2, qp_uc = 3, qp_ud = 4, qp_xrc_send = 9, qp_xrc_receive = 10 };
 enum QpState : uint32_t { qp_reset, qp_init, qp_rtr, qp_rts, qp_sqd, qp_sqe, qp_error };
 
-/// Throws if `error` is not 0.
+// Throws if `error` is not 0.
 void check(int error, const char* what = "rdma_ucm command");
 
 template <typename T> struct [[nodiscard]] Reply {
@@ -72,15 +73,15 @@ template <typename T> struct [[nodiscard]] Reply {
 
 struct Event : rdma_ucm_event_resp {
     [[nodiscard]] EventType type() const { return static_cast<EventType>(event); }
-    /// A negative errno, or the protocol's reject reason.
+    // A negative errno, or the protocol's reject reason.
     [[nodiscard]] int code() const { return static_cast<int>(status); }
-    /// The private data of a connected id's event, padded to the size of the message's field.
+    // The private data of a connected id's event, padded to the size of the message's field.
     [[nodiscard]] std::string data() const;
-    /// The same for a UD id.
+    // The same for a UD id.
     [[nodiscard]] std::string ud_data() const;
 };
 
-/// One write. The fields start out consistent; change them to make a short or malformed form.
+// One write. The fields start out consistent; change them to make a short or malformed form.
 struct Request {
     template <typename Body>
     Request(uint32_t command, const Body& fields, uint16_t reply_size = 0)
@@ -88,57 +89,58 @@ struct Request {
         std::memcpy(body.data(), &fields, sizeof(Body));
     }
 
-    /// Cuts or zero-extends the body, and sets `in` to match.
+    // Cuts or zero-extends the body, and sets `in` to match.
     Request& resize(uint16_t size);
-    /// The header, then the body.
+    // The header, then the body.
     [[nodiscard]] std::vector<uint8_t> bytes() const;
 
     rdma_ucm_cmd_hdr header;
     std::vector<uint8_t> body;
 };
 
-/// A pointer, as commands carry it.
+// A pointer, as commands carry it.
 inline uint64_t user_pointer(const void* pointer) {
     return reinterpret_cast<uintptr_t>(pointer);
 }
 
-/// Valid parameters for connect or accept. No QP need exist, but two live connections from one
-/// device must not share a number: the peer takes the second for a sign that the first is stale.
+// Valid parameters for connect or accept. No QP need exist, but two live connections from one
+// device must not share a number: the peer takes the second for a sign that the first is stale.
 rdma_ucm_conn_param conn_param(uint32_t qp_number, std::string_view private_data = {});
 
-/// An open file, non-blocking. Threads may share it. It must outlive its Ids.
+// An open file, non-blocking. Threads may share it. It must outlive its Ids.
 class Channel {
-  public:
+public:
     Channel();
-    ~Channel();
     Channel(const Channel&) = delete;
     Channel& operator=(const Channel&) = delete;
 
-    [[nodiscard]] int fd() const { return fd_; }
-    /// Closes the file early, which destroys its ids.
-    void close();
+    [[nodiscard]] int fd() const { return fd_.get(); }
+    // Closes the file early, which destroys its ids.
+    void close() { fd_.reset(); }
 
     [[nodiscard]] int send(const Request& request) const;
     [[nodiscard]] int write(const void* bytes, size_t length) const;
 
     [[nodiscard]] bool readable(std::chrono::milliseconds timeout = {}) const;
-    /// The next event, or EAGAIN.
+    // The next event, or EAGAIN.
     Reply<Event> get_event() const;
-    /// The next event, or nothing once the timeout has passed.
+    // The next event, or nothing once the timeout has passed.
     [[nodiscard]] std::optional<Event> wait_event(std::chrono::milliseconds timeout) const;
 
-  private:
-    int fd_;
+private:
+    Fd fd_;
 };
 
-/// A handle on a channel, destroyed with this object.
+// A handle on a channel, destroyed with this object.
 class Id {
-  public:
-    /// Creates an id. The kernel queues no events for a uid of 0. The QP type counts only in
-    /// RDMA_PS_IB.
+public:
+    // No id.
+    Id() = default;
+    // Creates an id. The kernel queues no events for a uid of 0. The QP type counts only in
+    // RDMA_PS_IB.
     explicit Id(const Channel& channel, uint64_t uid = 1, uint16_t port_space = RDMA_PS_TCP,
                 uint8_t qp_type = qp_rc);
-    /// Takes over an existing handle, such as the `id` of a connect_request event.
+    // Takes over an existing handle, such as the `id` of a connect_request event.
     static Id adopt(const Channel& channel, uint32_t handle);
     ~Id();
     Id(Id&& other) noexcept;
@@ -148,11 +150,11 @@ class Id {
 
     [[nodiscard]] uint32_t handle() const { return handle_; }
     [[nodiscard]] const Channel& channel() const { return *channel_; }
-    /// Gives up the handle without destroying it.
+    // Gives up the handle without destroying it.
     uint32_t release();
-    /// Replies with the number of events that were read for this id.
+    // Replies with the number of events that were read for this id.
     Reply<uint32_t> destroy();
-    /// Moves the id and its unread events. Replies as destroy() does.
+    // Moves the id and its unread events. Replies as destroy() does.
     Reply<uint32_t> migrate(const Channel& target);
 
     [[nodiscard]] int bind(const Address& address) const;
@@ -161,10 +163,10 @@ class Id {
                                    uint32_t timeout_ms = 2000) const;
     [[nodiscard]] int resolve_route(uint32_t timeout_ms = 2000) const;
     [[nodiscard]] int connect(const rdma_ucm_conn_param& param, rdma_ucm_ece ece = {}) const;
-    /// Answers a connect_request, and gives the new id its uid.
+    // Answers a connect_request, and gives the new id its uid.
     [[nodiscard]] int accept(const rdma_ucm_conn_param& param, uint64_t uid = 1,
                              rdma_ucm_ece ece = {}) const;
-    /// Answers a connect_response with an RTU. No event follows on this side.
+    // Answers a connect_response with an RTU. No event follows on this side.
     [[nodiscard]] int establish() const;
     [[nodiscard]] int reject(std::string_view private_data = {}, uint8_t reason = 0) const;
     [[nodiscard]] int disconnect() const;
@@ -172,29 +174,27 @@ class Id {
 
     [[nodiscard]] int set_option(uint32_t level, uint32_t option, const void* value,
                                  uint32_t length) const;
-    /// Sets an RDMA_OPTION_ID option. The value's type gives its length.
+    // Sets an RDMA_OPTION_ID option. The value's type gives its length.
     template <typename T> [[nodiscard]] int set_option(uint32_t option, T value) const {
         return set_option(RDMA_OPTION_ID, option, &value, sizeof(value));
     }
 
-    /// Replies with the group's handle.
+    // Replies with the group's handle.
     Reply<uint32_t> join(const Address& group, uint64_t uid = 1,
                          uint16_t flags = RDMA_MC_JOIN_FLAG_FULLMEMBER) const;
-    /// Replies with the number of events that were read for the group.
+    // Replies with the number of events that were read for the group.
     Reply<uint32_t> leave(uint32_t group) const;
 
     Reply<ib_uverbs_qp_attr> qp_attr(uint32_t qp_state) const;
     Reply<rdma_ucm_query_route_resp> query_route() const;
-    /// RDMA_USER_CM_QUERY_ADDR or RDMA_USER_CM_QUERY_GID.
+    // RDMA_USER_CM_QUERY_ADDR or RDMA_USER_CM_QUERY_GID.
     Reply<rdma_ucm_query_addr_resp> query(uint32_t option = RDMA_USER_CM_QUERY_ADDR) const;
     Reply<std::vector<ib_path_rec_data>> query_paths() const;
     [[nodiscard]] Address source() const;
     [[nodiscard]] Address destination() const;
 
-  private:
+private:
     static constexpr uint32_t no_handle = UINT32_MAX;
-
-    Id() = default;
 
     const Channel* channel_ = nullptr;
     uint32_t handle_ = no_handle;

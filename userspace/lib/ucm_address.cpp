@@ -133,4 +133,8 @@ void Address::copy_to(void* field, size_t length) const {
     std::memcpy(field, &storage_, std::min(length, sizeof(storage_)));
 }
 
+std::string gid_text(const void* gid) {
+    return format_ip(AF_INET6, gid);
+}
+
 } // namespace hawser::ucm

@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+# The protocol and differential suites use these too.
+add_library(ucm_steps STATIC quiet.cpp steps.cpp)
+target_link_libraries(ucm_steps PUBLIC hawser_lib)
+target_include_directories(ucm_steps PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+
+hawser_guest_test(abi_test
+    arguments_test.cpp
+    bind_test.cpp
+    connect_test.cpp
+    datagram_test.cpp
+    dispatch_test.cpp
+    event_test.cpp
+    migrate_test.cpp
+    multicast_test.cpp
+    option_test.cpp
+    query_test.cpp
+    resolve_test.cpp
+)
+target_link_libraries(abi_test PRIVATE ucm_steps)

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+hawser_guest_test(protocol_test
+    dialogue.cpp
+    duplicate_test.cpp
+    malformed_test.cpp
+    pacing_test.cpp
+    sidr_test.cpp
+    state_test.cpp
+    timer_test.cpp
+    wire_test.cpp
+)
+target_link_libraries(protocol_test PRIVATE ucm_steps)
