@@ -68,10 +68,10 @@ class Run:
 
 
 @contextmanager
-def cycling(*arguments):
+def cycling(*arguments, stderr=None):
     """An endless run that has reached its first cycle. It must clean up after itself."""
     command = [HAWSER, "stress", "--json", *ENDLESS, *arguments]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=stderr, text=True) as process:
         try:
             wait_until(lambda: uverbs_file(TARGET), "the first cycle", timeout=30)
             yield Run(process)

@@ -2,6 +2,7 @@
 """What `hawser stress` reports when a run is disturbed. It must clean up in every case."""
 
 import os
+import re
 import signal
 import struct
 from array import array
@@ -93,8 +94,12 @@ def test_a_worker_that_dies_fails_the_run():
     assert "hawser-work1 was ended by signal 9" in [f["message"] for f in report["findings"]]
 
 
-def test_ctrl_c_cleans_up_and_reports():
-    with cycling() as run:
+def test_ctrl_c_on_a_terminal_cleans_up_and_reports():
+    screen, terminal = os.openpty()
+    with open(screen, "rb", 0) as screen, open(terminal, "wb"), cycling(stderr=terminal) as run:
+        shown = b""
+        while not re.search(rb"\r\x1b\[K\d+ s: \d+ cycles done", shown):
+            shown += screen.read(256)
         run.process.send_signal(signal.SIGINT)
         status, report = run.finish()
         assert not leftovers()

@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from pysupport import modules
 from pysupport.devices import netdev
 from pysupport.servers import server
 from stress_run import FIRST_WILDCARD_PORT, HAWSER, SPARE_ADDRESS, TARGET, hawser, leftovers
@@ -72,3 +73,12 @@ def test_a_port_in_use():
     assert (run.returncode, run.stdout) == (3, "")
     assert f"hawser: bind 0.0.0.0:{FIRST_WILDCARD_PORT}, which another program" in run.stderr
     assert not leftovers()
+
+
+def test_loads_no_stack_of_its_own_choosing():
+    modules.unload("rdma_ucm")
+    try:
+        assert_one_line(hawser("stress"), 3, "rdma_ucm is not loaded")
+        assert modules.owner("rdma_ucm") is None
+    finally:
+        modules.load_cm()
