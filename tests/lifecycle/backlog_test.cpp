@@ -171,6 +171,24 @@ TEST_F(Backlog, AnRdmaListenerWithNoRoomGetsTheResend) {
     EXPECT_EQ(sent("rej"), 0U);
 }
 
+TEST_F(Backlog, AnRdmaClientWithNoRoomLeavesTheReplyUnanswered) {
+    const Handle listener = ib_listener(tcp_service(port), spare);
+    kernel.once(listener, Ib::req_received, {op::rep});
+    const Handle client = rdma_id();
+    kernel.once(client, Rdma::connect_response, {}, -ENOMEM);
+    EXPECT_EQ(kernel.await(start_client(client, spare.at(port)), Rdma::connect_response).returned,
+              -ENOMEM);
+
+    const Handle server = kernel.await(listener, Ib::req_received).id;
+    if (deviates("backlog-any-state")) {
+        allow_for_misbehaviour();
+        EXPECT_EQ(sent("rej"), 0U);
+        EXPECT_EQ(kernel.count(server, Ib::rej_received), 0U);
+    } else {
+        EXPECT_EQ(kernel.await(server, Ib::rej_received).status, rej_by_consumer);
+    }
+}
+
 TEST_F(Backlog, AFullUserBacklogDropsRequestsUntilItIsDrained) {
     constexpr size_t backlog = 2;
     constexpr size_t excess = 3;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // Service id lookups (SIDR) and multicast, as in-kernel consumers use them.
 
+#include "lib/wait.h"
 #include "lifecycle/fixture.h"
 
 namespace hawser::lifecycle {
@@ -116,6 +117,14 @@ TEST_F(Datagram, JoinEventsOfOneIdDoNotOverlap) {
     allow_for_misbehaviour();
     const Event first = kernel.release(held);
     EXPECT_GT(kernel.await(id, Rdma::multicast_join, 1).entered, first.left);
+}
+
+HAWSER_ONLY_TEST_F(Datagram, AJoinHandlersResultEndsTheId, "multicast-result") {
+    const Handle id = rdma_bound(home.at(port), CONSUMER_DATAGRAM);
+    kernel.once(id, Rdma::multicast_join, {}, -EIO);
+    kernel.must(id, op::join(group));
+    EXPECT_EQ(kernel.await(id, Rdma::multicast_join).returned, -EIO);
+    EXPECT_TRUE(wait_until([] { return !host_has_joined(); }));
 }
 
 TEST_F(Datagram, OnlyABoundDatagramIdCanJoin) {

@@ -250,5 +250,15 @@ HAWSER_ONLY_TEST_F(SerialisedCallbacks, ASleepingHandlerDelaysNoOtherId, "sleepi
     EXPECT_EQ(Background(kernel, client, op::destroy).wait().result, 0);
 }
 
+HAWSER_ONLY_TEST_F(SerialisedCallbacks, AWildcardsDevicesDoNotWaitForEachOther,
+                   "sleeping-handler") {
+    plug();
+    const Handle listener = rdma_listener(Address("0.0.0.0", port));
+    kernel.once(listener, Rdma::connect_request, {op::hold});
+    rdma_client(home.at(port));
+    kernel.await_held(listener, Rdma::connect_request);
+    EXPECT_EQ(rdma_probe(spare.at(port)), listener);
+}
+
 } // namespace
 } // namespace hawser::lifecycle
