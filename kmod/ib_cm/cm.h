@@ -1,0 +1,487 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * ib_cm's private types.
+ *
+ * Locks. All are spinlocks that disable interrupts, since drivers call
+ * ib_cm_notify() from theirs. None is held across a callback. From the outside
+ * in:
+ *
+ *	cm_id.lock	one id's state. Two are never held at once.
+ *	cm_peer.lock	the pacing queues of one peer.
+ *	cm_device.lock	the device's lookup tables.
+ *
+ * Messages are matched and applied to the state table as they arrive, in the
+ * MAD layer's thread. What may sleep is left to the id's work item: finding the
+ * way back to a requester, and the callbacks. That item is also what keeps an
+ * id's callbacks in order and apart, while other ids carry on.
+ *
+ * Lifetime. cm_id.users counts the references that consumers hold, and
+ * cm_id.refs keeps the memory. The holders of @refs are: all users together, a
+ * queued work item, an armed timer, a pacing queue, a request on its way to
+ * this listener, and whoever just looked the id up. So destroying an id waits
+ * for nothing but a running callback.
+ */
+#ifndef CM_H
+#define CM_H
+
+#undef pr_fmt
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/kref.h>
+#include <linux/rbtree.h>
+#include <linux/xarray.h>
+#include <hawser/ib_cm.h>
+#include <hawser/internal.h>
+
+#include "compat/compat.h"
+#include "fsm.h"
+#include "timing.h"
+#include "wire.h"
+
+/* The per-port counters in sysfs; each exists for every kind of message. */
+enum cm_traffic {
+	CM_TX_MSGS,
+	CM_TX_RETRIES,
+	CM_RX_MSGS,
+	CM_RX_DUPLICATES,
+	CM_TRAFFIC_GROUPS
+};
+
+/* Lines of the "objects" file in debugfs. */
+enum cm_object {
+	CM_OBJ_PORT,
+	CM_OBJ_ID,
+	CM_OBJ_LISTENER,
+	CM_OBJ_EVENT,
+	CM_OBJ_SEND,
+	CM_OBJ_LINGERING,
+	CM_OBJECTS
+};
+
+/* Lines of the "counters" file: reasons to lose a message. */
+enum cm_drop {
+	CM_DROP_MALFORMED,
+	CM_DROP_UNEXPECTED,
+	CM_DROP_NO_RESOURCES,
+	CM_DROP_NO_ROUTE,
+	CM_DROP_BACKLOG,
+	CM_DROP_TX_FAILED,
+	CM_DROPS
+};
+
+/**
+ * struct cm_port - a port that speaks the CM protocol
+ * @dev: its device; constant
+ * @agent: the MAD agent, or NULL; constant while anything can send
+ * @num: the port number; constant
+ * @tid: the last transaction id used
+ * @peers: &struct cm_peer by address; under cm_device.lock
+ * @traffic: message counts
+ */
+struct cm_port {
+	struct cm_device *dev;
+	struct ib_mad_agent *agent;
+	u32 num;
+	atomic_t tid;
+	struct rb_root peers;
+	atomic_long_t traffic[CM_TRAFFIC_GROUPS][CM_KINDS];
+};
+
+/**
+ * struct cm_device - everything that ib_cm keeps about one device
+ * @kref: held by the registration, each id and each peer
+ * @rcu: for cm_device_find()
+ * @ib: the device; constant, but not to be followed once it has been removed
+ * @guid: its node GUID; constant
+ * @ack_delay: its own share of an ACK timeout; constant
+ * @gone: removal has begun; set under both @lock and the lock of @ids
+ * @ids: every &struct cm_id by its local id; holds no reference
+ * @next_id: under the lock of @ids
+ * @id_salt: turns an index of @ids into a local id; constant
+ * @paced: replies and DREQs that wait in pacing queues
+ * @lock: guards the members below
+ * @replies: the number of replies without an id that are being sent
+ * @exact: listeners on one service id
+ * @masked: listeners on a range of them
+ * @by_remote_id: ids by what the peer calls them, to spot duplicates
+ * @by_remote_qp: ids by the peer's QP, to spot stale connections
+ * @answers: recent answers by request
+ * @answer_ages: the same, oldest first
+ * @answer_count: how many there are
+ * @answer_sweep: expires them
+ * @debugfs_item: under the lock in debugfs.c
+ * @ports: indexed by port number less one
+ */
+struct cm_device {
+	struct kref kref;
+	struct rcu_head rcu;
+	struct ib_device *ib;
+	u64 guid;
+	u8 ack_delay;
+	bool gone;
+	struct xarray ids;
+	u32 next_id;
+	u32 id_salt;
+	atomic_t paced;
+
+	spinlock_t lock; /* see above */
+	unsigned int replies;
+	struct rb_root exact;
+	struct list_head masked;
+	struct rb_root by_remote_id;
+	struct rb_root by_remote_qp;
+	struct rb_root answers;
+	struct list_head answer_ages;
+	unsigned int answer_count;
+	struct delayed_work answer_sweep;
+
+	struct list_head debugfs_item;
+	struct cm_port ports[];
+};
+
+/**
+ * struct cm_av - the way to a peer
+ * @port: where it starts; NULL if there is no way yet
+ * @peer: the pacing state for its other end; counted, and may be NULL
+ * @ah: the address; holds a reference on its GID
+ * @pkey_index: the partition
+ * @timeout: the time for a round trip, or once it is known, for an ACK
+ */
+struct cm_av {
+	struct cm_port *port;
+	struct cm_peer *peer;
+	struct rdma_ah_attr ah;
+	u16 pkey_index;
+	u8 timeout;
+};
+
+/**
+ * struct cm_request_key - tells a resent request from any other
+ * @tid: its transaction id
+ * @id: the requester's communication id
+ * @digest: a hash of the whole message
+ */
+struct cm_request_key {
+	u64 tid;
+	u32 id;
+	u32 digest;
+};
+
+/**
+ * struct cm_remote - an id's entries in the tables of remote.c
+ * @id_node: in cm_device.by_remote_id, or clear
+ * @qp_node: in cm_device.by_remote_qp, or clear
+ * @node: names the peer: its GUID, or for SIDR (which has none) the transaction
+ * @id: the peer's communication id
+ * @qpn: the peer's QP number
+ * @sidr: whether the request was a SIDR_REQ
+ *
+ * Changed under both cm_id.lock and cm_device.lock.
+ */
+struct cm_remote {
+	struct rb_node id_node;
+	struct rb_node qp_node;
+	u64 node;
+	u32 id;
+	u32 qpn;
+	bool sidr;
+};
+
+/**
+ * struct cm_terms - what the two sides agreed on, from our side
+ * @qp_type: the type of the local QP
+ * @local_qpn: its number
+ * @remote_qpn: the number of the peer's
+ * @sq_psn: the first packet sequence number to send
+ * @rq_psn: the first to expect
+ * @data_dlid: the LID for the QP, if it differs from that for CM messages
+ * @pkey: the partition
+ * @mtu: the path MTU
+ * @responder_resources: RDMA reads and atomics that we serve at once
+ * @initiator_depth: those that we issue at once
+ * @retry_count: the QP's retries after a timeout
+ * @rnr_retry_count: those after a receiver-not-ready
+ */
+struct cm_terms {
+	enum ib_qp_type qp_type;
+	u32 local_qpn;
+	u32 remote_qpn;
+	u32 sq_psn;
+	u32 rq_psn;
+	u16 data_dlid;
+	u16 pkey;
+	u8 mtu;
+	u8 responder_resources;
+	u8 initiator_depth;
+	u8 retry_count;
+	u8 rnr_retry_count;
+};
+
+enum cm_pace {
+	CM_PACE_NONE,
+	CM_PACE_QUEUED,		/* the kept message has not been sent yet */
+	CM_PACE_SLOT,		/* it has, and counts against the window */
+};
+
+/**
+ * struct cm_resend - the timer of an id
+ * @timer: fires at @deadline, or earlier to give up a pacing slot
+ * @deadline: when to resend or to time out, in jiffies
+ * @timeout_ms: the wait for an answer that the two sides agreed on
+ * @interval_ms: the wait for the current message
+ * @max_retries: the resends that the two sides agreed on
+ * @left: the resends left for the current message
+ * @armed: if false, @timer is to do nothing
+ * @pace: the message's place in pacing; changed under cm_peer.lock too
+ * @pace_item: in a pacing queue; under cm_peer.lock
+ */
+struct cm_resend {
+	struct delayed_work timer;
+	unsigned long deadline;
+	u32 timeout_ms;
+	u32 interval_ms;
+	u8 max_retries;
+	u8 left;
+	bool armed;
+	enum cm_pace pace;
+	struct list_head pace_item;
+};
+
+/**
+ * struct cm_id - the private side of an ib_cm_id
+ * @pub: what consumers see; its states and remote id are under @lock
+ * @dev: counted; constant
+ * @users: the references of consumers
+ * @refs: keeps the memory
+ * @rcu: for lookups in cm_device.ids
+ * @work: delivers @events
+ * @listener: the entry in the listener tables, or NULL; under cm_device.lock
+ * @lock: guards the members below
+ * @state: the protocol state
+ * @history: the states before it, a byte each, counting from one
+ * @ended: the id was destroyed, or its handler returned non-zero
+ * @muted: no callback may start
+ * @passive: the id was made for a peer's request, which @request identifies
+ * @busy: the number of running callbacks and calls that use the device
+ * @events: &struct cm_event that wait for delivery
+ * @tid: the transaction that our next answer belongs to
+ * @request: see @passive
+ * @remote: the peer's identity
+ * @terms: the connection's parameters
+ * @av: the primary path
+ * @alt_av: the alternate path
+ * @resend: the timer
+ * @kept: our latest message, to be resent or repeated
+ */
+struct cm_id {
+	struct ib_cm_id pub;
+	struct cm_device *dev;
+	struct kref users;
+	refcount_t refs;
+	struct rcu_head rcu;
+	struct work_struct work;
+	struct cm_listener *listener;
+
+	spinlock_t lock; /* see above */
+	enum cm_state state;
+	u64 history;
+	bool ended;
+	bool muted;
+	bool passive;
+	unsigned int busy;
+	struct list_head events;
+	u64 tid;
+	struct cm_request_key request;
+	struct cm_remote remote;
+	struct cm_terms terms;
+	struct cm_av av;
+	struct cm_av alt_av;
+	struct cm_resend resend;
+	struct cm_mad kept;
+};
+
+/**
+ * struct cm_origin - where a message came from
+ * @port: the port that received it
+ * @wc: its work completion
+ * @grh: its network header
+ */
+struct cm_origin {
+	struct cm_port *port;
+	struct ib_wc wc;
+	struct ib_grh grh;
+};
+
+/**
+ * struct cm_event - something to tell a consumer; it has one owner at a time
+ * @item: in cm_id.events, under cm_id.lock
+ * @type: what happened
+ * @listener: for a new request, who it is for; holds one of its @refs
+ * @key: for a request, its identity
+ * @from: for a message, its origin; otherwise zero
+ * @msg: the message
+ */
+struct cm_event {
+	struct list_head item;
+	enum ib_cm_event_type type;
+	struct cm_id *listener;
+	struct cm_request_key key;
+	struct cm_origin from;
+	struct cm_msg msg;
+};
+
+static inline struct cm_id *to_cm_id(struct ib_cm_id *pub)
+{
+	return container_of(pub, struct cm_id, pub);
+}
+
+/* main.c */
+extern struct workqueue_struct *cm_event_wq;
+extern struct workqueue_struct *cm_timer_wq;
+extern struct workqueue_struct *cm_reply_wq;
+
+/* device.c */
+extern struct ib_client cm_client;
+struct cm_device *cm_device_find(struct ib_device *device);
+void cm_device_put(struct cm_device *dev);
+
+/* id.c */
+struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
+			   void *context);
+struct cm_id *cm_id_find(struct cm_device *dev, u32 local_id);
+struct cm_id *cm_id_next(struct cm_device *dev, unsigned long *index);
+void cm_id_unref(struct cm_id *id);
+bool cm_id_enter(struct cm_id *id);
+void cm_id_leave(struct cm_id *id);
+void cm_id_finish(struct cm_id *id, enum cm_input how);
+void cm_id_unplug(struct cm_id *id);
+
+static inline void cm_id_ref(struct cm_id *id)
+{
+	refcount_inc(&id->refs);
+}
+
+/* Drop a reference while holding another, in any context. */
+static inline void cm_id_unref_held(struct cm_id *id)
+{
+	refcount_dec(&id->refs);
+}
+
+/* step.c */
+int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg);
+int cm_step_event(struct cm_id *id, enum cm_input input, struct cm_event *ev);
+int cm_call(struct cm_id *id, enum cm_input input, struct cm_msg *msg);
+
+static inline bool cm_allows(struct cm_id *id, enum cm_input input)
+{
+	lockdep_assert_held(&id->lock);
+	return cm_fsm_lookup(id->state, input).valid;
+}
+
+/* event.c */
+struct cm_event *cm_event_alloc(gfp_t gfp);
+void cm_event_free(struct cm_event *ev);
+void cm_event_queue(struct cm_id *id, struct cm_event *ev);
+void cm_event_work(struct work_struct *work);
+enum cm_input cm_handler_verdict(int ret);
+
+/* receive.c */
+void cm_receive(struct ib_mad_agent *agent, struct ib_mad_send_buf *unused,
+		struct ib_mad_recv_wc *recv);
+void cm_reject_stale(struct cm_event *ev, struct cm_id *old);
+
+/* request.c */
+void cm_request_receive(struct cm_event *ev);
+void cm_request_deliver(struct cm_id *id, struct cm_event *ev);
+
+/* lap.c */
+void cm_lap_receive(struct cm_id *id, struct cm_event *ev);
+void cm_lap_path(struct cm_id *id, const struct cm_event *ev,
+		 struct sa_path_rec *path);
+int cm_lap_migrate(struct cm_id *id);
+
+/* listen.c */
+struct cm_id *cm_listen_find(struct cm_device *dev, const struct cm_msg *msg);
+bool cm_listen_unshare(struct cm_id *id);
+void cm_listen_stop(struct cm_id *id);
+
+/* remote.c */
+int cm_remote_claim(struct cm_id *id, const struct cm_msg *msg, u32 qpn,
+		    struct cm_id **old);
+struct cm_id *cm_remote_find(struct cm_device *dev, u64 guid, u32 remote_id);
+struct cm_id *cm_remote_find_request(struct cm_device *dev,
+				     const struct cm_msg *msg);
+void cm_remote_forget(struct cm_id *id);
+
+/* answers.c */
+void cm_answers_init(struct cm_device *dev);
+void cm_answers_exit(struct cm_device *dev);
+void cm_answers_add(struct cm_id *id, const struct cm_mad *answer);
+bool cm_answers_repeat(const struct cm_event *ev);
+
+/* resend.c */
+void cm_resend_init(struct cm_id *id);
+void cm_resend_await(struct cm_id *id);
+void cm_resend_begin(struct cm_id *id);
+bool cm_resend_stop(struct cm_id *id);
+void cm_resend_extend(struct cm_id *id, u8 service_timeout);
+void cm_resend_limit(struct cm_id *id, u8 resends);
+void cm_resend_timewait(struct cm_id *id);
+
+/* pacing.c */
+struct cm_peer *cm_peer_get(struct cm_port *port,
+			    const struct rdma_ah_attr *ah);
+void cm_peer_put(struct cm_peer *peer);
+void cm_pace_submit(struct cm_id *id);
+void cm_pace_leave(struct cm_id *id);
+
+static inline bool cm_is_request(enum cm_kind kind)
+{
+	return kind == CM_REQ || kind == CM_SIDR_REQ;
+}
+
+/* send.c */
+u64 cm_new_tid(struct cm_port *port);
+void cm_send(struct cm_id *id, bool again);
+void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc);
+void cm_reply_mad(const struct cm_origin *to, const struct cm_mad *mad,
+		  bool again);
+void cm_reply(const struct cm_event *ev, enum cm_kind kind, u16 status);
+
+/* path.c */
+int cm_av_from_origin(const struct cm_origin *from, struct cm_av *av);
+int cm_av_from_path(struct cm_device *dev, struct sa_path_rec *path,
+		    const struct ib_gid_attr *sgid, struct cm_av *av);
+void cm_av_release(struct cm_av *av);
+void cm_path_to_wire(struct sa_path_rec *path, u8 ack_delay,
+		     struct cm_wire_path *wire);
+void cm_path_from_wire(const struct cm_origin *from,
+		       const struct cm_wire_path *wire,
+		       const struct cm_terms *terms, struct sa_path_rec *path);
+bool cm_path_present(const struct cm_wire_path *wire);
+
+/* sysfs.c */
+void cm_sysfs_init(void);
+int cm_sysfs_add(struct cm_port *port);
+void cm_sysfs_remove(struct cm_port *port);
+
+static inline void cm_count(struct cm_port *port, enum cm_traffic group,
+			    enum cm_kind kind)
+{
+	atomic_long_inc(&port->traffic[group][kind]);
+}
+
+/* debugfs.c */
+extern struct hawser_stat cm_objects[CM_OBJECTS + 1];
+void cm_debugfs_init(void);
+void cm_debugfs_exit(void);
+void cm_debugfs_add(struct cm_device *dev);
+void cm_debugfs_remove(struct cm_device *dev);
+void cm_dropped(enum cm_drop why);
+
+static inline void cm_object_add(enum cm_object kind, long n)
+{
+	atomic_long_add(n, &cm_objects[kind].value);
+}
+
+#endif

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* /sys/kernel/debug/hawser/, and ib_cm's files in it. */
+#include <linux/seq_file.h>
+
+#include "cm.h"
+#include "trace.h"
+
+struct hawser_stat cm_objects[CM_OBJECTS + 1] = {
+	[CM_OBJ_PORT]		= { "port" },
+	[CM_OBJ_ID]		= { "id" },
+	[CM_OBJ_LISTENER]	= { "listener" },
+	[CM_OBJ_EVENT]		= { "event" },
+	[CM_OBJ_SEND]		= { "send" },
+	[CM_OBJ_LINGERING]	= { "lingering" },
+};
+
+static struct hawser_stat cm_drops[CM_DROPS + 1] = {
+	[CM_DROP_MALFORMED]	= { "rx_malformed" },
+	[CM_DROP_UNEXPECTED]	= { "rx_unexpected" },
+	[CM_DROP_NO_RESOURCES]	= { "rx_no_resources" },
+	[CM_DROP_NO_ROUTE]	= { "rx_no_route" },
+	[CM_DROP_BACKLOG]	= { "rx_backlog_full" },
+	[CM_DROP_TX_FAILED]	= { "tx_failed" },
+};
+
+static struct dentry *hawser_root;
+
+static DEFINE_MUTEX(cm_debugfs_lock);
+static LIST_HEAD(cm_debugfs_devices);
+
+void cm_dropped(enum cm_drop why)
+{
+	trace_icm_drop(cm_drops[why].name);
+	atomic_long_inc(&cm_drops[why].value);
+}
+
+static int hawser_stats_show(struct seq_file *s, void *unused)
+{
+	const struct hawser_stat *stat;
+
+	for (stat = s->private; stat->name; stat++)
+		seq_printf(s, "%s %ld\n", stat->name, atomic_long_read(&stat->value));
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(hawser_stats);
+
+/**
+ * hawser_debugfs_dir() - make a module's directory, with its "objects" file
+ * @module: its name
+ * @objects: its counts of live objects
+ *
+ * Return: the directory, for debugfs_remove_recursive().
+ */
+struct dentry *hawser_debugfs_dir(const char *module, struct hawser_stat *objects)
+{
+	struct dentry *dir = debugfs_create_dir(module, hawser_root);
+
+	debugfs_create_file("objects", 0400, dir, objects, &hawser_stats_fops);
+	return dir;
+}
+EXPORT_SYMBOL_NS_GPL(hawser_debugfs_dir, HAWSER_INTERNAL);
+
+static void cm_show_id(struct seq_file *s, struct cm_id *id)
+{
+	u64 history;
+
+	spin_lock_irq(&id->lock);
+	seq_printf(s, "%s %08x remote=%08x service=%016llx %s",
+		   dev_name(&id->dev->ib->dev), be32_to_cpu(id->pub.local_id),
+		   be32_to_cpu(id->pub.remote_id), be64_to_cpu(id->pub.service_id),
+		   cm_state_name(id->state));
+	for (history = id->history; history; history >>= BITS_PER_BYTE)
+		seq_printf(s, "<%s", cm_state_name((u8)history - 1));
+	seq_printf(s, " handler=%ps users=%u callbacks=%u%s%s%s\n",
+		   id->pub.cm_handler, kref_read(&id->users), id->busy,
+		   list_empty(&id->events) ? "" : " events",
+		   id->resend.armed ? " timer" : "",
+		   id->resend.pace == CM_PACE_QUEUED ? " paced" : "");
+	spin_unlock_irq(&id->lock);
+}
+
+static int cm_ids_show(struct seq_file *s, void *unused)
+{
+	struct cm_device *dev;
+	unsigned long index;
+	struct cm_id *id;
+
+	mutex_lock(&cm_debugfs_lock);
+	list_for_each_entry(dev, &cm_debugfs_devices, debugfs_item) {
+		for (index = 0; (id = cm_id_next(dev, &index));) {
+			cm_show_id(s, id);
+			cm_id_unref(id);
+			cond_resched();
+		}
+	}
+	mutex_unlock(&cm_debugfs_lock);
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(cm_ids);
+
+void cm_debugfs_add(struct cm_device *dev)
+{
+	mutex_lock(&cm_debugfs_lock);
+	list_add_tail(&dev->debugfs_item, &cm_debugfs_devices);
+	mutex_unlock(&cm_debugfs_lock);
+}
+
+void cm_debugfs_remove(struct cm_device *dev)
+{
+	mutex_lock(&cm_debugfs_lock);
+	list_del(&dev->debugfs_item);
+	mutex_unlock(&cm_debugfs_lock);
+}
+
+void cm_debugfs_init(void)
+{
+	struct dentry *dir;
+
+	hawser_root = debugfs_create_dir("hawser", NULL);
+	dir = hawser_debugfs_dir(KBUILD_MODNAME, cm_objects);
+	debugfs_create_file("counters", 0400, dir, cm_drops, &hawser_stats_fops);
+	debugfs_create_file("ids", 0400, dir, NULL, &cm_ids_fops);
+}
+
+void cm_debugfs_exit(void)
+{
+	debugfs_remove_recursive(hawser_root);
+}

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Devices and their ports coming and going. */
+#include <linux/slab.h>
+#include <linux/wait_bit.h>
+
+#include "cm.h"
+
+/* How long removal lets pacing send what destroyed ids have left behind. */
+#define CM_FLUSH_TIME HZ
+
+static void cm_device_release(struct kref *kref)
+{
+	struct cm_device *dev = container_of(kref, struct cm_device, kref);
+
+	xa_destroy(&dev->ids);
+	kfree_rcu(dev, rcu);
+}
+
+void cm_device_put(struct cm_device *dev)
+{
+	kref_put(&dev->kref, cm_device_release);
+}
+
+/* Returns our side of @device with a reference, or NULL. */
+struct cm_device *cm_device_find(struct ib_device *device)
+{
+	struct cm_device *dev;
+
+	rcu_read_lock();
+	dev = ib_get_client_data(device, &cm_client);
+	if (dev && !kref_get_unless_zero(&dev->kref))
+		dev = NULL;
+	rcu_read_unlock();
+	return dev;
+}
+
+static int cm_port_advertise(struct cm_port *port, bool supported)
+{
+	struct ib_port_modify change = {};
+
+	if (supported)
+		change.set_port_cap_mask = IB_PORT_CM_SUP;
+	else
+		change.clr_port_cap_mask = IB_PORT_CM_SUP;
+	return ib_modify_port(port->dev->ib, port->num, 0, &change);
+}
+
+static int cm_port_open(struct cm_port *port)
+{
+	struct ib_mad_reg_req filter = {
+		.mgmt_class = IB_MGMT_CLASS_CM,
+		.mgmt_class_version = CM_CLASS_VERSION,
+	};
+	struct ib_mad_agent *agent;
+	int ret;
+
+	ret = cm_sysfs_add(port);
+	if (ret)
+		return ret;
+
+	__set_bit(IB_MGMT_METHOD_SEND, filter.method_mask);
+	agent = ib_register_mad_agent(port->dev->ib, port->num, IB_QPT_GSI, &filter,
+				      0, cm_send_done, cm_receive, port, 0);
+	if (IS_ERR(agent)) {
+		cm_sysfs_remove(port);
+		return PTR_ERR(agent);
+	}
+
+	/* Pairs with cm_receive(), which may be running already. */
+	smp_store_release(&port->agent, agent);
+	cm_object_add(CM_OBJ_PORT, 1);
+	return cm_port_advertise(port, true);
+}
+
+static void cm_port_close(struct cm_port *port)
+{
+	if (!port->agent)
+		return;
+
+	cm_port_advertise(port, false);
+	/* This waits for every posted send, and for a running cm_receive(). */
+	ib_unregister_mad_agent(port->agent);
+	cm_sysfs_remove(port);
+	cm_object_add(CM_OBJ_PORT, -1);
+}
+
+static bool cm_device_replied(struct cm_device *dev)
+{
+	bool done;
+
+	spin_lock_irq(&dev->lock);
+	done = !dev->replies;
+	spin_unlock_irq(&dev->lock);
+	return done;
+}
+
+/* Reserved entries, of ids that are about to fail creation, do not count. */
+static bool cm_device_has_ids(struct cm_device *dev)
+{
+	unsigned long index = 0;
+
+	return xa_find(&dev->ids, &index, ULONG_MAX, XA_PRESENT);
+}
+
+/*
+ * Consumers are removed before us, so the ids that remain are mostly destroyed
+ * ones with a DREQ on its way. Any other is cut loose and left to its owner.
+ */
+static void cm_device_remove(struct ib_device *device, void *data)
+{
+	struct cm_device *dev = data;
+	unsigned long index = 0;
+	struct cm_id *id;
+	u32 num;
+
+	wait_var_event_timeout(&dev->paced, !atomic_read(&dev->paced),
+			       CM_FLUSH_TIME);
+
+	xa_lock(&dev->ids);
+	spin_lock_irq(&dev->lock);
+	WRITE_ONCE(dev->gone, true);
+	spin_unlock_irq(&dev->lock);
+	xa_unlock(&dev->ids);
+
+	while ((id = cm_id_next(dev, &index))) {
+		cm_id_unplug(id);
+		cm_id_unref(id);
+		cond_resched();
+	}
+	/* Those that were being freed have yet to release their GID entries. */
+	wait_var_event(&dev->ids, !cm_device_has_ids(dev));
+	wait_var_event(&dev->replies, cm_device_replied(dev));
+
+	rdma_for_each_port(device, num)
+		if (rdma_cap_ib_cm(device, num))
+			cm_port_close(&dev->ports[num - 1]);
+	cm_answers_exit(dev);
+	cm_debugfs_remove(dev);
+
+	ib_set_client_data(device, &cm_client, NULL);
+	cm_device_put(dev);
+}
+
+static int cm_device_add(struct ib_device *device)
+{
+	struct cm_device *dev;
+	int ret = -EOPNOTSUPP;
+	u32 num;
+
+	dev = kzalloc(struct_size(dev, ports, device->phys_port_cnt), GFP_KERNEL);
+	if (!dev)
+		return -ENOMEM;
+
+	kref_init(&dev->kref);
+	dev->ib = device;
+	dev->guid = be64_to_cpu(device->node_guid);
+	dev->ack_delay = device->attrs.local_ca_ack_delay;
+	/* Indexes have 31 bits, so no local id is 0, which means "unknown". */
+	dev->id_salt = get_random_u32() | BIT(31);
+	xa_init_flags(&dev->ids, XA_FLAGS_ALLOC);
+	spin_lock_init(&dev->lock);
+	INIT_LIST_HEAD(&dev->masked);
+	cm_answers_init(dev);
+	cm_debugfs_add(dev);
+	ib_set_client_data(device, &cm_client, dev);
+
+	rdma_for_each_port(device, num) {
+		if (!rdma_cap_ib_cm(device, num))
+			continue;
+		dev->ports[num - 1].dev = dev;
+		dev->ports[num - 1].num = num;
+		ret = cm_port_open(&dev->ports[num - 1]);
+		if (ret)
+			break;
+	}
+	if (ret)
+		cm_device_remove(device, dev);
+	return ret;
+}
+
+struct ib_client cm_client = {
+	.name = "cm",
+	.add = cm_device_add,
+	.remove = cm_device_remove,
+};

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Each id's queue of events, and their delivery to its handler. */
+#include <linux/slab.h>
+
+#include "cm.h"
+
+struct cm_event *cm_event_alloc(gfp_t gfp)
+{
+	struct cm_event *ev = kzalloc(sizeof(*ev), gfp);
+
+	if (ev)
+		cm_object_add(CM_OBJ_EVENT, 1);
+	return ev;
+}
+
+/* Any context, unless the event has a listener. */
+void cm_event_free(struct cm_event *ev)
+{
+	if (ev->listener)
+		cm_id_unref(ev->listener);
+	cm_object_add(CM_OBJ_EVENT, -1);
+	kfree(ev);
+}
+
+/* Only a change of state makes an event, so a peer cannot grow the queue. */
+void cm_event_queue(struct cm_id *id, struct cm_event *ev)
+{
+	lockdep_assert_held(&id->lock);
+
+	list_add_tail(&ev->item, &id->events);
+	/* The work starts by taking the lock, so the reference is in time. */
+	if (queue_work(cm_event_wq, &id->work))
+		cm_id_ref(id);
+}
+
+static struct cm_event *cm_event_next(struct cm_id *id)
+{
+	struct cm_event *ev;
+
+	spin_lock_irq(&id->lock);
+	ev = list_first_entry_or_null(&id->events, struct cm_event, item);
+	if (ev)
+		list_del(&ev->item);
+	spin_unlock_irq(&id->lock);
+	return ev;
+}
+
+/* How a handler's non-zero return ends its id. */
+enum cm_input cm_handler_verdict(int ret)
+{
+	return ret == -ENOMEM ? CM_END_BUSY : CM_END;
+}
+
+static void cm_describe_rep(struct cm_id *id, const struct cm_msg *msg,
+			    struct ib_cm_rep_event_param *rep)
+{
+	*rep = (struct ib_cm_rep_event_param) {
+		.remote_ca_guid = cpu_to_be64(msg->guid),
+		.remote_qkey = msg->qkey,
+		.remote_qpn = id->terms.remote_qpn,
+		.starting_psn = msg->psn,
+		/* What the peer may issue is what we have to serve. */
+		.responder_resources = msg->initiator_depth,
+		.initiator_depth = msg->responder_resources,
+		.target_ack_delay = msg->ack_delay,
+		.failover_accepted = msg->failover,
+		.flow_control = msg->flow_control,
+		.rnr_retry_count = msg->rnr_retry_count,
+		.srq = msg->srq,
+		.ece = { msg->vendor_id, msg->attr_mod },
+	};
+}
+
+static void cm_describe(struct cm_id *id, struct cm_event *ev,
+			struct ib_cm_event *out, struct sa_path_rec *path)
+{
+	struct cm_msg *msg = &ev->msg;
+
+	lockdep_assert_held(&id->lock);
+
+	out->event = ev->type;
+	if (ev->from.port)
+		out->private_data = msg->data;
+
+	switch (ev->type) {
+	case IB_CM_REP_RECEIVED:
+		cm_describe_rep(id, msg, &out->param.rep_rcvd);
+		break;
+	case IB_CM_REJ_RECEIVED:
+		out->param.rej_rcvd.reason = msg->status;
+		out->param.rej_rcvd.ari = msg->info;
+		out->param.rej_rcvd.ari_length = msg->info_len;
+		break;
+	case IB_CM_MRA_RECEIVED:
+		out->param.mra_rcvd.service_timeout = msg->service_timeout;
+		break;
+	case IB_CM_LAP_RECEIVED:
+		cm_lap_path(id, ev, path);
+		out->param.lap_rcvd.alternate_path = path;
+		break;
+	case IB_CM_SIDR_REP_RECEIVED:
+		out->param.sidr_rep_rcvd = (struct ib_cm_sidr_rep_event_param) {
+			.status = msg->status,
+			.qkey = msg->qkey,
+			.qpn = msg->qpn,
+			.info = msg->info,
+			.info_len = msg->info_len,
+			.sgid_attr = id->av.ah.grh.sgid_attr,
+		};
+		break;
+	case IB_CM_REQ_ERROR:
+	case IB_CM_REP_ERROR:
+	case IB_CM_DREQ_ERROR:
+	case IB_CM_SIDR_REQ_ERROR:
+		out->param.send_status = IB_WC_RESP_TIMEOUT_ERR;
+		break;
+	default:
+		break;
+	}
+}
+
+static void cm_event_deliver(struct cm_id *id, struct cm_event *ev)
+{
+	struct ib_cm_event out = {};
+	struct sa_path_rec path;
+	int ret;
+
+	if (!cm_id_enter(id))
+		return;
+
+	spin_lock_irq(&id->lock);
+	cm_describe(id, ev, &out, &path);
+	spin_unlock_irq(&id->lock);
+
+	ret = id->pub.cm_handler(&id->pub, &out);
+	if (ret)
+		cm_id_finish(id, cm_handler_verdict(ret));
+	cm_id_leave(id);
+}
+
+void cm_event_work(struct work_struct *work)
+{
+	struct cm_id *id = container_of(work, struct cm_id, work);
+	struct cm_event *ev;
+
+	while ((ev = cm_event_next(id))) {
+		if (ev->listener)
+			cm_request_deliver(id, ev);
+		else
+			cm_event_deliver(id, ev);
+		cm_event_free(ev);
+	}
+	cm_id_unref(id);
+}

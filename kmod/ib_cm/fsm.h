@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The connection protocol as data: (state, input) gives (next state, actions). */
+#ifndef CM_FSM_H
+#define CM_FSM_H
+
+#include "compat/pure.h"
+
+/* All but the last two have the values of enum ib_cm_state. */
+enum cm_state {
+	CM_IDLE,
+	CM_LISTEN,
+	CM_REQ_SENT,
+	CM_REQ_RCVD,
+	CM_MRA_REQ_SENT,
+	CM_MRA_REQ_RCVD,
+	CM_REP_SENT,
+	CM_REP_RCVD,
+	CM_MRA_REP_SENT,
+	CM_MRA_REP_RCVD,
+	CM_ESTABLISHED,
+	CM_DREQ_SENT,
+	CM_DREQ_RCVD,
+	CM_TIMEWAIT,
+	CM_SIDR_REQ_SENT,
+	CM_SIDR_REQ_RCVD,
+	CM_CLOSING,		/* ended, but its DREQ is still unanswered */
+	CM_DEAD,
+	CM_STATES
+};
+
+enum cm_input {
+	/* Calls */
+	CM_START_LISTEN,
+	CM_SEND_REQ,
+	CM_SEND_REP,
+	CM_SEND_RTU,
+	CM_SEND_MRA,
+	CM_DEFER_MRA,		/* an MRA that waits for a duplicate to answer */
+	CM_SEND_REJ,
+	CM_SEND_DREQ,
+	CM_SEND_DREP,
+	CM_SEND_SIDR_REQ,
+	CM_SEND_SIDR_REP,
+	CM_ESTABLISH,		/* data arrived ahead of the RTU */
+	CM_END,			/* destroy, or a handler's non-zero return */
+	CM_END_BUSY,		/* a handler's -ENOMEM */
+	CM_ABANDON,		/* end without a word to the peer */
+
+	/* Messages */
+	CM_RX_REQ,
+	CM_RX_SIDR_REQ,
+	CM_RX_REQUEST_AGAIN,	/* either of the above, for a known id */
+	CM_RX_MRA_REQ,
+	CM_RX_MRA_REP,
+	CM_RX_REJ,
+	CM_RX_REJ_STALE,
+	CM_RX_REP,
+	CM_RX_RTU,
+	CM_RX_DREQ,
+	CM_RX_DREP,
+	CM_RX_SIDR_REP,
+	CM_RX_LAP,
+	CM_RX_LAP_AGAIN,
+
+	/* The last resend went unanswered, or timewait is over. */
+	CM_TIMEOUT,
+	CM_INPUTS
+};
+
+/* Carried out in this order. "The message" is the caller's, or the cell's. */
+enum cm_action {
+	CM_STOP		= 0x0001, /* stop resending, or leave timewait */
+	CM_KEEP		= 0x0002, /* keep the message as the answer to repeats */
+	CM_SEND		= 0x0004, /* keep the message, and send it once */
+	CM_AWAIT	= 0x0008, /* keep it, and send it until it is answered */
+	CM_REPEAT	= 0x0010, /* send the kept message again */
+	CM_EXTEND	= 0x0020, /* wait as long as the MRA asked */
+	CM_HURRY	= 0x0040, /* resend only a few more times */
+	CM_LAST_TRY	= 0x0080, /* do not resend any more */
+	CM_REMEMBER	= 0x0100, /* give this answer again, after the id has gone */
+	CM_BURY		= 0x0200, /* from now on, call a late REQ stale */
+	CM_FORGET	= 0x0400, /* give up the peer's id and QP number */
+	CM_LINGER	= 0x0800, /* start the timewait timer */
+	CM_DUPLICATE	= 0x1000, /* count the input as a duplicate */
+	CM_NOTIFY	= 0x2000, /* tell the consumer */
+};
+
+/* A message that the protocol sends of its own accord. */
+enum cm_phrase {
+	CM_SAY_NOTHING,
+	CM_SAY_REJ_TIMEOUT,
+	CM_SAY_REJ_CONSUMER,
+	CM_SAY_DREQ,
+	CM_SAY_DREP,
+	CM_SAY_SIDR_REJECT,
+};
+
+/**
+ * struct cm_cell - what an input does in a state
+ * @valid: if false, a call is refused and a message dropped, with no effect
+ * @next: an &enum cm_state
+ * @say: an &enum cm_phrase
+ * @actions: a set of &enum cm_action
+ */
+struct cm_cell {
+	bool valid;
+	u8 next;
+	u8 say;
+	u16 actions;
+};
+
+struct cm_cell cm_fsm_lookup(enum cm_state state, enum cm_input input);
+const char *cm_state_name(enum cm_state state);
+
+#endif

@@ -1,0 +1,305 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The life of an id: creation, references, and the three ways to end. */
+#include <linux/slab.h>
+#include <linux/wait_bit.h>
+
+#include "cm.h"
+
+static unsigned long cm_id_index(struct cm_device *dev, u32 local_id)
+{
+	return local_id ^ dev->id_salt;
+}
+
+/* The new id is idle, and the caller is its one user. */
+struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
+			   void *context)
+{
+	struct cm_id *id;
+	u32 index;
+	int ret;
+
+	id = kzalloc(sizeof(*id), GFP_KERNEL);
+	if (!id)
+		return ERR_PTR(-ENOMEM);
+
+	id->pub.device = dev->ib;
+	id->pub.cm_handler = handler;
+	id->pub.context = context;
+	id->pub.remote_cm_qpn = 1;
+	id->dev = dev;
+	kref_init(&id->users);
+	refcount_set(&id->refs, 1);
+	spin_lock_init(&id->lock);
+	INIT_WORK(&id->work, cm_event_work);
+	INIT_LIST_HEAD(&id->events);
+	RB_CLEAR_NODE(&id->remote.id_node);
+	RB_CLEAR_NODE(&id->remote.qp_node);
+	cm_resend_init(id);
+
+	/* Allocating may drop the lock, so reserve first and test @gone last. */
+	xa_lock(&dev->ids);
+	ret = __xa_alloc_cyclic(&dev->ids, &index, NULL, xa_limit_31b,
+				&dev->next_id, GFP_KERNEL);
+	if (ret >= 0 && dev->gone) {
+		__xa_erase(&dev->ids, index);
+		ret = -ENODEV;
+	} else if (ret >= 0) {
+		id->pub.local_id = cpu_to_be32(index ^ dev->id_salt);
+		kref_get(&dev->kref);
+		__xa_store(&dev->ids, index, id, GFP_ATOMIC);
+	}
+	xa_unlock(&dev->ids);
+	if (ret < 0) {
+		kfree(id);
+		return ERR_PTR(ret);
+	}
+
+	cm_object_add(CM_OBJ_ID, 1);
+	return id;
+}
+
+/* Returns the id with a reference, or NULL. */
+struct cm_id *cm_id_find(struct cm_device *dev, u32 local_id)
+{
+	struct cm_id *id;
+
+	rcu_read_lock();
+	id = xa_load(&dev->ids, cm_id_index(dev, local_id));
+	if (id && !refcount_inc_not_zero(&id->refs))
+		id = NULL;
+	rcu_read_unlock();
+	return id;
+}
+
+/* Walks a device's ids from @index, returning each with a reference. */
+struct cm_id *cm_id_next(struct cm_device *dev, unsigned long *index)
+{
+	struct cm_id *id;
+
+	rcu_read_lock();
+	do {
+		id = xa_find(&dev->ids, index, ULONG_MAX, XA_PRESENT);
+		++*index;
+	} while (id && !refcount_inc_not_zero(&id->refs));
+	rcu_read_unlock();
+	return id;
+}
+
+/* After this, the id has no claim on the device but the memory of @dev. */
+static void cm_id_detach(struct cm_id *id, struct cm_av *av, struct cm_av *alt)
+{
+	struct cm_device *dev = id->dev;
+
+	cm_av_release(av);
+	cm_av_release(alt);
+	xa_erase(&dev->ids, cm_id_index(dev, be32_to_cpu(id->pub.local_id)));
+
+	/* Pairs with the barrier in the wait of cm_device_remove(). */
+	smp_mb();
+	if (READ_ONCE(dev->gone))
+		wake_up_var(&dev->ids);
+}
+
+/* Process context only, since the last reference takes the lock of @ids. */
+void cm_id_unref(struct cm_id *id)
+{
+	if (!refcount_dec_and_test(&id->refs))
+		return;
+
+	cm_id_detach(id, &id->av, &id->alt_av);
+	cm_device_put(id->dev);
+	cm_object_add(CM_OBJ_LINGERING, -1);
+	kfree_rcu(id, rcu);
+}
+
+/* Begin a callback or a sleeping call on @id, unless it is too late for that. */
+bool cm_id_enter(struct cm_id *id)
+{
+	bool allowed;
+
+	spin_lock_irq(&id->lock);
+	allowed = !id->muted;
+	if (allowed)
+		id->busy++;
+	spin_unlock_irq(&id->lock);
+	return allowed;
+}
+
+void cm_id_leave(struct cm_id *id)
+{
+	bool awaited;
+
+	spin_lock_irq(&id->lock);
+	awaited = !--id->busy && id->muted;
+	spin_unlock_irq(&id->lock);
+	if (awaited)
+		wake_up_var(&id->busy);
+}
+
+static bool cm_id_mute(struct cm_id *id)
+{
+	bool quiet;
+
+	spin_lock_irq(&id->lock);
+	id->muted = true;
+	quiet = !id->busy;
+	spin_unlock_irq(&id->lock);
+	return quiet;
+}
+
+/* When this returns, no callback is running and none will. */
+static void cm_id_silence(struct cm_id *id)
+{
+	wait_var_event(&id->busy, cm_id_mute(id));
+}
+
+/* Stop callbacks and tell the peer. Returns false if that was done before. */
+static bool cm_id_end(struct cm_id *id, enum cm_input how)
+{
+	bool first;
+
+	spin_lock_irq(&id->lock);
+	first = !id->ended;
+	id->ended = true;
+	id->muted = true;
+	if (first) {
+		/* An XRC target QP is shared, and outlives whoever connected it. */
+		if (id->state == CM_ESTABLISHED &&
+		    id->terms.qp_type == IB_QPT_XRC_TGT)
+			how = CM_ABANDON;
+		if (id->state == CM_LISTEN)
+			cm_listen_stop(id);
+		cm_step(id, how, NULL);
+	}
+	spin_unlock_irq(&id->lock);
+	return first;
+}
+
+static void cm_id_unused(struct kref *users)
+{
+	struct cm_id *id = container_of(users, struct cm_id, users);
+
+	cm_id_end(id, CM_END);
+	cm_object_add(CM_OBJ_LINGERING, 1);
+	cm_object_add(CM_OBJ_ID, -1);
+	cm_id_unref(id);
+}
+
+/*
+ * End an id on its creator's behalf, without waiting for its callback. If a
+ * destroy got there first, then the creator's reference is that call's to drop.
+ */
+void cm_id_finish(struct cm_id *id, enum cm_input how)
+{
+	if (cm_id_end(id, how))
+		kref_put(&id->users, cm_id_unused);
+}
+
+/* The device is going. The id stays valid, but all calls on it fail. */
+void cm_id_unplug(struct cm_id *id)
+{
+	struct cm_av av = {}, alt = {};
+
+	cm_id_silence(id);
+
+	spin_lock_irq(&id->lock);
+	if (id->state == CM_LISTEN)
+		cm_listen_stop(id);
+	cm_step(id, CM_ABANDON, NULL);
+	swap(av, id->av);
+	swap(alt, id->alt_av);
+	spin_unlock_irq(&id->lock);
+
+	cm_id_detach(id, &av, &alt);
+}
+
+/**
+ * ib_create_cm_id() - make an idle communication id
+ * @device: the device that it will use
+ * @cm_handler: called for each event, in process context, one call at a time
+ * @context: for the handler
+ *
+ * Context: May sleep.
+ * Return: the id, with one reference; or ERR_PTR() of -ENOMEM, or of -ENODEV if
+ * the device has no port that speaks the CM protocol or is being removed.
+ */
+struct ib_cm_id *ib_create_cm_id(struct ib_device *device,
+				 ib_cm_handler cm_handler, void *context)
+{
+	struct cm_device *dev = cm_device_find(device);
+	struct cm_id *id;
+
+	if (!dev)
+		return ERR_PTR(-ENODEV);
+	id = cm_id_create(dev, cm_handler, context);
+	cm_device_put(dev);
+	return IS_ERR(id) ? ERR_CAST(id) : &id->pub;
+}
+EXPORT_SYMBOL(ib_create_cm_id);
+
+/**
+ * ib_cm_id_get() - take a reference on an id
+ * @cm_id: an id that the caller has a reference on, or is handling an event of
+ *
+ * The reference keeps the memory valid. It does not keep anyone from ending the
+ * id, after which calls on it return -EINVAL.
+ *
+ * Context: Any.
+ */
+void ib_cm_id_get(struct ib_cm_id *cm_id)
+{
+	kref_get(&to_cm_id(cm_id)->users);
+}
+EXPORT_SYMBOL_GPL(ib_cm_id_get);
+
+/**
+ * ib_cm_id_put() - drop a reference on an id
+ * @cm_id: the id
+ *
+ * Dropping the last one destroys the id. This does not give up a share of a
+ * listener; ib_destroy_cm_id() does.
+ *
+ * Context: May sleep. Not from the id's own handler.
+ * Return: 1 if that was the last reference, otherwise 0.
+ */
+int ib_cm_id_put(struct ib_cm_id *cm_id)
+{
+	struct cm_id *id = to_cm_id(cm_id);
+	int last;
+
+	might_sleep();
+	cm_id_ref(id);
+	last = kref_put(&id->users, cm_id_unused);
+	if (last)
+		cm_id_silence(id);
+	cm_id_unref(id);
+	return last;
+}
+EXPORT_SYMBOL_GPL(ib_cm_id_put);
+
+/**
+ * ib_destroy_cm_id() - end an id, or give up one share of a listener
+ * @cm_id: the id
+ *
+ * Unless other shares remain, this tells the peer and waits for a running
+ * callback, which for a listener includes those of new requests. It never waits
+ * for the network. Either way the caller's reference is gone.
+ *
+ * Context: May sleep. Not from the id's own handler.
+ */
+void ib_destroy_cm_id(struct ib_cm_id *cm_id)
+{
+	struct cm_id *id = to_cm_id(cm_id);
+	bool ended_here;
+
+	might_sleep();
+	if (cm_listen_unshare(id))
+		return;
+
+	ended_here = cm_id_end(id, CM_END);
+	cm_id_silence(id);
+	if (!kref_put(&id->users, cm_id_unused) && ended_here)
+		pr_warn_once("an id was destroyed while still referenced, by %pS\n",
+			     __builtin_return_address(0));
+}
+EXPORT_SYMBOL(ib_destroy_cm_id);

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The InfiniBand communication manager: loading and unloading. */
+#include "cm.h"
+
+#define CREATE_TRACE_POINTS
+#include "trace.h"
+
+/* Replies without an id that may wait for a neighbour at once. */
+#define CM_REPLY_WORKERS 16
+
+/*
+ * Three queues, so that one kind of waiting cannot starve another: handlers may
+ * sleep for as long as they like, replies wait for neighbours that any stranger
+ * can name, and timers and pacing never wait.
+ */
+struct workqueue_struct *cm_event_wq;
+struct workqueue_struct *cm_reply_wq;
+struct workqueue_struct *cm_timer_wq;
+
+static void cm_cleanup(void)
+{
+	if (cm_event_wq)
+		destroy_workqueue(cm_event_wq);
+	if (cm_reply_wq)
+		destroy_workqueue(cm_reply_wq);
+	if (cm_timer_wq)
+		destroy_workqueue(cm_timer_wq);
+	cm_debugfs_exit();
+}
+
+static int __init cm_init(void)
+{
+	int ret = -ENOMEM;
+
+	cm_sysfs_init();
+	cm_debugfs_init();
+	cm_event_wq = alloc_workqueue("ib_cm", COMPAT_WQ_HANDLERS, WQ_MAX_ACTIVE);
+	cm_reply_wq = alloc_workqueue("ib_cm_reply", WQ_MEM_RECLAIM,
+				      CM_REPLY_WORKERS);
+	cm_timer_wq = alloc_workqueue("ib_cm_timer", WQ_MEM_RECLAIM, 0);
+	if (cm_event_wq && cm_reply_wq && cm_timer_wq)
+		ret = ib_register_client(&cm_client);
+	if (ret)
+		cm_cleanup();
+	return ret;
+}
+module_init(cm_init);
+
+static void __exit cm_exit(void)
+{
+	/* This stops every timer, so the queues only have to drain. */
+	ib_unregister_client(&cm_client);
+	cm_cleanup();
+}
+module_exit(cm_exit);
+
+MODULE_DESCRIPTION("Hawser InfiniBand communication manager");
+MODULE_LICENSE("Dual BSD/GPL");
+MODULE_VERSION(HAWSER_VERSION);

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Runs the state table. Nothing else changes the state of an id. */
+#include "cm.h"
+#include "trace.h"
+
+/* Resends for the DREQ of an id that was destroyed while connected. */
+#define CM_CLOSING_RESENDS 3
+
+static_assert((int)CM_ESTABLISHED == IB_CM_ESTABLISHED);
+static_assert((int)CM_SIDR_REQ_RCVD == IB_CM_SIDR_REQ_RCVD);
+
+static enum cm_subject cm_subject(enum cm_state state)
+{
+	switch (state) {
+	case CM_REQ_RCVD:
+	case CM_MRA_REQ_SENT:
+		return CM_ABOUT_REQ;
+	case CM_REP_RCVD:
+	case CM_MRA_REP_SENT:
+		return CM_ABOUT_REP;
+	default:
+		return CM_ABOUT_OTHER;
+	}
+}
+
+/* Fill in the parts of a message that say which connection it belongs to. */
+static void cm_msg_address(struct cm_id *id, struct cm_msg *msg)
+{
+	lockdep_assert_held(&id->lock);
+
+	if (cm_is_request(msg->kind))
+		id->tid = cm_new_tid(id->av.port);
+	msg->tid = msg->kind == CM_DREQ ? cm_new_tid(id->av.port) : id->tid;
+	msg->local_id = be32_to_cpu(id->pub.local_id);
+	msg->remote_id = be32_to_cpu(id->pub.remote_id);
+	msg->service_id = be64_to_cpu(id->pub.service_id);
+	msg->guid = id->dev->guid;
+	msg->subject = cm_subject(id->state);
+
+	if (msg->kind == CM_DREQ)
+		msg->qpn = id->terms.remote_qpn;
+	/* The peer has never heard of our id, and must not start to now. */
+	if (msg->kind == CM_REJ && id->state == CM_REQ_RCVD)
+		msg->local_id = 0;
+}
+
+static void cm_keep(struct cm_id *id, struct cm_msg *msg)
+{
+	cm_msg_address(id, msg);
+	cm_wire_encode(msg, &id->kept);
+}
+
+static noinline_for_stack void cm_keep_phrase(struct cm_id *id,
+					      enum cm_phrase phrase)
+{
+	__be64 guid = cpu_to_be64(id->dev->guid);
+	struct cm_msg msg = {};
+
+	switch (phrase) {
+	case CM_SAY_NOTHING:
+		return;
+	case CM_SAY_REJ_TIMEOUT:
+		/* We may not know the peer's id, so it looks us up by GUID. */
+		msg.kind = CM_REJ;
+		msg.status = IB_CM_REJ_TIMEOUT;
+		cm_wire_set_info(&msg, &guid, sizeof(guid));
+		break;
+	case CM_SAY_REJ_CONSUMER:
+		msg.kind = CM_REJ;
+		msg.status = IB_CM_REJ_CONSUMER_DEFINED;
+		break;
+	case CM_SAY_DREQ:
+		msg.kind = CM_DREQ;
+		break;
+	case CM_SAY_DREP:
+		/* An earlier one may carry the consumer's private data. */
+		if (cm_wire_kind(&id->kept) == CM_DREP)
+			return;
+		msg.kind = CM_DREP;
+		break;
+	case CM_SAY_SIDR_REJECT:
+		msg.kind = CM_SIDR_REP;
+		msg.status = IB_SIDR_REJECT;
+		break;
+	}
+	cm_keep(id, &msg);
+}
+
+static void cm_set_state(struct cm_id *id, enum cm_state state)
+{
+	if (state == id->state)
+		return;
+	id->history = id->history << BITS_PER_BYTE | (id->state + 1);
+	id->state = state;
+	WRITE_ONCE(id->pub.state,
+		   state < CM_CLOSING ? (enum ib_cm_state)state : IB_CM_IDLE);
+}
+
+/*
+ * Apply @input. @msg is the message to send, if the input is a call that has
+ * one, or the message that arrived. Returns the cell's actions, or -EINVAL if
+ * the state does not allow the input, in which case nothing has changed.
+ *
+ * A message that cannot be posted counts as lost on the wire, which the
+ * protocol recovers from. So once an input is allowed, it cannot fail.
+ */
+int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
+{
+	struct cm_cell cell = cm_fsm_lookup(id->state, input);
+	unsigned int todo = cell.actions;
+
+	lockdep_assert_held(&id->lock);
+	if (!cell.valid)
+		return -EINVAL;
+	trace_icm_transition(id, input, cell.next);
+
+	/* There is nothing to take back if the request never left. */
+	if ((todo & CM_STOP) && !cm_resend_stop(id))
+		todo &= ~CM_SEND;
+
+	if (cell.say)
+		cm_keep_phrase(id, cell.say);
+	else if (todo & (CM_KEEP | CM_SEND | CM_AWAIT))
+		cm_keep(id, msg);
+
+	if (todo & CM_SEND)
+		cm_send(id, todo & CM_DUPLICATE);
+	if (todo & CM_AWAIT)
+		cm_resend_await(id);
+	if ((todo & CM_REPEAT) && id->resend.pace != CM_PACE_QUEUED)
+		cm_send(id, true);
+	if (todo & CM_EXTEND)
+		cm_resend_extend(id, msg->service_timeout);
+	if (todo & (CM_HURRY | CM_LAST_TRY))
+		cm_resend_limit(id, todo & CM_HURRY ? CM_CLOSING_RESENDS : 0);
+	if (id->passive && (todo & (CM_REMEMBER | CM_BURY)))
+		cm_answers_add(id, todo & CM_REMEMBER ? &id->kept : NULL);
+	if (todo & CM_FORGET)
+		cm_remote_forget(id);
+	if (todo & CM_LINGER)
+		cm_resend_timewait(id);
+
+	cm_set_state(id, cell.next);
+	return todo;
+}
+
+/* Apply an input that the consumer may have to hear of. Takes over @ev. */
+int cm_step_event(struct cm_id *id, enum cm_input input, struct cm_event *ev)
+{
+	int todo = cm_step(id, input, &ev->msg);
+
+	if (todo < 0) {
+		if (ev->from.port)
+			cm_dropped(CM_DROP_UNEXPECTED);
+		cm_event_free(ev);
+		return todo;
+	}
+
+	if (todo & CM_DUPLICATE)
+		cm_count(ev->from.port, CM_RX_DUPLICATES, ev->msg.kind);
+	if (todo & CM_NOTIFY)
+		cm_event_queue(id, ev);
+	else
+		cm_event_free(ev);
+	return 0;
+}
+
+/* Apply a call that changes nothing but what the table says. */
+int cm_call(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
+{
+	unsigned long flags;
+	int ret;
+
+	spin_lock_irqsave(&id->lock, flags);
+	ret = cm_step(id, input, msg);
+	spin_unlock_irqrestore(&id->lock, flags);
+	return min(ret, 0);
+}

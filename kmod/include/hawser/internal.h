@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * What Hawser's modules share with each other alone. The symbols are in the
+ * HAWSER_INTERNAL namespace, and may change in any release.
+ */
+#ifndef HAWSER_INTERNAL_H
+#define HAWSER_INTERNAL_H
+
+#include <linux/atomic.h>
+#include <linux/debugfs.h>
+#include <linux/module.h>
+
+#define HAWSER_VERSION "hawser-0.1.0"
+
+/**
+ * struct hawser_stat - one line of a debugfs file of counts
+ * @name: the line's first word; NULL ends an array of these
+ * @value: the count
+ */
+struct hawser_stat {
+	const char *name;
+	atomic_long_t value;
+};
+
+/* ib_cm */
+struct dentry *hawser_debugfs_dir(const char *module,
+				  struct hawser_stat *objects);
+
+/* rdma_cm */
+struct ib_device;
+struct rdma_cm_id;
+
+void rdma_cm_admit_users(struct ib_device *device);
+void rdma_cm_evict_users(struct ib_device *device);
+void rdma_cm_leave_group(struct rdma_cm_id *cm_id, void *context);
+
+#endif
