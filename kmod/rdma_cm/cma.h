@@ -1,0 +1,454 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * rdma_cm's private types.
+ *
+ * Locks, from the outside in:
+ *
+ *	cma_id.handler_lock	covers callbacks, rdma_connect(), and the moment
+ *				of destroy. For a request, the listener's is taken
+ *				first and then the new id's.
+ *	cma_id.lock		covers the id's state. Never held across a callback,
+ *				so any call may be made from a handler, or under a
+ *				lock that a handler takes.
+ *	cma_topology		covers which devices and wildcard listeners exist.
+ *				No connection ever takes it.
+ *	spinlocks		cma_device.lock, and the buckets of port_space.c and
+ *				netevent.c. None is held with another.
+ *
+ * Lifetime. Destroy takes an id out of every table, lets go of its transport and
+ * device, and returns. What is left is memory, kept by cma_id.refs for queued
+ * work and for whoever is about to find out that the id is gone.
+ */
+#ifndef CMA_H
+#define CMA_H
+
+#undef pr_fmt
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/kref.h>
+#include <hawser/internal.h>
+#include <rdma/ib_cm.h>
+#include <rdma/iw_cm.h>
+#include <rdma/rdma_cm.h>
+#include <rdma/rdma_cm_ib.h>
+
+#include "address.h"
+#include "compat/compat.h"
+#include "compat/ib_core.h"
+#include "compat/restrack_layout.h"
+
+/* The numbers are ABI: "rdma resource show cm_id" turns them into names. */
+enum cma_state {
+	CMA_IDLE,
+	CMA_ADDR_QUERY,
+	CMA_ADDR_RESOLVED,
+	CMA_ROUTE_QUERY,
+	CMA_ROUTE_RESOLVED,
+	CMA_CONNECT,
+	CMA_DISCONNECT,
+	CMA_ADDR_BOUND,
+	CMA_LISTEN,
+	CMA_DEVICE_REMOVAL,
+	CMA_DESTROYING,
+};
+
+/* What an id's work item has to report, in this order. */
+enum cma_news {
+	CMA_NEWS_ADDR,
+	CMA_NEWS_ROUTE,
+	CMA_NEWS_GROUP,
+	CMA_NEWS_ADDR_CHANGE,
+	CMA_NEWS_UNREACHABLE,
+	CMA_NEWS
+};
+
+/* Lines of the "objects" file in debugfs. */
+enum cma_object {
+	CMA_OBJ_DEVICE,
+	CMA_OBJ_ID,
+	CMA_OBJ_BOUND_PORT,
+	CMA_OBJ_LOOKUP,
+	CMA_OBJ_GROUP,
+	CMA_OBJECTS
+};
+
+/**
+ * struct cma_port_defaults - settings from configfs; read and written once each
+ * @gid_type: the RoCE version for new ids
+ * @tos: the type of service for ids that set none
+ */
+struct cma_port_defaults {
+	enum ib_gid_type gid_type;
+	u8 tos;
+};
+
+/**
+ * struct cma_device - a device that ids can attach to
+ * @ib: the device; constant
+ * @kref: keeps the memory
+ * @item: in cma_devices; changed under cma_topology, read under RCU
+ * @lock: guards the members below, but for @defaults
+ * @closed: removal has begun
+ * @closed_to_users: so it has for user ids, which are told first
+ * @user_ids: attached ids of applications
+ * @kernel_ids: all other attached ids
+ * @evicted: ids that have been told of the removal, and are holding it up
+ * @defaults: indexed by port number less that of the first port
+ */
+struct cma_device {
+	struct ib_device *ib;
+	struct kref kref;
+	struct list_head item;
+	spinlock_t lock; /* see above */
+	bool closed;
+	bool closed_to_users;
+	struct list_head user_ids;
+	struct list_head kernel_ids;
+	struct list_head evicted;
+	struct cma_port_defaults defaults[];
+};
+
+/**
+ * struct cma_options - what a consumer has set on an id
+ * @tos: the type of service, or -1
+ * @ack_timeout: for the QP, or -1
+ * @min_rnr_timer: for the QP, or -1
+ * @reuseaddr: may share its port with others that set this, until it listens
+ * @afonly: a wildcard covers its own address family only
+ * @afonly_set: @afonly is the consumer's choice, not the default
+ */
+struct cma_options {
+	s16 tos;
+	s16 ack_timeout;
+	s16 min_rnr_timer;
+	bool reuseaddr;
+	bool afonly;
+	bool afonly_set;
+};
+
+/**
+ * struct cma_claim - an id's entries in port_space.c; under the bucket's lock
+ * @bound: among the ids that hold the port
+ * @listening: among those that take requests for it on one device
+ * @key: the port space and the port
+ */
+struct cma_claim {
+	struct hlist_node bound;
+	struct hlist_node listening;
+	u32 key;
+};
+
+/**
+ * struct cma_wildcard - ties a wildcard listener to its proxy on each device
+ * @owner: for a proxy, that listener, which outlives it; constant
+ * @item: an owner's entry in the list of wildcards, or a proxy's in @proxies
+ * @proxies: an owner's proxies
+ * @taken: someone has taken it upon themselves to destroy this proxy
+ * @living: the number of an owner's proxies that are not yet destroyed
+ *
+ * The lists and @taken are under cma_topology.
+ */
+struct cma_wildcard {
+	struct cma_id *owner;
+	struct list_head item;
+	struct list_head proxies;
+	bool taken;
+	atomic_t living;
+};
+
+/**
+ * struct cma_id - the private side of an rdma_cm_id
+ * @pub: what consumers see. It is under @lock; its addresses change under the
+ *	lock of their port's bucket too. Its net_work delivers @news.
+ * @gap0: see restrack_layout.h
+ * @state: under @lock; a move to CONNECT or beyond needs @handler_lock too
+ * @gap1: see restrack_layout.h
+ * @qp_num: the local QP; under @lock
+ * @gap2: see restrack_layout.h
+ * @res: for ib_core's resource tracking
+ * @refs: keeps the memory
+ * @user: made for an application, or for a request to one; constant
+ * @psn: the first packet sequence number; constant
+ * @news: a bit for each &enum cma_news; atomic
+ * @dev_item: in one of the lists of @dev, under its lock
+ * @neighbour_item: in the table of netevent.c, under its bucket's lock
+ * @claim: its port
+ * @wildcard: its relatives, if it listens on all devices or is a proxy
+ * @handler_lock: see the top of this file
+ * @lock: guards the members below
+ * @dev: the device that it is attached to, or NULL
+ * @transport: how to connect on that device's port
+ * @conn: the transport's id. Set once, so cma_conn() needs no lock.
+ * @options: the consumer's settings
+ * @gid_type: the port's default when the id was attached
+ * @backlog: for iWARP, where the adapter does the queueing
+ * @qkey: for datagrams, or 0 while there is none
+ * @srq: whether the local QP uses a shared receive queue
+ * @lookup: the address lookup in progress, or NULL
+ * @path_query: the path query in progress, or NULL
+ * @groups: the multicast groups that it has joined
+ * @reporting_group: the group whose event is in the handler; only compared
+ * @reporter: the task that is running that handler
+ */
+struct cma_id {
+	struct rdma_cm_id pub;
+	u8 gap0[RESTRACK_GAP(id, state)];
+	enum cma_state state;
+	u8 gap1[RESTRACK_GAP(state, qp_num)];
+	u32 qp_num;
+	u8 gap2[RESTRACK_GAP(qp_num, res)];
+	struct rdma_restrack_entry res;
+
+	refcount_t refs;
+	bool user;
+	u32 psn;
+	unsigned long news;
+	struct list_head dev_item;
+	struct hlist_node neighbour_item;
+	struct cma_claim claim;
+	struct cma_wildcard wildcard;
+	struct mutex handler_lock; /* see above */
+
+	struct mutex lock; /* see above */
+	struct cma_device *dev;
+	const struct cma_transport *transport;
+	void *conn;
+	struct cma_options options;
+	enum ib_gid_type gid_type;
+	int backlog;
+	u32 qkey;
+	u8 srq;
+	struct cma_lookup *lookup;
+	struct cma_path_query *path_query;
+	struct list_head groups;
+	const struct cma_group *reporting_group;
+	const struct task_struct *reporter;
+};
+
+/**
+ * struct cma_transport - what differs between InfiniBand, RoCE and iWARP
+ * @resolve_route: fill in the paths, and then post CMA_NEWS_ROUTE
+ * @listen: take requests for the id's address on its device
+ * @connect: send a request
+ * @accept: answer one, or with no parameters, confirm the peer's answer
+ * @qp_attr: the attributes for the QP's next transition
+ * @join: join a multicast group; optional
+ * @reject: refuse a request
+ * @disconnect: begin or confirm a disconnect
+ * @notify: pass on an event of the QP without sleeping; optional
+ * @release: destroy cma_id.conn, and wait for its callback
+ * @reject_msg: the status of a REJECTED event in words
+ * @consumer_reject: that status if the peer's consumer was the one to refuse
+ * @max_accept_data: the most private data that @accept can send
+ * @max_datagram_accept_data: the same for a UD id
+ *
+ * The operations up to @join run under cma_id.lock, and the others do not.
+ */
+struct cma_transport {
+	int (*resolve_route)(struct cma_id *id, unsigned long timeout_ms);
+	int (*listen)(struct cma_id *id);
+	int (*connect)(struct cma_id *id, const struct rdma_conn_param *param,
+		       const struct rdma_ucm_ece *ece);
+	int (*accept)(struct cma_id *id, const struct rdma_conn_param *param,
+		      const struct rdma_ucm_ece *ece);
+	int (*qp_attr)(struct cma_id *id, struct ib_qp_attr *attr, int *mask);
+	int (*join)(struct cma_id *id, struct cma_group *group);
+	int (*reject)(struct cma_id *id, const void *data, u8 len, u8 reason);
+	int (*disconnect)(struct cma_id *id);
+	int (*notify)(struct cma_id *id, enum ib_event_type event);
+	void (*release)(struct cma_id *id);
+	const char *(*reject_msg)(int reason);
+	int consumer_reject;
+	u8 max_accept_data;
+	u8 max_datagram_accept_data;
+};
+
+/**
+ * struct cma_request - who a request from ib_cm is for
+ * @device: the device that it came in on
+ * @port: the port of that device
+ * @service_id: names the port space and the port
+ * @netdev: the interface that it is for, counted; NULL for a request of AF_IB
+ * @local: with @netdev, the address that it asks for
+ * @remote: with @netdev, the requester's
+ */
+struct cma_request {
+	struct ib_device *device;
+	u32 port;
+	__be64 service_id;
+	struct net_device *netdev;
+	union cma_addr local;
+	union cma_addr remote;
+};
+
+static inline struct cma_id *to_cma_id(struct rdma_cm_id *pub)
+{
+	return container_of(pub, struct cma_id, pub);
+}
+
+static inline union cma_addr *cma_src(struct cma_id *id)
+{
+	return (union cma_addr *)&id->pub.route.addr.src_addr;
+}
+
+static inline union cma_addr *cma_dst(struct cma_id *id)
+{
+	return (union cma_addr *)&id->pub.route.addr.dst_addr;
+}
+
+static inline struct rdma_dev_addr *cma_link(struct cma_id *id)
+{
+	return &id->pub.route.addr.dev_addr;
+}
+
+static inline sa_family_t cma_family(struct cma_id *id)
+{
+	return cma_src(id)->sa.sa_family;
+}
+
+static inline void *cma_conn(struct cma_id *id)
+{
+	/* Pairs with cma_set_conn(), and so makes cma_id.transport valid. */
+	return smp_load_acquire(&id->conn);
+}
+
+static inline void cma_set_conn(struct cma_id *id, void *conn)
+{
+	/* Pairs with cma_conn(). */
+	smp_store_release(&id->conn, conn);
+}
+
+/* Whether the consumer has had its last event. */
+static inline bool cma_retired(struct cma_id *id)
+{
+	return READ_ONCE(id->state) >= CMA_DEVICE_REMOVAL;
+}
+
+static inline struct cma_port_defaults *cma_defaults(struct cma_device *dev, u32 port)
+{
+	return &dev->defaults[port - rdma_start_port(dev->ib)];
+}
+
+/* main.c */
+extern struct workqueue_struct *cma_wq;
+extern struct ib_sa_client cma_sa_client;
+
+/* id.c */
+struct cma_id *cma_id_create_like(struct cma_id *parent, enum ib_qp_type qp_type);
+void cma_id_put(struct cma_id *id);
+void cma_lock(struct cma_id *id);
+void cma_unlock(struct cma_id *id);
+void cma_set_state(struct cma_id *id, enum cma_state state);
+void cma_retire(struct cma_id *id, enum cma_state state);
+void cma_destroy_unlock(struct cma_id *id);
+
+static inline void cma_id_get(struct cma_id *id)
+{
+	refcount_inc(&id->refs);
+}
+
+/* event.c */
+int cma_call_handler(struct cma_id *id, struct rdma_cm_event *event);
+int cma_conn_event_done(struct cma_id *id, int verdict);
+void cma_post(struct cma_id *id, enum cma_news news);
+void cma_news_work(struct work_struct *work);
+
+/* device.c */
+extern struct mutex cma_topology;
+extern struct list_head cma_devices;
+extern struct ib_client cma_client;
+int cma_attach(struct cma_id *id, struct cma_device *dev, u32 port);
+void cma_detach(struct cma_id *id);
+
+/* locate.c */
+int cma_locate_source(struct cma_id *id);
+int cma_locate_source_at(struct cma_id *id, struct cma_device *dev, u32 port);
+int cma_locate_loopback(struct cma_id *id);
+int cma_locate_subnet(struct cma_id *id);
+void cma_link_from_ib(struct cma_id *id);
+
+/* port_space.c */
+int cma_ports_init(void);
+void cma_ports_exit(void);
+int cma_port_claim(struct cma_id *id);
+int cma_port_claim_alone(struct cma_id *id);
+void cma_port_release(struct cma_id *id);
+void cma_port_set_addr(struct cma_id *id, union cma_addr *which,
+		       const union cma_addr *value);
+void cma_port_listen(struct cma_id *id);
+void cma_port_unlisten(struct cma_id *id);
+struct cma_id *cma_port_find_listener(const struct cma_request *req);
+
+/* bind.c */
+int cma_bind(struct cma_id *id, const union cma_addr *src, const union cma_addr *dst);
+void cma_unbind(struct cma_id *id);
+
+/* resolve.c */
+bool cma_resolve_report(struct cma_id *id, struct rdma_cm_event *event);
+void cma_resolve_cancel(struct cma_id *id);
+
+/* route.c */
+int cma_route_by_sa(struct cma_id *id, unsigned long timeout_ms);
+int cma_route_by_netdev(struct cma_id *id, unsigned long timeout_ms);
+bool cma_route_report(struct cma_id *id, struct rdma_cm_event *event);
+void cma_route_cancel(struct cma_id *id);
+void cma_route_free(struct cma_id *id);
+
+/* listen.c */
+void cma_listen_add_device(struct cma_device *dev, struct list_head *failed);
+void cma_proxies_destroy(struct list_head *proxies);
+void cma_proxy_evict(struct cma_id *proxy);
+void cma_listen_stop(struct cma_id *id);
+int cma_offer_request(struct cma_id *listener, enum ib_qp_type qp_type,
+		      int (*fill)(struct cma_id *id, struct cma_id *listener, void *arg),
+		      void *arg, struct rdma_cm_event *event);
+void cma_for_each_wildcard(void (*visit)(struct cma_id *id, void *arg), void *arg);
+
+/* qp.c */
+int cma_qp_connect(struct cma_id *id, const struct rdma_conn_param *param);
+int cma_qp_fail(struct cma_id *id);
+int cma_qkey_default(struct cma_id *id);
+int cma_qkey_agree(struct cma_id *id, u32 qkey);
+
+/* transport_ib.c, request_ib.c, transport_iw.c */
+extern const struct cma_transport cma_transport_ib;
+extern const struct cma_transport cma_transport_roce;
+extern const struct cma_transport cma_transport_iw;
+int cma_ib_event(struct ib_cm_id *conn, const struct ib_cm_event *ev);
+void cma_ib_ask_patience(struct ib_cm_id *conn);
+u8 cma_ib_header_size(struct cma_id *id);
+int cma_ib_request(struct ib_cm_id *conn, const struct ib_cm_event *ev);
+
+/* multicast.c */
+int cma_join_by_sa(struct cma_id *id, struct cma_group *group);
+int cma_join_by_netdev(struct cma_id *id, struct cma_group *group);
+bool cma_group_report(struct cma_id *id, struct rdma_cm_event *event);
+void cma_group_reported(struct cma_id *id, struct rdma_cm_event *event);
+void cma_groups_leave(struct cma_id *id);
+
+/* netevent.c */
+int cma_netevents_init(void);
+void cma_netevents_exit(void);
+void cma_neighbour_watch(struct cma_id *id);
+void cma_neighbour_unwatch(struct cma_id *id);
+
+/* restrack.c */
+void cma_restrack_probe(struct ib_device *device);
+void cma_restrack_add(struct cma_id *id);
+
+/* configfs.c */
+int cma_configfs_init(void);
+void cma_configfs_exit(void);
+
+/* debugfs.c */
+extern struct hawser_stat cma_objects[CMA_OBJECTS + 1];
+void cma_debugfs_init(void);
+void cma_debugfs_exit(void);
+const char *cma_state_name(enum cma_state state);
+
+static inline void cma_object_add(enum cma_object kind, long n)
+{
+	atomic_long_add(n, &cma_objects[kind].value);
+}
+
+#endif

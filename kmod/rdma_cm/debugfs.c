@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* /sys/kernel/debug/hawser/rdma_cm/ */
+#include <linux/seq_file.h>
+
+#include "cma.h"
+
+struct hawser_stat cma_objects[CMA_OBJECTS + 1] = {
+	[CMA_OBJ_DEVICE]	= { "device" },
+	[CMA_OBJ_ID]		= { "id" },
+	[CMA_OBJ_BOUND_PORT]	= { "bound_port" },
+	[CMA_OBJ_LOOKUP]	= { "lookup" },
+	[CMA_OBJ_GROUP]		= { "group" },
+};
+
+static struct dentry *cma_debugfs;
+
+const char *cma_state_name(enum cma_state state)
+{
+	static const char * const names[] = {
+		[CMA_IDLE]		= "IDLE",
+		[CMA_ADDR_QUERY]	= "ADDR_QUERY",
+		[CMA_ADDR_RESOLVED]	= "ADDR_RESOLVED",
+		[CMA_ROUTE_QUERY]	= "ROUTE_QUERY",
+		[CMA_ROUTE_RESOLVED]	= "ROUTE_RESOLVED",
+		[CMA_CONNECT]		= "CONNECT",
+		[CMA_DISCONNECT]	= "DISCONNECT",
+		[CMA_ADDR_BOUND]	= "ADDR_BOUND",
+		[CMA_LISTEN]		= "LISTEN",
+		[CMA_DEVICE_REMOVAL]	= "DEVICE_REMOVAL",
+		[CMA_DESTROYING]	= "DESTROYING",
+	};
+
+	return names[state];
+}
+
+static void cma_show_addr(struct seq_file *s, const char *label, const union cma_addr *addr)
+{
+	if (addr->sa.sa_family == AF_IB)
+		seq_printf(s, " %s=[%pI6c]:%u", label, &addr->ib.sib_addr, cma_addr_port(addr));
+	else if (addr->sa.sa_family)
+		seq_printf(s, " %s=%pISpc", label, &addr->sa);
+}
+
+/* Takes none of the id's locks: it is most wanted when their holder is stuck. */
+static void cma_show_id(struct cma_id *id, void *arg)
+{
+	struct seq_file *s = arg;
+
+	seq_printf(s, "%s %s", id->dev ? dev_name(&id->dev->ib->dev) : "*",
+		   cma_state_name(READ_ONCE(id->state)));
+	cma_show_addr(s, "src", cma_src(id));
+	cma_show_addr(s, "dst", cma_dst(id));
+	seq_printf(s, " handler=%ps%s%s\n", id->pub.event_handler,
+		   id->wildcard.owner ? " proxy" : "",
+		   mutex_is_locked(&id->handler_lock) ? " in_handler" : "");
+}
+
+static void cma_show_list(struct seq_file *s, struct list_head *ids)
+{
+	struct cma_id *id;
+
+	list_for_each_entry(id, ids, dev_item)
+		cma_show_id(id, s);
+}
+
+static int cma_ids_show(struct seq_file *s, void *unused)
+{
+	struct cma_device *dev;
+
+	mutex_lock(&cma_topology);
+	cma_for_each_wildcard(cma_show_id, s);
+	list_for_each_entry(dev, &cma_devices, item) {
+		spin_lock(&dev->lock);
+		cma_show_list(s, &dev->evicted);
+		cma_show_list(s, &dev->kernel_ids);
+		cma_show_list(s, &dev->user_ids);
+		spin_unlock(&dev->lock);
+	}
+	mutex_unlock(&cma_topology);
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(cma_ids);
+
+void cma_debugfs_init(void)
+{
+	cma_debugfs = hawser_debugfs_dir(KBUILD_MODNAME, cma_objects);
+	debugfs_create_file("ids", 0400, cma_debugfs, NULL, &cma_ids_fops);
+}
+
+void cma_debugfs_exit(void)
+{
+	debugfs_remove_recursive(cma_debugfs);
+}

@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Devices coming and going, and the ids that are attached to them. */
+#include <linux/slab.h>
+#include <linux/wait_bit.h>
+#include <rdma/ib_cache.h>
+
+#include "cma.h"
+#include "trace.h"
+
+DEFINE_MUTEX(cma_topology);
+LIST_HEAD(cma_devices);
+
+static const struct cma_transport *cma_transport_of(struct ib_device *device, u32 port)
+{
+	if (rdma_cap_iw_cm(device, port))
+		return &cma_transport_iw;
+	if (!rdma_cap_ib_cm(device, port))
+		return NULL;
+	return rdma_protocol_roce(device, port) ? &cma_transport_roce :
+						  &cma_transport_ib;
+}
+
+/*
+ * Attach @id to a port, or with @port 0, to the device as a whole. From here on
+ * the device cannot go until the id detaches. Does not sleep.
+ */
+int cma_attach(struct cma_id *id, struct cma_device *dev, u32 port)
+{
+	u32 some_port = port ?: rdma_start_port(dev->ib);
+	const struct cma_transport *transport = cma_transport_of(dev->ib, some_port);
+	int ret = -ENODEV;
+
+	lockdep_assert_held(&id->lock);
+
+	spin_lock(&dev->lock);
+	if (transport && !dev->closed && !(id->user && dev->closed_to_users)) {
+		id->dev = dev;
+		id->transport = transport;
+		id->gid_type = READ_ONCE(cma_defaults(dev, some_port)->gid_type);
+		id->pub.port_num = port;
+		id->pub.device = dev->ib;
+		cma_link(id)->transport = rdma_node_get_transport(dev->ib->node_type);
+		list_add_tail(&id->dev_item,
+			      id->user ? &dev->user_ids : &dev->kernel_ids);
+		trace_cm_id_attach(id);
+		ret = 0;
+	}
+	spin_unlock(&dev->lock);
+	return ret;
+}
+
+void cma_detach(struct cma_id *id)
+{
+	struct rdma_dev_addr *link = cma_link(id);
+	struct cma_device *dev = id->dev;
+
+	lockdep_assert_held(&id->lock);
+	if (!dev)
+		return;
+
+	if (link->sgid_attr)
+		rdma_put_gid_attr(link->sgid_attr);
+	link->sgid_attr = NULL;
+
+	/* Removal reads the list under the lock, so @dev lasts until the unlock. */
+	spin_lock(&dev->lock);
+	id->dev = NULL;
+	id->pub.device = NULL;
+	id->pub.port_num = 0;
+	list_del(&id->dev_item);
+	if (dev->closed && list_empty(&dev->evicted))
+		wake_up_var(&dev->evicted);
+	spin_unlock(&dev->lock);
+}
+
+static void cma_evict(struct cma_id *id, struct cma_device *dev)
+{
+	struct rdma_cm_event event = { .event = RDMA_CM_EVENT_DEVICE_REMOVAL };
+	bool affected;
+
+	rdma_lock_handler(&id->pub);
+	cma_lock(id);
+	/* While we waited, it may have been destroyed, or its bind undone. */
+	affected = id->dev == dev && !cma_retired(id);
+	if (affected)
+		cma_retire(id, CMA_DEVICE_REMOVAL);
+	cma_unlock(id);
+
+	if (affected && cma_call_handler(id, &event))
+		cma_destroy_unlock(id);
+	else
+		rdma_unlock_handler(&id->pub);
+}
+
+/* Set @closed, so that @ids gets no more entries, and tell each one there. */
+static void cma_evict_all(struct cma_device *dev, bool *closed, struct list_head *ids)
+{
+	struct cma_id *id;
+
+	spin_lock(&dev->lock);
+	*closed = true;
+	while ((id = list_first_entry_or_null(ids, struct cma_id, dev_item))) {
+		list_move_tail(&id->dev_item, &dev->evicted);
+		cma_id_get(id);
+		spin_unlock(&dev->lock);
+
+		if (id->wildcard.owner)
+			cma_proxy_evict(id);
+		else
+			cma_evict(id, dev);
+		cma_id_put(id);
+		cond_resched();
+
+		spin_lock(&dev->lock);
+	}
+	spin_unlock(&dev->lock);
+}
+
+static void cma_device_free(struct kref *kref)
+{
+	kfree(container_of(kref, struct cma_device, kref));
+}
+
+static struct cma_device *cma_device_get(struct ib_device *device)
+{
+	struct cma_device *dev, *found = NULL;
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(dev, &cma_devices, item) {
+		if (dev->ib == device) {
+			kref_get(&dev->kref);
+			found = dev;
+		}
+	}
+	rcu_read_unlock();
+	return found;
+}
+
+/**
+ * rdma_cm_evict_users() - give user ids their DEVICE_REMOVAL ahead of the others
+ * @device: a device that is being removed
+ *
+ * ib_core removes its clients in reverse order of loading, and ib_uverbs blocks
+ * until applications have closed the device. They have to be told before that,
+ * and only rdma_ucm is sure to have been loaded after ib_uverbs.
+ */
+void rdma_cm_evict_users(struct ib_device *device)
+{
+	struct cma_device *dev = cma_device_get(device);
+
+	if (!dev)
+		return;
+	cma_evict_all(dev, &dev->closed_to_users, &dev->user_ids);
+	kref_put(&dev->kref, cma_device_free);
+}
+EXPORT_SYMBOL_NS_GPL(rdma_cm_evict_users, HAWSER_INTERNAL);
+
+/**
+ * rdma_cm_admit_users() - undo rdma_cm_evict_users()
+ * @device: the device
+ *
+ * rdma_ucm cannot tell its own unloading from the removal of every device.
+ */
+void rdma_cm_admit_users(struct ib_device *device)
+{
+	struct cma_device *dev = cma_device_get(device);
+
+	if (!dev)
+		return;
+	spin_lock(&dev->lock);
+	dev->closed_to_users = false;
+	spin_unlock(&dev->lock);
+	kref_put(&dev->kref, cma_device_free);
+}
+EXPORT_SYMBOL_NS_GPL(rdma_cm_admit_users, HAWSER_INTERNAL);
+
+static bool cma_device_vacated(struct cma_device *dev)
+{
+	bool vacated;
+
+	spin_lock(&dev->lock);
+	vacated = list_empty(&dev->evicted);
+	spin_unlock(&dev->lock);
+	return vacated;
+}
+
+static void cma_device_remove(struct ib_device *device, void *data)
+{
+	struct cma_device *dev = data;
+
+	/* It stays listed meanwhile, so that debugfs shows who is in the way. */
+	cma_evict_all(dev, &dev->closed, &dev->user_ids);
+	cma_evict_all(dev, &dev->closed, &dev->kernel_ids);
+	wait_var_event(&dev->evicted, cma_device_vacated(dev));
+
+	mutex_lock(&cma_topology);
+	list_del_rcu(&dev->item);
+	mutex_unlock(&cma_topology);
+	synchronize_rcu();
+
+	kref_put(&dev->kref, cma_device_free);
+	cma_object_add(CMA_OBJ_DEVICE, -1);
+}
+
+static int cma_device_add(struct ib_device *device)
+{
+	struct cma_device *dev;
+	bool usable = false;
+	LIST_HEAD(failed);
+	u32 port;
+
+	rdma_for_each_port(device, port)
+		usable = usable || cma_transport_of(device, port);
+	if (!usable)
+		return -EOPNOTSUPP;
+
+	dev = kzalloc(struct_size(dev, defaults, device->phys_port_cnt), GFP_KERNEL);
+	if (!dev)
+		return -ENOMEM;
+
+	dev->ib = device;
+	kref_init(&dev->kref);
+	spin_lock_init(&dev->lock);
+	INIT_LIST_HEAD(&dev->user_ids);
+	INIT_LIST_HEAD(&dev->kernel_ids);
+	INIT_LIST_HEAD(&dev->evicted);
+	/* GID types are numbered by age, and the newest is the best. */
+	rdma_for_each_port(device, port)
+		cma_defaults(dev, port)->gid_type =
+			__fls(roce_gid_type_mask_support(device, port) | 1);
+	ib_set_client_data(device, &cma_client, dev);
+	cma_object_add(CMA_OBJ_DEVICE, 1);
+
+	mutex_lock(&cma_topology);
+	cma_restrack_probe(device);
+	list_add_tail_rcu(&dev->item, &cma_devices);
+	cma_listen_add_device(dev, &failed);
+	mutex_unlock(&cma_topology);
+
+	cma_proxies_destroy(&failed);
+	return 0;
+}
+
+struct ib_client cma_client = {
+	.name = "cma",
+	.add = cma_device_add,
+	.remove = cma_device_remove,
+};

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Calling the handler. Events of a connection arrive in the transport's own
+ * callback. All others are posted as a bit, which needs no memory and works in
+ * any context, and the id's work item turns that into the event.
+ */
+#include "cma.h"
+#include "trace.h"
+
+int cma_call_handler(struct cma_id *id, struct rdma_cm_event *event)
+{
+	lockdep_assert_held(&id->handler_lock);
+
+	trace_cm_event(id, event);
+	return id->pub.event_handler(&id->pub, event);
+}
+
+/*
+ * End a transport's callback: release the handler lock and act on the handler's
+ * @verdict, which is returned. The transport destroys its own id on seeing it,
+ * and would deadlock if we did.
+ */
+int cma_conn_event_done(struct cma_id *id, int verdict)
+{
+	if (verdict) {
+		cma_set_conn(id, NULL);
+		cma_destroy_unlock(id);
+	} else {
+		rdma_unlock_handler(&id->pub);
+	}
+	return verdict;
+}
+
+/* Any context. The caller keeps @id from being freed meanwhile. */
+void cma_post(struct cma_id *id, enum cma_news news)
+{
+	set_bit(news, &id->news);
+	cma_id_get(id);
+	if (!queue_work(cma_wq, &id->pub.net_work))
+		refcount_dec(&id->refs);
+}
+
+/* Act on one piece of news. Returns true if that makes an event. */
+static bool cma_report(struct cma_id *id, enum cma_news news,
+		       struct rdma_cm_event *event)
+{
+	switch (news) {
+	case CMA_NEWS_ADDR:
+		return cma_resolve_report(id, event);
+	case CMA_NEWS_ROUTE:
+		return cma_route_report(id, event);
+	case CMA_NEWS_GROUP:
+		return cma_group_report(id, event);
+	case CMA_NEWS_ADDR_CHANGE:
+		event->event = RDMA_CM_EVENT_ADDR_CHANGE;
+		return true;
+	default:
+		event->event = RDMA_CM_EVENT_UNREACHABLE;
+		event->status = -ETIMEDOUT;
+		return true;
+	}
+}
+
+static void cma_deliver(struct cma_id *id, enum cma_news news)
+{
+	struct rdma_cm_event event = {};
+	int verdict = 0;
+	bool wanted;
+
+	rdma_lock_handler(&id->pub);
+	cma_lock(id);
+	wanted = !cma_retired(id) && cma_report(id, news, &event);
+	cma_unlock(id);
+
+	if (wanted) {
+		verdict = cma_call_handler(id, &event);
+		if (news == CMA_NEWS_GROUP)
+			cma_group_reported(id, &event);
+	}
+
+	if (verdict)
+		cma_destroy_unlock(id);
+	else
+		rdma_unlock_handler(&id->pub);
+}
+
+void cma_news_work(struct work_struct *work)
+{
+	struct cma_id *id = container_of(work, struct cma_id, pub.net_work);
+	int news;
+
+	for (news = 0; news < CMA_NEWS; news++)
+		if (test_and_clear_bit(news, &id->news))
+			cma_deliver(id, news);
+	cma_id_put(id);
+}

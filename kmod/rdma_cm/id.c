@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The life of an id, and its two locks. */
+#include <linux/nsproxy.h>
+#include <linux/slab.h>
+
+#include "cma.h"
+#include "trace.h"
+
+static struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handler,
+				    void *context, enum rdma_ucm_port_space ps,
+				    enum ib_qp_type qp_type)
+{
+	struct cma_id *id = kzalloc(sizeof(*id), GFP_KERNEL);
+
+	if (!id)
+		return NULL;
+
+	id->pub.event_handler = handler;
+	id->pub.context = context;
+	id->pub.ps = ps;
+	id->pub.qp_type = qp_type;
+	INIT_WORK(&id->pub.net_work, cma_news_work);
+	cma_link(id)->net = get_net(net);
+	rdma_restrack_new(&id->res, RDMA_RESTRACK_CM_ID);
+
+	refcount_set(&id->refs, 1);
+	id->psn = get_random_u32() & GENMASK(23, 0);
+	id->options = (struct cma_options) { -1, -1, -1 };
+	mutex_init(&id->handler_lock);
+	mutex_init(&id->lock);
+	INIT_LIST_HEAD(&id->wildcard.item);
+	INIT_LIST_HEAD(&id->wildcard.proxies);
+	INIT_LIST_HEAD(&id->groups);
+	cma_object_add(CMA_OBJ_ID, 1);
+	return id;
+}
+
+/* An id on behalf of a listener: a new connection, or a wildcard's proxy. */
+struct cma_id *cma_id_create_like(struct cma_id *parent, enum ib_qp_type qp_type)
+{
+	struct rdma_cm_id *model = &(parent->wildcard.owner ?: parent)->pub;
+	struct cma_id *id;
+
+	id = cma_id_create(cma_link(parent)->net, READ_ONCE(model->event_handler),
+			   READ_ONCE(model->context), model->ps, qp_type);
+	if (id) {
+		id->user = parent->user;
+		rdma_restrack_parent_name(&id->res, &parent->res);
+	}
+	return id;
+}
+
+void cma_id_put(struct cma_id *id)
+{
+	if (!refcount_dec_and_test(&id->refs))
+		return;
+
+	cma_route_free(id);
+	put_net(cma_link(id)->net);
+	mutex_destroy(&id->lock);
+	mutex_destroy(&id->handler_lock);
+	kfree(id);
+	cma_object_add(CMA_OBJ_ID, -1);
+}
+
+/*
+ * Both locks come with a reference. A call can set off an event whose handler
+ * destroys the id, and mutex_unlock() must not lose its memory half way.
+ */
+void cma_lock(struct cma_id *id)
+{
+	cma_id_get(id);
+	mutex_lock(&id->lock);
+}
+
+void cma_unlock(struct cma_id *id)
+{
+	mutex_unlock(&id->lock);
+	cma_id_put(id);
+}
+
+/**
+ * rdma_lock_handler() - wait for an id's running callback, and hold off the next
+ * @cm_id: the id
+ *
+ * Context: May sleep. Not from the id's own handler.
+ */
+void rdma_lock_handler(struct rdma_cm_id *cm_id)
+{
+	struct cma_id *id = to_cma_id(cm_id);
+
+	cma_id_get(id);
+	mutex_lock(&id->handler_lock);
+}
+EXPORT_SYMBOL(rdma_lock_handler);
+
+/**
+ * rdma_unlock_handler() - undo rdma_lock_handler()
+ * @cm_id: the id
+ */
+void rdma_unlock_handler(struct rdma_cm_id *cm_id)
+{
+	struct cma_id *id = to_cma_id(cm_id);
+
+	mutex_unlock(&id->handler_lock);
+	cma_id_put(id);
+}
+EXPORT_SYMBOL(rdma_unlock_handler);
+
+void cma_set_state(struct cma_id *id, enum cma_state state)
+{
+	lockdep_assert_held(&id->lock);
+
+	trace_cm_state(id, state);
+	WRITE_ONCE(id->state, state);
+}
+
+/* Move to DEVICE_REMOVAL or DESTROYING, after which nothing more is reported. */
+void cma_retire(struct cma_id *id, enum cma_state state)
+{
+	lockdep_assert_held(&id->handler_lock);
+
+	cma_set_state(id, state);
+	cma_resolve_cancel(id);
+	cma_route_cancel(id);
+}
+
+/*
+ * Destroy an id whose handler lock the caller holds, and release that. The rest
+ * happens without it, since a transport callback that we have to wait for may
+ * be queued on the lock; once it gets there, it finds nothing to report.
+ */
+void cma_destroy_unlock(struct cma_id *id)
+{
+	cma_lock(id);
+	cma_retire(id, CMA_DESTROYING);
+	cma_unlock(id);
+	rdma_unlock_handler(&id->pub);
+
+	/* First the entries through which others read the id. */
+	cma_listen_stop(id);
+	cma_neighbour_unwatch(id);
+	rdma_restrack_del(&id->res);
+
+	if (id->conn)
+		id->transport->release(id);
+	cma_groups_leave(id);
+
+	cma_lock(id);
+	cma_port_release(id);
+	cma_detach(id);
+	cma_unlock(id);
+	cma_id_put(id);
+}
+
+/**
+ * rdma_destroy_id() - destroy an id
+ * @cm_id: the id; its QP has to be destroyed first
+ *
+ * This cancels what is in progress, tells the peer, and waits for a running
+ * callback. None runs afterwards. It never waits for an InfiniBand or RoCE peer.
+ *
+ * Context: May sleep. Not from the id's own handler, which returns non-zero
+ * instead.
+ */
+void rdma_destroy_id(struct rdma_cm_id *cm_id)
+{
+	struct cma_id *id = to_cma_id(cm_id);
+
+	rdma_lock_handler(cm_id);
+	/* The callback that we waited for may have done our job. */
+	if (id->state == CMA_DESTROYING)
+		rdma_unlock_handler(cm_id);
+	else
+		cma_destroy_unlock(id);
+}
+EXPORT_SYMBOL(rdma_destroy_id);
+
+/**
+ * __rdma_create_kernel_id() - make an id; use rdma_create_id()
+ * @net: the namespace of its addresses
+ * @event_handler: called for each event, in process context, one call at a
+ *	time. If it returns non-zero, the id is destroyed.
+ * @context: for the handler
+ * @ps: the port space
+ * @qp_type: the type of QP that it connects
+ * @caller: the name that resource tracking shows
+ *
+ * Context: May sleep.
+ * Return: the id, or ERR_PTR(-ENOMEM).
+ */
+struct rdma_cm_id *
+__rdma_create_kernel_id(struct net *net, rdma_cm_event_handler event_handler,
+			void *context, enum rdma_ucm_port_space ps,
+			enum ib_qp_type qp_type, const char *caller)
+{
+	struct cma_id *id = cma_id_create(net, event_handler, context, ps, qp_type);
+
+	if (!id)
+		return ERR_PTR(-ENOMEM);
+	rdma_restrack_set_name(&id->res, caller);
+	return &id->pub;
+}
+EXPORT_SYMBOL(__rdma_create_kernel_id);
+
+/**
+ * rdma_create_user_id() - make an id for the current task, in its namespace
+ * @event_handler: as for __rdma_create_kernel_id()
+ * @context: for the handler
+ * @ps: the port space
+ * @qp_type: the type of QP that it connects
+ *
+ * Context: May sleep.
+ * Return: the id, or ERR_PTR(-ENOMEM).
+ */
+struct rdma_cm_id *rdma_create_user_id(rdma_cm_event_handler event_handler,
+				       void *context, enum rdma_ucm_port_space ps,
+				       enum ib_qp_type qp_type)
+{
+	struct rdma_cm_id *cm_id;
+
+	cm_id = __rdma_create_kernel_id(current->nsproxy->net_ns, event_handler,
+					context, ps, qp_type, NULL);
+	if (!IS_ERR(cm_id))
+		to_cma_id(cm_id)->user = true;
+	return cm_id;
+}
+EXPORT_SYMBOL(rdma_create_user_id);

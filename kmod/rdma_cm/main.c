@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The RDMA connection manager: loading and unloading. */
+#include "cma.h"
+
+#define CREATE_TRACE_POINTS
+#include "trace.h"
+
+struct workqueue_struct *cma_wq;
+struct ib_sa_client cma_sa_client;
+
+static int __init cma_init(void)
+{
+	int ret;
+
+	cma_wq = alloc_workqueue("rdma_cm", COMPAT_WQ_HANDLERS, WQ_MAX_ACTIVE);
+	if (!cma_wq)
+		return -ENOMEM;
+	ib_sa_register_client(&cma_sa_client);
+
+	ret = cma_ports_init();
+	if (ret)
+		goto no_ports;
+	ret = cma_netevents_init();
+	if (ret)
+		goto no_netevents;
+	ret = ib_register_client(&cma_client);
+	if (ret)
+		goto no_client;
+	ret = cma_configfs_init();
+	if (ret)
+		goto no_configfs;
+
+	cma_debugfs_init();
+	return 0;
+
+no_configfs:
+	ib_unregister_client(&cma_client);
+no_client:
+	cma_netevents_exit();
+no_netevents:
+	cma_ports_exit();
+no_ports:
+	ib_sa_unregister_client(&cma_sa_client);
+	destroy_workqueue(cma_wq);
+	return ret;
+}
+module_init(cma_init);
+
+static void __exit cma_exit(void)
+{
+	cma_debugfs_exit();
+	cma_configfs_exit();
+	ib_unregister_client(&cma_client);
+	cma_netevents_exit();
+	/* Cancelled queries still answer, and that queues work. */
+	ib_sa_unregister_client(&cma_sa_client);
+	destroy_workqueue(cma_wq);
+	cma_ports_exit();
+}
+module_exit(cma_exit);
+
+MODULE_DESCRIPTION("Hawser RDMA connection manager");
+MODULE_LICENSE("Dual BSD/GPL");
+MODULE_VERSION(HAWSER_VERSION);
+MODULE_IMPORT_NS(HAWSER_INTERNAL);

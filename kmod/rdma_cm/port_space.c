@@ -1,0 +1,319 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Who holds which port, and who listens on it. One hash table serves every port
+ * space of every network namespace, with a lock per bucket; an id is its own
+ * entry, so binding allocates nothing.
+ */
+#include <linux/hash.h>
+#include <linux/slab.h>
+#include <net/netns/hash.h>
+
+#include "cma.h"
+
+#define CMA_BUCKET_BITS 12
+
+struct cma_bucket {
+	spinlock_t lock; /* both lists, and the addresses of the ids on them */
+	struct hlist_head bound;
+	struct hlist_head listening;
+};
+
+static struct cma_bucket *cma_buckets;
+
+int cma_ports_init(void)
+{
+	int i;
+
+	cma_buckets = kvcalloc(BIT(CMA_BUCKET_BITS), sizeof(*cma_buckets), GFP_KERNEL);
+	if (!cma_buckets)
+		return -ENOMEM;
+	for (i = 0; i < BIT(CMA_BUCKET_BITS); i++)
+		spin_lock_init(&cma_buckets[i].lock);
+	return 0;
+}
+
+void cma_ports_exit(void)
+{
+	kvfree(cma_buckets);
+}
+
+/* A key is the low half of a service id: the port space, then the port. */
+static struct cma_bucket *cma_bucket(const struct net *net, u32 key)
+{
+	return &cma_buckets[hash_32(key ^ net_hash_mix(net), CMA_BUCKET_BITS)];
+}
+
+static struct cma_bucket *cma_bucket_of(struct cma_id *id)
+{
+	return cma_bucket(cma_link(id)->net, id->claim.key);
+}
+
+static bool cma_on_port(struct cma_id *id, const struct net *net, u32 key)
+{
+	return id->claim.key == key && net_eq(cma_link(id)->net, net);
+}
+
+/* Returns 0 if @id and @other can hold one port, or else why not. */
+typedef int cma_clash_test(struct cma_id *id, struct cma_id *other);
+
+static int cma_clash_alone(struct cma_id *id, struct cma_id *other)
+{
+	if (id->options.afonly && READ_ONCE(other->options.afonly) &&
+	    cma_family(id) != cma_family(other))
+		return 0;
+	if (cma_addr_is_any(cma_src(id)) || cma_addr_is_any(cma_src(other)))
+		return -EADDRNOTAVAIL;
+	return cma_addr_same_host(cma_src(id), cma_src(other)) ? -EADDRINUSE : 0;
+}
+
+static int cma_clash_chosen(struct cma_id *id, struct cma_id *other)
+{
+	if (id->options.reuseaddr && READ_ONCE(other->options.reuseaddr))
+		return 0;
+	return cma_clash_alone(id, other);
+}
+
+static bool cma_hosts_differ(const union cma_addr *a, const union cma_addr *b)
+{
+	return !cma_addr_is_any(a) && !cma_addr_is_any(b) && !cma_addr_same_host(a, b);
+}
+
+/* An ephemeral port is shared by connections that differ in anything else. */
+static int cma_clash_ephemeral(struct cma_id *id, struct cma_id *other)
+{
+	u16 port = cma_addr_port(cma_dst(id));
+	u16 other_port = cma_addr_port(cma_dst(other));
+
+	if ((port && other_port && port != other_port) ||
+	    cma_hosts_differ(cma_src(id), cma_src(other)) ||
+	    cma_hosts_differ(cma_dst(id), cma_dst(other)))
+		return 0;
+	return -EADDRNOTAVAIL;
+}
+
+static int cma_find_clash(struct cma_bucket *bucket, struct cma_id *id, u32 key,
+			  cma_clash_test *test)
+{
+	struct cma_id *other;
+	int ret;
+
+	lockdep_assert_held(&bucket->lock);
+
+	hlist_for_each_entry(other, &bucket->bound, claim.bound) {
+		if (other == id || !cma_on_port(other, cma_link(id)->net, key))
+			continue;
+		ret = test(id, other);
+		if (ret)
+			return ret;
+	}
+	return 0;
+}
+
+static int cma_take_port(struct cma_id *id, u16 space, u16 port, cma_clash_test *test)
+{
+	u32 key = space << 16 | port;
+	struct cma_bucket *bucket = cma_bucket(cma_link(id)->net, key);
+	int ret;
+
+	spin_lock(&bucket->lock);
+	ret = cma_find_clash(bucket, id, key, test);
+	if (!ret) {
+		cma_addr_set_port(cma_src(id), port);
+		id->claim.key = key;
+		hlist_add_head(&id->claim.bound, &bucket->bound);
+		cma_object_add(CMA_OBJ_BOUND_PORT, 1);
+	}
+	spin_unlock(&bucket->lock);
+	return ret;
+}
+
+static int cma_take_any_port(struct cma_id *id, u16 space)
+{
+	u32 start = get_random_u32(), count, i;
+	int low, high;
+
+	inet_get_local_port_range(cma_link(id)->net, &low, &high);
+	count = high - low + 1;
+	start %= count;
+
+	for (i = 0; i < count; i++) {
+		if (!cma_take_port(id, space, low + (start + i) % count,
+				   cma_clash_ephemeral))
+			return 0;
+		cond_resched();
+	}
+	return -EADDRNOTAVAIL;
+}
+
+/*
+ * An AF_IB address may spell out the port space in its service id, in whole or
+ * in part, and an id of RDMA_PS_IB can take any that fits. Leaves just that
+ * in the service id, for the port to be added.
+ */
+static u16 cma_ib_space(struct cma_id *id)
+{
+	static const u16 spaces[] = { RDMA_PS_IB, RDMA_PS_TCP, RDMA_PS_UDP };
+	struct sockaddr_ib *src = &cma_src(id)->ib;
+	u64 mask = be64_to_cpu(src->sib_sid_mask) & RDMA_IB_IP_PS_MASK;
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(spaces); i++) {
+		u64 prefix = (u64)spaces[i] << 16;
+
+		if ((id->pub.ps != RDMA_PS_IB && id->pub.ps != spaces[i]) ||
+		    ((be64_to_cpu(src->sib_sid) ^ prefix) & mask))
+			continue;
+		src->sib_sid = cpu_to_be64(prefix);
+		return spaces[i];
+	}
+	return 0;
+}
+
+static u16 cma_space(struct cma_id *id)
+{
+	enum rdma_ucm_port_space ps = id->pub.ps;
+
+	if (cma_family(id) == AF_IB)
+		return cma_ib_space(id);
+	if (ps == RDMA_PS_TCP || ps == RDMA_PS_UDP || ps == RDMA_PS_IPOIB || ps == RDMA_PS_IB)
+		return ps;
+	return 0;
+}
+
+/* Take the port of the id's source address, or if that is 0, pick one. */
+int cma_port_claim(struct cma_id *id)
+{
+	u16 port = cma_addr_port(cma_src(id));
+	u16 space = cma_space(id);
+
+	lockdep_assert_held(&id->lock);
+
+	if (!space)
+		return -EPROTONOSUPPORT;
+	if (!port)
+		return cma_take_any_port(id, space);
+	if (port < PROT_SOCK && !capable(CAP_NET_BIND_SERVICE))
+		return -EACCES;
+	return cma_take_port(id, space, port, cma_clash_chosen);
+}
+
+/* A listener cannot share its address, whatever it asked for before. */
+int cma_port_claim_alone(struct cma_id *id)
+{
+	struct cma_bucket *bucket;
+	int ret;
+
+	lockdep_assert_held(&id->lock);
+	if (!id->options.reuseaddr)
+		return 0;
+
+	bucket = cma_bucket_of(id);
+	spin_lock(&bucket->lock);
+	ret = cma_find_clash(bucket, id, id->claim.key, cma_clash_alone);
+	if (!ret)
+		WRITE_ONCE(id->options.reuseaddr, false);
+	spin_unlock(&bucket->lock);
+	return ret;
+}
+
+static bool cma_port_unlink(struct cma_id *id, struct hlist_node *node)
+{
+	struct cma_bucket *bucket;
+
+	/* Neighbours in the list change the pointer, but never to or from NULL. */
+	if (hlist_unhashed_lockless(node))
+		return false;
+
+	bucket = cma_bucket_of(id);
+	spin_lock(&bucket->lock);
+	hlist_del_init(node);
+	spin_unlock(&bucket->lock);
+	return true;
+}
+
+void cma_port_release(struct cma_id *id)
+{
+	lockdep_assert_held(&id->lock);
+
+	if (cma_port_unlink(id, &id->claim.bound))
+		cma_object_add(CMA_OBJ_BOUND_PORT, -1);
+}
+
+/* Change the source or destination of an id that others may be comparing with. */
+void cma_port_set_addr(struct cma_id *id, union cma_addr *which,
+		       const union cma_addr *value)
+{
+	struct cma_bucket *bucket = cma_bucket_of(id);
+
+	lockdep_assert_held(&id->lock);
+
+	spin_lock(&bucket->lock);
+	*which = *value;
+	spin_unlock(&bucket->lock);
+}
+
+/* Let requests find @id, which is attached and stays so until it is taken out. */
+void cma_port_listen(struct cma_id *id)
+{
+	struct cma_bucket *bucket = cma_bucket_of(id);
+
+	spin_lock(&bucket->lock);
+	hlist_add_head(&id->claim.listening, &bucket->listening);
+	spin_unlock(&bucket->lock);
+}
+
+void cma_port_unlisten(struct cma_id *id)
+{
+	cma_port_unlink(id, &id->claim.listening);
+}
+
+static bool cma_serves(struct cma_id *id, const struct cma_request *req)
+{
+	union cma_addr *src = cma_src(id), asked = req->local;
+	int ifindex = cma_link(id)->bound_dev_if;
+
+	if (id->pub.device != req->device)
+		return false;
+	if (!req->netdev)
+		return cma_family(id) == AF_IB &&
+		       (!id->pub.port_num || id->pub.port_num == req->port);
+
+	/* Such an address means something on one interface only. */
+	if (cma_addr_is_link_local(&asked)) {
+		if (ifindex && ifindex != req->netdev->ifindex)
+			return false;
+		asked.in6.sin6_scope_id = src->in6.sin6_scope_id;
+	}
+
+	if (cma_family(id) == AF_IB)
+		return true;
+	if (cma_addr_is_any(src))
+		return !id->options.afonly || cma_family(id) == asked.sa.sa_family;
+	return cma_addr_same_host(src, &asked);
+}
+
+/*
+ * Returns the listener for @req with a reference, or NULL. This is what lets ids
+ * on different addresses, and in different namespaces, share an ib_cm listener.
+ */
+struct cma_id *cma_port_find_listener(const struct cma_request *req)
+{
+	u32 key = be64_to_cpu(req->service_id);
+	struct cma_bucket *bucket;
+	const struct net *net;
+	struct cma_id *id;
+
+	rcu_read_lock();
+	net = req->netdev ? dev_net(req->netdev) : &init_net;
+	bucket = cma_bucket(net, key);
+	spin_lock(&bucket->lock);
+	hlist_for_each_entry(id, &bucket->listening, claim.listening) {
+		if (cma_on_port(id, net, key) && cma_serves(id, req)) {
+			cma_id_get(id);
+			break;
+		}
+	}
+	spin_unlock(&bucket->lock);
+	rcu_read_unlock();
+	return id;
+}

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* From a destination address to a device, a source address and the peer's link address. */
+#include <linux/slab.h>
+
+#include "cma.h"
+
+/**
+ * struct cma_lookup - an IP route and neighbour lookup in ib_core
+ * @id: who asked; it cancels the lookup before it goes
+ * @link: ib_core's work area, so that a failure leaves the id as it was
+ * @src: the source address that was chosen
+ * @status: the result
+ *
+ * ib_core writes the members until its callback, and cma_id.lock guards them after.
+ */
+struct cma_lookup {
+	struct cma_id *id;
+	struct rdma_dev_addr link;
+	union cma_addr src;
+	int status;
+};
+
+/* This runs on a queue that all lookups share, so it only hands over. */
+static void cma_lookup_done(int status, struct sockaddr *src,
+			    struct rdma_dev_addr *link, void *context)
+{
+	struct cma_lookup *lookup = context;
+
+	lookup->status = status;
+	cma_addr_copy(&lookup->src, src);
+	/* Pairs with test_and_clear_bit() in cma_news_work(). */
+	smp_wmb();
+	cma_post(lookup->id, CMA_NEWS_ADDR);
+}
+
+static int cma_lookup_start(struct cma_id *id, unsigned long timeout_ms)
+{
+	struct cma_lookup *lookup = kzalloc(sizeof(*lookup), GFP_KERNEL);
+	int ret;
+
+	if (!lookup)
+		return -ENOMEM;
+
+	lookup->id = id;
+	lookup->link = *cma_link(id);
+	ret = rdma_resolve_ip(&cma_src(id)->sa, &cma_dst(id)->sa, &lookup->link,
+			      timeout_ms, cma_lookup_done, false, lookup);
+	if (ret) {
+		kfree(lookup);
+		return ret;
+	}
+
+	id->lookup = lookup;
+	cma_object_add(CMA_OBJ_LOOKUP, 1);
+	return 0;
+}
+
+/* Also for a lookup that is done, since its callback may not have returned yet. */
+void cma_resolve_cancel(struct cma_id *id)
+{
+	lockdep_assert_held(&id->lock);
+	if (!id->lookup)
+		return;
+
+	rdma_addr_cancel(&id->lookup->link);
+	kfree(id->lookup);
+	id->lookup = NULL;
+	cma_object_add(CMA_OBJ_LOOKUP, -1);
+}
+
+static int cma_lookup_adopt(struct cma_id *id, const struct cma_lookup *lookup)
+{
+	struct rdma_dev_addr old_link = *cma_link(id);
+	union cma_addr old_src = *cma_src(id);
+	int ret;
+
+	*cma_link(id) = lookup->link;
+	cma_port_set_addr(id, cma_src(id), &lookup->src);
+	if (id->dev)
+		return 0;
+
+	ret = cma_locate_source(id);
+	if (ret) {
+		*cma_link(id) = old_link;
+		cma_port_set_addr(id, cma_src(id), &old_src);
+	}
+	return ret;
+}
+
+bool cma_resolve_report(struct cma_id *id, struct rdma_cm_event *event)
+{
+	lockdep_assert_held(&id->lock);
+
+	if (id->lookup)
+		event->status = id->lookup->status ?: cma_lookup_adopt(id, id->lookup);
+	cma_resolve_cancel(id);
+	cma_restrack_add(id);
+
+	cma_set_state(id, event->status ? CMA_ADDR_BOUND : CMA_ADDR_RESOLVED);
+	event->event = event->status ? RDMA_CM_EVENT_ADDR_ERROR :
+				       RDMA_CM_EVENT_ADDR_RESOLVED;
+	return true;
+}
+
+/* This host, and AF_IB addresses, need no lookup. */
+static int cma_resolve_directly(struct cma_id *id)
+{
+	bool loopback = cma_addr_is_any(cma_dst(id));
+	union ib_gid dgid;
+	int ret;
+
+	if (!id->dev) {
+		ret = loopback ? cma_locate_loopback(id) : cma_locate_subnet(id);
+		if (ret)
+			return ret;
+	}
+
+	if (loopback)
+		rdma_addr_get_sgid(cma_link(id), &dgid);
+	else
+		memcpy(&dgid, &cma_dst(id)->ib.sib_addr, sizeof(dgid));
+	rdma_addr_set_dgid(cma_link(id), &dgid);
+	cma_post(id, CMA_NEWS_ADDR);
+	return 0;
+}
+
+/* Bind to @given, or to the wildcard that suits @dst. */
+static int cma_bind_for(struct cma_id *id, const struct sockaddr *given,
+			const union cma_addr *dst)
+{
+	bool wildcard = !given || !given->sa_family;
+	union cma_addr src = {};
+	int ret;
+
+	if (wildcard)
+		src.sa.sa_family = dst->sa.sa_family;
+	else
+		cma_addr_copy(&src, given);
+	if (wildcard && dst->sa.sa_family == AF_INET6)
+		src.in6.sin6_scope_id = dst->in6.sin6_scope_id;
+	if (wildcard && dst->sa.sa_family == AF_IB)
+		src.ib.sib_pkey = dst->ib.sib_pkey;
+
+	ret = cma_bind(id, &src, dst);
+	if (ret)
+		return ret;
+	if (src.sa.sa_family != dst->sa.sa_family) {
+		cma_unbind(id);
+		return -EINVAL;
+	}
+	if (wildcard && cma_addr_is_link_local(dst))
+		cma_link(id)->bound_dev_if = dst->in6.sin6_scope_id;
+	return 0;
+}
+
+static int cma_resolve(struct cma_id *id, const struct sockaddr *src,
+		       const union cma_addr *dst, unsigned long timeout_ms)
+{
+	int ret = 0;
+
+	if (id->state != CMA_ADDR_BOUND)
+		ret = cma_bind_for(id, src, dst);
+	else if (cma_family(id) != dst->sa.sa_family)
+		ret = -EINVAL;
+	else
+		cma_port_set_addr(id, cma_dst(id), dst);
+	if (ret)
+		return ret;
+
+	if (cma_addr_is_any(dst) || dst->sa.sa_family == AF_IB)
+		ret = cma_resolve_directly(id);
+	else
+		ret = cma_lookup_start(id, timeout_ms);
+	if (!ret)
+		cma_set_state(id, CMA_ADDR_QUERY);
+	cma_restrack_add(id);
+	return ret;
+}
+
+/**
+ * rdma_resolve_addr() - find the device and the link address for a destination
+ * @cm_id: an idle or bound id
+ * @src_addr: what to bind an idle id to; NULL or of family 0 to let routing choose
+ * @dst_addr: the destination
+ * @timeout_ms: how long to wait for the neighbour
+ *
+ * The event is ADDR_RESOLVED or ADDR_ERROR. If there is no route, the id is left
+ * bound, and may try again.
+ *
+ * Context: May sleep.
+ * Return: 0, or a negative errno and there will be no event.
+ */
+int rdma_resolve_addr(struct rdma_cm_id *cm_id, struct sockaddr *src_addr,
+		      const struct sockaddr *dst_addr, unsigned long timeout_ms)
+{
+	struct cma_id *id = to_cma_id(cm_id);
+	union cma_addr dst;
+	int ret;
+
+	cma_addr_copy(&dst, dst_addr);
+	cma_lock(id);
+	ret = cma_resolve(id, src_addr, &dst, timeout_ms);
+	cma_unlock(id);
+	return ret;
+}
+EXPORT_SYMBOL(rdma_resolve_addr);
