@@ -2,4 +2,4 @@
 
 subdir-ccflags-y += -I$(src)/kmod/include -I$(src)/kmod
 
-obj-m += $(patsubst $(src)/%Kbuild,%,$(wildcard $(src)/kmod/*/Kbuild))
+obj-m += kmod/ib_cm/ kmod/rdma_cm/ kmod/rdma_ucm/ kmod/testing/

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The commands that take an id from an address to a connection, and down again. */
+#include <rdma/ib_cm.h>
+
+#include "ucma.h"
+
+#define UCMA_QPN_MASK GENMASK(23, 0)
+
+/* The older commands have room for an IP address; the newer ones state a size. */
+bool ucma_bind_ip_valid(struct ucma_call *call)
+{
+	return rdma_addr_size_in6(&call->in.bind_ip.addr);
+}
+
+int ucma_bind_ip(struct ucma_call *call)
+{
+	return rdma_bind_addr(call->ctx->cm_id, (struct sockaddr *)&call->in.bind_ip.addr);
+}
+
+static bool ucma_has_size(struct __kernel_sockaddr_storage *addr, u16 size)
+{
+	return size && size == rdma_addr_size_kss(addr);
+}
+
+bool ucma_bind_valid(struct ucma_call *call)
+{
+	struct rdma_ucm_bind *cmd = &call->in.bind;
+
+	return !cmd->reserved && ucma_has_size(&cmd->addr, cmd->addr_size);
+}
+
+int ucma_bind(struct ucma_call *call)
+{
+	return rdma_bind_addr(call->ctx->cm_id, (struct sockaddr *)&call->in.bind.addr);
+}
+
+bool ucma_resolve_ip_valid(struct ucma_call *call)
+{
+	struct rdma_ucm_resolve_ip *cmd = &call->in.resolve_ip;
+
+	return rdma_addr_size_in6(&cmd->dst_addr) &&
+	       (!cmd->src_addr.sin6_family || rdma_addr_size_in6(&cmd->src_addr));
+}
+
+int ucma_resolve_ip(struct ucma_call *call)
+{
+	struct rdma_ucm_resolve_ip *cmd = &call->in.resolve_ip;
+
+	return rdma_resolve_addr(call->ctx->cm_id, (struct sockaddr *)&cmd->src_addr,
+				 (struct sockaddr *)&cmd->dst_addr, cmd->timeout_ms);
+}
+
+bool ucma_resolve_addr_valid(struct ucma_call *call)
+{
+	struct rdma_ucm_resolve_addr *cmd = &call->in.resolve_addr;
+
+	return !cmd->reserved && ucma_has_size(&cmd->dst_addr, cmd->dst_size) &&
+	       (!cmd->src_size || ucma_has_size(&cmd->src_addr, cmd->src_size));
+}
+
+int ucma_resolve_addr(struct ucma_call *call)
+{
+	struct rdma_ucm_resolve_addr *cmd = &call->in.resolve_addr;
+
+	return rdma_resolve_addr(call->ctx->cm_id, (struct sockaddr *)&cmd->src_addr,
+				 (struct sockaddr *)&cmd->dst_addr, cmd->timeout_ms);
+}
+
+int ucma_resolve_route(struct ucma_call *call)
+{
+	return rdma_resolve_route(call->ctx->cm_id, call->in.resolve_route.timeout_ms);
+}
+
+int ucma_listen(struct ucma_call *call)
+{
+	unsigned int limit = READ_ONCE(ucma_max_backlog);
+	struct ucma_ctx *ctx = call->ctx;
+	int backlog, ret;
+
+	/* It is listening already, and the limit in force must not change. */
+	if (ctx->backlog)
+		return -EINVAL;
+
+	/* Requests can arrive before the call returns. */
+	backlog = min(call->in.listen.backlog ?: limit, limit);
+	WRITE_ONCE(ctx->backlog, backlog);
+	ret = rdma_listen(ctx->cm_id, backlog);
+	if (ret)
+		WRITE_ONCE(ctx->backlog, 0);
+	return ret;
+}
+
+static struct rdma_conn_param ucma_conn_param(struct rdma_cm_id *cm_id,
+					      const struct rdma_ucm_conn_param *given)
+{
+	/* With IP addresses, the port space decides the Q_Key. */
+	bool own_qkey = cm_id->route.addr.src_addr.ss_family == AF_IB;
+
+	return (struct rdma_conn_param) {
+		.qp_num = given->qp_num & UCMA_QPN_MASK,
+		.qkey = own_qkey ? given->qkey : 0,
+		.srq = given->srq,
+		.private_data = given->private_data,
+		.private_data_len = given->private_data_len,
+		.responder_resources = given->responder_resources,
+		.initiator_depth = given->initiator_depth,
+		.flow_control = given->flow_control,
+		.retry_count = given->retry_count,
+		.rnr_retry_count = given->rnr_retry_count,
+	};
+}
+
+bool ucma_connect_valid(struct ucma_call *call)
+{
+	return call->in.connect.conn_param.valid;
+}
+
+int ucma_connect(struct ucma_call *call)
+{
+	struct rdma_ucm_connect *cmd = &call->in.connect;
+	struct rdma_cm_id *cm_id = call->ctx->cm_id;
+	struct rdma_conn_param param = ucma_conn_param(cm_id, &cmd->conn_param);
+
+	return rdma_connect_ece(cm_id, &param, &cmd->ece);
+}
+
+/* Without parameters, this is the active side confirming the peer's answer. */
+int ucma_accept(struct ucma_call *call)
+{
+	struct rdma_ucm_accept *cmd = &call->in.accept;
+	struct rdma_cm_id *cm_id = call->ctx->cm_id;
+	struct rdma_conn_param param = ucma_conn_param(cm_id, &cmd->conn_param);
+	bool passive = cmd->conn_param.valid;
+	int ret;
+
+	/* The handler lock keeps ESTABLISHED back until the id has its tag. */
+	ret = rdma_accept_ece(cm_id, passive ? &param : NULL, &cmd->ece);
+	if (!ret && passive)
+		call->ctx->uid = cmd->uid;
+	return ret;
+}
+
+/* An application cannot speak for the CM itself. */
+bool ucma_reject_valid(struct ucma_call *call)
+{
+	u8 reason = call->in.reject.reason;
+
+	return !reason || reason == IB_CM_REJ_CONSUMER_DEFINED ||
+	       reason == IB_CM_REJ_VENDOR_OPTION_NOT_SUPPORTED;
+}
+
+int ucma_reject(struct ucma_call *call)
+{
+	struct rdma_ucm_reject *cmd = &call->in.reject;
+
+	return rdma_reject(call->ctx->cm_id, cmd->private_data, cmd->private_data_len,
+			   cmd->reason ?: IB_CM_REJ_CONSUMER_DEFINED);
+}
+
+int ucma_disconnect(struct ucma_call *call)
+{
+	return rdma_disconnect(call->ctx->cm_id);
+}
+
+int ucma_notify(struct ucma_call *call)
+{
+	return rdma_notify(call->ctx->cm_id, call->in.notify.event);
+}

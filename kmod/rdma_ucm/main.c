@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* /dev/infiniband/rdma_cm, and the ways in which librdmacm finds it. */
+#include <linux/miscdevice.h>
+#include <linux/poll.h>
+#include <linux/slab.h>
+#include <linux/sysctl.h>
+#include <rdma/rdma_netlink.h>
+
+#include "compat/ib_core.h"
+#include "ucma.h"
+
+struct workqueue_struct *ucma_wq;
+unsigned int ucma_max_backlog = 1024;
+
+struct hawser_stat ucma_objects[UCMA_OBJECTS + 1] = {
+	[UCMA_OBJ_FILE]		= { "file" },
+	[UCMA_OBJ_CONTEXT]	= { "context" },
+	[UCMA_OBJ_EVENT]	= { "event" },
+	[UCMA_OBJ_GROUP]	= { "group" },
+};
+
+static struct ctl_table_header *ucma_sysctl;
+static struct dentry *ucma_debugfs;
+
+static struct ctl_table ucma_settings[] = {
+	{
+		.procname = "max_backlog",
+		.proc_handler = proc_dointvec,
+		.data = &ucma_max_backlog,
+		.maxlen = sizeof(ucma_max_backlog),
+		.mode = 0644,
+	},
+	COMPAT_SYSCTL_END
+};
+
+static int ucma_open(struct inode *inode, struct file *filp)
+{
+	struct ucma_file *file = kzalloc(sizeof(*file), GFP_KERNEL);
+
+	if (!file)
+		return -ENOMEM;
+
+	spin_lock_init(&file->lock);
+	INIT_LIST_HEAD(&file->contexts);
+	INIT_LIST_HEAD(&file->events);
+	init_waitqueue_head(&file->wait);
+	filp->private_data = file;
+	ucma_object_add(UCMA_OBJ_FILE, 1);
+	return stream_open(inode, filp);
+}
+
+static int ucma_release(struct inode *inode, struct file *filp)
+{
+	ucma_file_empty(filp->private_data);
+	kfree(filp->private_data);
+	ucma_object_add(UCMA_OBJ_FILE, -1);
+	return 0;
+}
+
+static __poll_t ucma_poll(struct file *filp, poll_table *table)
+{
+	struct ucma_file *file = filp->private_data;
+	bool readable;
+
+	poll_wait(filp, &file->wait, table);
+	spin_lock(&file->lock);
+	readable = !list_empty(&file->events);
+	spin_unlock(&file->lock);
+	return readable ? EPOLLIN | EPOLLRDNORM : 0;
+}
+
+const struct file_operations ucma_fops = {
+	.owner = THIS_MODULE,
+	.open = ucma_open,
+	.write = ucma_write,
+	.poll = ucma_poll,
+	.release = ucma_release,
+};
+
+static ssize_t abi_version_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, __stringify(RDMA_USER_CM_ABI_VERSION) "\n");
+}
+static DEVICE_ATTR_RO(abi_version);
+
+static struct attribute *ucma_attrs[] = { &dev_attr_abi_version.attr, NULL };
+ATTRIBUTE_GROUPS(ucma);
+
+static struct miscdevice ucma_device = {
+	.name = "rdma_cm",
+	.nodename = "infiniband/rdma_cm",
+	.minor = MISC_DYNAMIC_MINOR,
+	.mode = 0666,
+	.fops = &ucma_fops,
+	.groups = ucma_groups,
+};
+
+static int ucma_describe_chardev(struct ib_client_nl_info *info)
+{
+	struct device *cdev = READ_ONCE(ucma_device.this_device);
+
+	/* ib_core then waits for us to finish loading, and asks again. */
+	if (IS_ERR_OR_NULL(cdev))
+		return -ENOENT;
+
+	info->cdev = cdev;
+	info->abi = RDMA_USER_CM_ABI_VERSION;
+	return 0;
+}
+
+static int ucma_device_added(struct ib_device *device)
+{
+	rdma_cm_admit_users(device);
+	return 0;
+}
+
+/* This comes before ib_uverbs starts to wait for applications, in any load order. */
+static void ucma_device_removed(struct ib_device *device, void *data)
+{
+	rdma_cm_evict_users(device);
+	ucma_orphans_close();
+}
+
+static struct ib_client ucma_client = {
+	.name = "rdma_cm",
+	.add = ucma_device_added,
+	.remove = ucma_device_removed,
+	.get_global_nl_info = ucma_describe_chardev,
+};
+
+static int __init ucma_init(void)
+{
+	int ret = -ENOMEM;
+
+	ucma_wq = alloc_workqueue("rdma_ucm", 0, 0);
+	if (!ucma_wq)
+		return ret;
+	ucma_sysctl = register_net_sysctl(&init_net, "net/rdma_ucm", ucma_settings);
+	if (!ucma_sysctl)
+		goto no_sysctl;
+
+	/* The client first: it is what closes the ids of a device that goes. */
+	ret = ib_register_client(&ucma_client);
+	if (ret)
+		goto no_client;
+	ret = misc_register(&ucma_device);
+	if (ret)
+		goto no_device;
+
+	ucma_debugfs = hawser_debugfs_dir(KBUILD_MODNAME, ucma_objects);
+	return 0;
+
+no_device:
+	ib_unregister_client(&ucma_client);
+no_client:
+	unregister_net_sysctl_table(ucma_sysctl);
+no_sysctl:
+	destroy_workqueue(ucma_wq);
+	return ret;
+}
+module_init(ucma_init);
+
+static void __exit ucma_exit(void)
+{
+	debugfs_remove_recursive(ucma_debugfs);
+	ib_unregister_client(&ucma_client);
+	misc_deregister(&ucma_device);
+	unregister_net_sysctl_table(ucma_sysctl);
+	destroy_workqueue(ucma_wq);
+	xa_destroy(&ucma_handles);
+	xa_destroy(&ucma_group_handles);
+}
+module_exit(ucma_exit);
+
+MODULE_DESCRIPTION("Hawser RDMA connection manager, user interface");
+MODULE_LICENSE("Dual BSD/GPL");
+MODULE_VERSION(HAWSER_VERSION);
+MODULE_IMPORT_NS(HAWSER_INTERNAL);
+MODULE_ALIAS_RDMA_CLIENT("rdma_cm");

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Joining and leaving multicast groups. */
+#include <linux/slab.h>
+
+#include "ucma.h"
+
+/* A group's handle leads to its id, under whose mutex the group itself is found. */
+DEFINE_XARRAY_ALLOC(ucma_group_handles);
+
+static void ucma_group_free(struct ucma_group *group)
+{
+	xa_erase(&ucma_group_handles, group->handle);
+	list_del(&group->item);
+	kfree(group);
+	ucma_object_add(UCMA_OBJ_GROUP, -1);
+}
+
+/* For an id that is closed, so that rdma_cm has left its groups already. */
+void ucma_groups_free(struct ucma_ctx *ctx)
+{
+	struct ucma_group *group, *next;
+
+	lockdep_assert_held(&ctx->mutex);
+
+	list_for_each_entry_safe(group, next, &ctx->groups, item)
+		ucma_group_free(group);
+}
+
+static int ucma_group_join(struct ucma_ctx *ctx, struct rdma_ucm_join_mcast *cmd,
+			   u8 join_state, u32 *handle)
+{
+	struct ucma_group *group = kzalloc(sizeof(*group), GFP_KERNEL);
+	int ret;
+
+	if (!group)
+		return -ENOMEM;
+	if (xa_alloc(&ucma_group_handles, &group->handle, ctx, xa_limit_31b, GFP_KERNEL)) {
+		kfree(group);
+		return -ENOMEM;
+	}
+	group->uid = cmd->uid;
+	list_add(&group->item, &ctx->groups);
+	ucma_object_add(UCMA_OBJ_GROUP, 1);
+	*handle = group->handle;
+
+	ret = rdma_join_multicast(ctx->cm_id, (struct sockaddr *)&cmd->addr, join_state, group);
+	if (ret)
+		ucma_group_free(group);
+	return ret;
+}
+
+/* Returns how many of the group's events were read. */
+static u32 ucma_group_leave(struct ucma_ctx *ctx, u32 handle)
+{
+	struct ucma_group *group;
+	u32 reported = 0;
+
+	lockdep_assert_held(&ctx->mutex);
+
+	list_for_each_entry(group, &ctx->groups, item) {
+		if (group->handle != handle)
+			continue;
+		if (ctx->cm_id)
+			rdma_cm_leave_group(ctx->cm_id, group);
+		reported = ucma_events_drop_group(ctx, group);
+		ucma_group_free(group);
+		break;
+	}
+	return reported;
+}
+
+int ucma_join(struct ucma_call *call)
+{
+	struct rdma_ucm_join_mcast *cmd = &call->in.join;
+	int size = rdma_addr_size_kss(&cmd->addr);
+	struct ucma_ctx *ctx;
+	int ret;
+
+	if (!size)
+		return -EINVAL;
+	if (call->room < sizeof(u32))
+		return -ENOSPC;
+	if (size != cmd->addr_size || cmd->join_flags >= RDMA_MC_JOIN_FLAG_RESERVED)
+		return -EINVAL;
+
+	ctx = ucma_ctx_find_live(&ucma_handles, call->file, cmd->id);
+	if (IS_ERR(ctx))
+		return PTR_ERR(ctx);
+	ret = ucma_group_join(ctx, cmd,
+			      cmd->join_flags == RDMA_MC_JOIN_FLAG_FULLMEMBER ?
+			      BIT(FULLMEMBER_JOIN) : BIT(SENDONLY_FULLMEMBER_JOIN),
+			      &call->out.number);
+	ucma_ctx_unlock(ctx);
+	if (ret || !ucma_copy_out(call, cmd->response, sizeof(u32)))
+		return ret;
+
+	/* The application will never know the handle, so it could never leave. */
+	ctx = ucma_ctx_find(&ucma_group_handles, call->file, call->out.number);
+	if (!IS_ERR(ctx)) {
+		ucma_group_leave(ctx, call->out.number);
+		ucma_ctx_unlock(ctx);
+	}
+	return -EFAULT;
+}
+
+/* The older form, for IP addresses and full members only. */
+int ucma_join_ip(struct ucma_call *call)
+{
+	struct rdma_ucm_join_ip_mcast old = call->in.join_ip;
+	struct rdma_ucm_join_mcast *cmd = &call->in.join;
+
+	*cmd = (struct rdma_ucm_join_mcast) {
+		.response = old.response,
+		.uid = old.uid,
+		.id = old.id,
+		.addr_size = rdma_addr_size_in6(&old.addr),
+		.join_flags = RDMA_MC_JOIN_FLAG_FULLMEMBER,
+	};
+	if (cmd->addr_size)
+		memcpy(&cmd->addr, &old.addr, sizeof(old.addr));
+	return ucma_join(call);
+}
+
+int ucma_leave(struct ucma_call *call)
+{
+	struct rdma_ucm_destroy_id *cmd = &call->in.destroy;
+	bool can_reply = ucma_can_reply(cmd->response, sizeof(u32));
+	struct ucma_ctx *ctx = ucma_ctx_find_live(&ucma_group_handles, call->file, cmd->id);
+
+	if (IS_ERR(ctx))
+		return PTR_ERR(ctx);
+	if (can_reply)
+		call->out.number = ucma_group_leave(ctx, cmd->id);
+	ucma_ctx_unlock(ctx);
+	return can_reply ? ucma_reply(call, cmd->response, sizeof(u32)) : -EFAULT;
+}
