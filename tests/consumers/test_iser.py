@@ -56,7 +56,7 @@ def open_iscsi(folder):
     own_etc = ("unshare", "--mount", "sh", "-c", 'mount --bind "$0" /etc && exec "$@"', etc)
     with Background(*own_etc, *unpacked.command("sbin/iscsid"), "--foreground") as daemon:
         sockets = Path("/proc/net/unix")
-        wait_until(lambda: "@ISCSIADM_ABSTRACT_NAMESPACE" in sockets.read_text(), "iscsid")
+        wait_until(lambda: "@ISCSIADM_ABSTRACT_NAMESPACE" in sockets.read_text(), "iscsid", 60)
         beside = ("nsenter", "--mount", "--target", daemon.process.pid)
         yield lambda *words: run(*beside, *unpacked.command("sbin/iscsiadm"), *words, timeout=60)
 

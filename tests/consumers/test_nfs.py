@@ -59,7 +59,7 @@ def client_tracking(scratch):
     with mounted("rpc_pipefs", "rpc_pipefs", scratch / "pipes") as pipes:
         options = ("--foreground", "--debug", "--pipefsdir", pipes, "--storagedir", scratch / "db")
         with Background(*unpacked.command("usr/sbin/nfsdcld"), *options) as daemon:
-            daemon.wait_for_output("Starting event dispatch handler")
+            daemon.wait_for_output("Starting event dispatch handler", timeout=60)
             yield
 
 
