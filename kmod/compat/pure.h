@@ -20,6 +20,8 @@
 #define u16 __u16
 #define u32 __u32
 #define u64 __u64
+
+#define sizeof_field(type, member) sizeof(((type *)0)->member)
 #endif
 
 #endif
