@@ -256,11 +256,15 @@ struct cm_resend {
  * @rcu: for lookups in cm_device.ids
  * @work: delivers @events
  * @listener: the entry in the listener tables, or NULL; under cm_device.lock
+ * @admitted: for a listener, its requests in delivery; under cm_device.lock
+ * @waiting: those that await their turn; under cm_device.lock
+ * @waiting_item: in the listener's @waiting; under cm_device.lock
  * @lock: guards the members below
  * @state: the protocol state
  * @history: the states before it, a byte each, counting from one
  * @ended: the id was destroyed, or its handler returned non-zero
  * @muted: no callback may start
+ * @held: its events wait until its listener admits it
  * @passive: the id was made for a peer's request, which @request identifies
  * @busy: the number of running callbacks and calls that use the device
  * @events: &struct cm_event that wait for delivery
@@ -281,12 +285,16 @@ struct cm_id {
 	struct rcu_head rcu;
 	struct work_struct work;
 	struct cm_listener *listener;
+	unsigned int admitted;
+	struct list_head waiting;
+	struct list_head waiting_item;
 
 	spinlock_t lock; /* see above */
 	enum cm_state state;
 	u64 history;
 	bool ended;
 	bool muted;
+	bool held;
 	bool passive;
 	unsigned int busy;
 	struct list_head events;
@@ -333,6 +341,12 @@ struct cm_event {
 static inline struct cm_id *to_cm_id(struct ib_cm_id *pub)
 {
 	return container_of(pub, struct cm_id, pub);
+}
+
+/* For the comparison functions of trees. */
+static inline int cm_order(u64 a, u64 b)
+{
+	return (a > b) - (a < b);
 }
 
 /* main.c */
@@ -382,6 +396,7 @@ static inline bool cm_allows(struct cm_id *id, enum cm_input input)
 struct cm_event *cm_event_alloc(gfp_t gfp);
 void cm_event_free(struct cm_event *ev);
 void cm_event_queue(struct cm_id *id, struct cm_event *ev);
+void cm_event_kick(struct cm_id *id);
 void cm_event_work(struct work_struct *work);
 enum cm_input cm_handler_verdict(int ret);
 

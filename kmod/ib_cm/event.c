@@ -22,15 +22,22 @@ void cm_event_free(struct cm_event *ev)
 	kfree(ev);
 }
 
+void cm_event_kick(struct cm_id *id)
+{
+	lockdep_assert_held(&id->lock);
+
+	/* The work starts by taking the lock, so the reference is in time. */
+	if (!id->held && queue_work(cm_event_wq, &id->work))
+		cm_id_ref(id);
+}
+
 /* Only a change of state makes an event, so a peer cannot grow the queue. */
 void cm_event_queue(struct cm_id *id, struct cm_event *ev)
 {
 	lockdep_assert_held(&id->lock);
 
 	list_add_tail(&ev->item, &id->events);
-	/* The work starts by taking the lock, so the reference is in time. */
-	if (queue_work(cm_event_wq, &id->work))
-		cm_id_ref(id);
+	cm_event_kick(id);
 }
 
 static struct cm_event *cm_event_next(struct cm_id *id)

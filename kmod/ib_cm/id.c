@@ -31,6 +31,7 @@ struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
 	refcount_set(&id->refs, 1);
 	spin_lock_init(&id->lock);
 	INIT_WORK(&id->work, cm_event_work);
+	INIT_LIST_HEAD(&id->waiting);
 	INIT_LIST_HEAD(&id->events);
 	RB_CLEAR_NODE(&id->remote.id_node);
 	RB_CLEAR_NODE(&id->remote.qp_node);

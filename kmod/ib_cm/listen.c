@@ -40,9 +40,7 @@ static atomic64_t cm_assigned_services;
 
 static int cm_listener_cmp(const void *key, const struct rb_node *node)
 {
-	u64 a = *(const u64 *)key, b = to_listener(node)->service;
-
-	return a < b ? -1 : a > b;
+	return cm_order(*(const u64 *)key, to_listener(node)->service);
 }
 
 static bool cm_listener_less(struct rb_node *a, const struct rb_node *b)

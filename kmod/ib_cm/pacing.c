@@ -231,12 +231,19 @@ void cm_peer_put(struct cm_peer *peer)
 {
 	struct cm_device *dev = peer->port->dev;
 	unsigned long flags;
+	bool last;
 
-	if (!refcount_dec_and_lock_irqsave(&peer->refs, &dev->lock, &flags))
+	if (refcount_dec_not_one(&peer->refs))
 		return;
-	rb_erase(&peer->node, &peer->port->peers);
+
+	spin_lock_irqsave(&dev->lock, flags);
+	last = refcount_dec_and_test(&peer->refs);
+	if (last)
+		rb_erase(&peer->node, &peer->port->peers);
 	spin_unlock_irqrestore(&dev->lock, flags);
 
-	kfree(peer);
-	cm_device_put(dev);
+	if (last) {
+		kfree(peer);
+		cm_device_put(dev);
+	}
 }

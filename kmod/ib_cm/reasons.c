@@ -2,7 +2,8 @@
 /* Reject reasons in words. Consumers log these, so they read as Linux's do. */
 #include "cm.h"
 
-#define REASON(name, text) [IB_CM_REJ_##name] = text
+#define REASON(name, text) \
+	[IB_CM_REJ_##name] = text
 
 static const char * const cm_reasons[] = {
 	REASON(NO_QP, "no QP"),

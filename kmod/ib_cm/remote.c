@@ -9,8 +9,6 @@
  */
 #include "cm.h"
 
-#define cm_order(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int cm_remote_cmp_id(const void *key, const struct rb_node *node)
 {
 	const struct cm_remote *a = key;

@@ -11,6 +11,50 @@
 
 #include "cm.h"
 
+/*
+ * The requests of one listener that may be in their second half at once. Each
+ * takes a worker, and a listener whose handler sleeps must not take them all.
+ */
+#define CM_ADMITTED_MAX 16
+
+/* Returns false if @id has to wait its turn. */
+static bool cm_request_admit(struct cm_id *id, struct cm_id *listener)
+{
+	bool room;
+
+	lockdep_assert_held(&id->lock);
+
+	spin_lock(&id->dev->lock);
+	room = listener->admitted < CM_ADMITTED_MAX;
+	if (room)
+		listener->admitted++;
+	else
+		list_add_tail(&id->waiting_item, &listener->waiting);
+	spin_unlock(&id->dev->lock);
+	return room;
+}
+
+/* A waiting id has no user but us, so nothing can free it. */
+static void cm_request_admit_next(struct cm_id *listener)
+{
+	struct cm_id *id;
+
+	spin_lock_irq(&listener->dev->lock);
+	id = list_first_entry_or_null(&listener->waiting, struct cm_id, waiting_item);
+	if (id)
+		list_del(&id->waiting_item);
+	else
+		listener->admitted--;
+	spin_unlock_irq(&listener->dev->lock);
+	if (!id)
+		return;
+
+	spin_lock_irq(&id->lock);
+	id->held = false;
+	cm_event_kick(id);
+	spin_unlock_irq(&id->lock);
+}
+
 static enum ib_qp_type cm_requested_qp_type(const struct cm_msg *req)
 {
 	switch (req->transport) {
@@ -96,6 +140,7 @@ void cm_request_receive(struct cm_event *ev)
 		ev->listener = cm_listen_find(dev, &ev->msg);
 	if (ev->listener) {
 		cm_request_adopt(id, ev);
+		id->held = !cm_request_admit(id, ev->listener);
 		cm_step_event(id, sidr ? CM_RX_SIDR_REQ : CM_RX_REQ, ev);
 		spin_unlock_irq(&id->lock);
 		return;
@@ -277,27 +322,33 @@ static int cm_request_offer(struct cm_id *id, struct cm_event *ev)
 	return ret;
 }
 
+static void cm_request_complete(struct cm_id *id, struct cm_event *ev)
+{
+	struct cm_av back;
+	int ret;
+
+	if (cm_av_from_origin(&ev->from, &back)) {
+		cm_id_finish(id, CM_ABANDON);
+		return;
+	}
+
+	cm_set_av(id, &id->av, &back);
+	ret = cm_request_offer(id, ev);
+	if (ret)
+		cm_id_finish(id, cm_handler_verdict(ret));
+}
+
 /*
  * No call can reach the id before its first callback, and removal waits while
  * it is entered. So its paths and terms can be read here without the lock.
  */
 void cm_request_deliver(struct cm_id *id, struct cm_event *ev)
 {
-	struct cm_av back;
-	int ret;
-
-	if (!cm_id_enter(id)) {
-		cm_id_finish(id, CM_ABANDON);
-		return;
-	}
-
-	if (cm_av_from_origin(&ev->from, &back)) {
-		cm_id_finish(id, CM_ABANDON);
+	if (cm_id_enter(id)) {
+		cm_request_complete(id, ev);
+		cm_id_leave(id);
 	} else {
-		cm_set_av(id, &id->av, &back);
-		ret = cm_request_offer(id, ev);
-		if (ret)
-			cm_id_finish(id, cm_handler_verdict(ret));
+		cm_id_finish(id, CM_ABANDON);
 	}
-	cm_id_leave(id);
+	cm_request_admit_next(ev->listener);
 }

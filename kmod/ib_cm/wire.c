@@ -33,7 +33,7 @@ struct cm_field {
 	.bit = (CM_HEADER_SIZE + (byte)) * 8 + (first_bit),	\
 	.width = (bits),					\
 	.member = offsetof(struct cm_msg, name),		\
-	.size = sizeof(((struct cm_msg *)0)->name),		\
+	.size = sizeof_field(struct cm_msg, name),		\
 	.shift = (up),						\
 }
 

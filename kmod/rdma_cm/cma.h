@@ -402,7 +402,7 @@ void cma_listen_stop(struct cma_id *id);
 int cma_offer_request(struct cma_id *listener, enum ib_qp_type qp_type,
 		      int (*fill)(struct cma_id *id, struct cma_id *listener, void *arg),
 		      void *arg, struct rdma_cm_event *event);
-void cma_for_each_wildcard(void (*visit)(struct cma_id *id, void *arg), void *arg);
+void cma_visit_wildcards(void (*visit)(struct cma_id *id, void *arg), void *arg);
 
 /* qp.c */
 int cma_qp_connect(struct cma_id *id, const struct rdma_conn_param *param);

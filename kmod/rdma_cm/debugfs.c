@@ -68,7 +68,7 @@ static int cma_ids_show(struct seq_file *s, void *unused)
 	struct cma_device *dev;
 
 	mutex_lock(&cma_topology);
-	cma_for_each_wildcard(cma_show_id, s);
+	cma_visit_wildcards(cma_show_id, s);
 	list_for_each_entry(dev, &cma_devices, item) {
 		spin_lock(&dev->lock);
 		cma_show_list(s, &dev->evicted);

@@ -7,6 +7,7 @@
 #include "cma.h"
 #include "trace.h"
 
+/* Guards cma_devices, and the wildcard listeners of listen.c. */
 DEFINE_MUTEX(cma_topology);
 LIST_HEAD(cma_devices);
 

@@ -169,7 +169,7 @@ void cma_listen_stop(struct cma_id *id)
 	wait_var_event(&id->wildcard.living, !atomic_read_acquire(&id->wildcard.living));
 }
 
-void cma_for_each_wildcard(void (*visit)(struct cma_id *id, void *arg), void *arg)
+void cma_visit_wildcards(void (*visit)(struct cma_id *id, void *arg), void *arg)
 {
 	struct cma_id *owner;
 

@@ -90,10 +90,11 @@ static const struct ib_gid_attr *cma_source_gid(struct cma_id *id,
 static bool cma_has_source(struct cma_id *id, struct cma_device *dev, u32 port)
 {
 	struct rdma_dev_addr *link = cma_link(id);
+	bool on_ib = link->dev_type == ARPHRD_INFINIBAND;
 	const struct ib_gid_attr *gid;
 
 	if (!rdma_dev_access_netns(dev->ib, link->net) ||
-	    rdma_protocol_ib(dev->ib, port) != (link->dev_type == ARPHRD_INFINIBAND))
+	    rdma_protocol_ib(dev->ib, port) != on_ib)
 		return false;
 
 	gid = cma_source_gid(id, dev, port);

@@ -2,7 +2,8 @@
 /* Calls that only read an id or an event. */
 #include "cma.h"
 
-#define EVENT(name, text) [RDMA_CM_EVENT_##name] = text
+#define EVENT(name, text) \
+	[RDMA_CM_EVENT_##name] = text
 
 /* Consumers log these, so they read as Linux's do, to the trailing space. */
 static const char * const cma_event_texts[] = {
