@@ -21,10 +21,12 @@ static struct ib_client consumer_client;
 
 /* Hawser's additions, which are NULL on the stock module. Set once, at load. */
 static struct {
-	typeof(ib_cm_id_create_and_listen) *create_and_listen;
-	typeof(ib_cm_listen_match) *listen_match;
-	typeof(ib_cm_id_get) *get;
-	typeof(ib_cm_id_put) *put;
+	struct ib_cm_id *(*create_and_listen)(struct ib_device *device, ib_cm_handler handler,
+					      __be64 service_id, __be64 service_mask);
+	int (*listen_match)(struct ib_cm_id *ib, __be64 service_id, __be64 service_mask,
+			    const struct ib_cm_compare_data *compare);
+	void (*get)(struct ib_cm_id *ib);
+	int (*put)(struct ib_cm_id *ib);
 } consumer_extra;
 
 /* For the other events, the stock module leaves private_data uninitialised. */
