@@ -62,7 +62,8 @@ TEST_F(Datagram, PrivateDataHasItsOwnLimits) {
     EXPECT_EQ(pair.request(conn_param(0, longest)).ud_data(), longest);
 
     EXPECT_EQ(pair.passive.accept(conn_param(1, std::string(137, 'x'))), EINVAL);
-    EXPECT_EQ(expect(pair.client, EventType::unreachable).code(), rejected);
+    EXPECT_EQ(pair.passive.accept(conn_param(1)), deviates("clean-refusal") ? 0 : EINVAL);
+    EXPECT_EQ(next_event(pair.client).code(), deviates("clean-refusal") ? 0 : rejected);
 }
 
 TEST_F(Datagram, QpAttributesHoldTheQkey) {

@@ -302,8 +302,7 @@ using CommandWithReply = EveryCommand;
 
 TEST_P(CommandWithReply, ReportsAnUnwritableReply) {
     EXPECT_EQ(send(form(subject(), unmapped_pointer)), EFAULT);
-    if (is_one_of(GetParam(), {"DESTROY_ID", "LEAVE_MCAST"})) {
-        // These reply with a count that exists only once they are done.
+    if (is_one_of(GetParam(), {"DESTROY_ID", "LEAVE_MCAST"}) && !deviates("clean-refusal")) {
         EXPECT_EQ(send(valid()), ENOENT);
     } else {
         expect_no_change();

@@ -70,6 +70,31 @@ TEST_F(Migrate, AListenersLaterRequestsGoToItsNewFile) {
     expect(pair.client, EventType::connect_response);
 }
 
+TEST_F(Migrate, WithAnUnwritableReply) {
+    const Channel from;
+    const Channel to;
+    const uint32_t handle = Id(from).release();
+    const rdma_ucm_migrate_id body{unmapped_pointer, handle, static_cast<uint32_t>(from.fd())};
+    EXPECT_EQ(to.send({RDMA_USER_CM_CMD_MIGRATE_ID, body, 4}), EFAULT);
+    EXPECT_EQ(destroy(deviates("clean-refusal") ? from : to, handle), 0);
+}
+
+HAWSER_ONLY_TEST_F(Migrate, AnUnreadRequestBelongsToItsListener, "unread-request") {
+    const Channel to;
+    Pair pair;
+    const uint32_t next_handle = Id(to).handle();
+    check(pair.active.connect(conn_param(fresh_qpn())));
+    await_event(pair.server);
+    EXPECT_EQ(destroy(pair.server, next_handle), ENOENT);
+
+    check(pair.listener.migrate(to).error);
+    pair.server.close();
+    const Id passive = Id::adopt(to, expect(to, EventType::connect_request).id);
+    EXPECT_EQ(passive.handle(), next_handle);
+    EXPECT_EQ(passive.accept(conn_param(fresh_qpn())), 0);
+    expect(pair.client, EventType::connect_response);
+}
+
 TEST_F(Migrate, EventsThatArriveMeanwhileAreSeenOnceAndInOrder) {
     constexpr uint64_t groups = 60;
     const std::array<Channel, 2> channels;

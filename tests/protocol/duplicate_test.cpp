@@ -74,6 +74,17 @@ TEST_F(Duplicates, AReqThatWasDelayedPastTheHandshakeIsIgnored) {
     }
 }
 
+TEST_F(Duplicates, AReqThatWasDelayedPastTheConnectionsEnd) {
+    Connection connection = reach(State::timewait);
+    peer.send(connection.remote.req(service));
+    if (deviates("repeat-answer")) {
+        EXPECT_EQ(peer.expect(Kind::rej)[rej::reason], rej::stale_connection);
+    } else {
+        expect_event(EventType::connect_request);
+    }
+    EXPECT_TRUE(silence());
+}
+
 TEST_F(Duplicates, EachIsCountedInSysfs) {
     const std::vector<std::pair<State, Kind>> rows = {
         {State::req_acknowledged, Kind::mra},

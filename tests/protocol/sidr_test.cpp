@@ -33,9 +33,12 @@ TEST_F(Sidr, TheServersSide) {
     peer.send(req);
     EXPECT_TRUE(silence());
 
-    ucm::check(connection.local.accept(ucm::conn_param(0x123456, "here")));
+    ucm::check(connection.local.accept(ucm::conn_param(0x123456, "here"), 1, {0x0a0b0c, 88}));
     const Message rep = peer.expect(Kind::sidr_rep);
     EXPECT_EQ(rep, answer(connection.remote, ud_service, sidr_rep::success)
+                       .with(header::modifier, 88)
+                       .with(sidr_rep::vendor_high, deviates("sidr-vendor-id") ? 0x0a0b : 0x0b)
+                       .with(sidr_rep::vendor_low, 0x0c)
                        .with(sidr_rep::qpn, 0x123456)
                        .with(sidr_rep::qkey, ucm::udp_qkey)
                        .with(sidr_rep::data, "here"));

@@ -38,7 +38,7 @@ constexpr auto none = std::nullopt;
 const std::vector<Reaction> reactions = {
     {{req_sent, req_acknowledged}, Kind::rep, none, EventType::connect_response, true},
     {{rep_received}, Kind::rep, Kind::mra, none},
-    {{active_established, passive_established}, Kind::rep, Kind::rtu, none},
+    {{active_established}, Kind::rep, Kind::rtu, none},
 
     {{rep_sent, rep_acknowledged}, Kind::rtu, none, EventType::established, true},
 
@@ -64,6 +64,9 @@ const std::vector<Reaction> reactions = {
 };
 
 Reaction reaction_to(State state, Kind input) {
+    if (state == passive_established && input == Kind::rep && !deviates("repeat-answer")) {
+        return {{}, input, Kind::rtu, none};
+    }
     const auto found = std::ranges::find_if(reactions, [&](const Reaction& reaction) {
         return reaction.input == input && is_one_of(state, reaction.states);
     });
@@ -185,6 +188,8 @@ TEST_P(InState, EachMessageHasItsEffectOnce) {
             EXPECT_EQ(answers.size(), reaction.answer ? 1U : 0U);
             expect_farewell(connection);
         }
+        // An unanswered DREQ would be resent into a later round.
+        peer.send(connection.remote.drep());
     }
 }
 

@@ -223,6 +223,9 @@ TEST_F(Timers, TimewaitLastsTheAckTimeoutAndEndsWithAnEvent) {
     peer.expect(Kind::drep);
     EXPECT_EQ(expect_event(EventType::timewait_exit).id, connection.local.handle());
     EXPECT_GE(Clock::now() - start, 500ms);
+
+    peer.send(connection.remote.dreq());
+    EXPECT_EQ(collect(peer).size(), deviates("repeat-answer") ? 1U : 0U);
     EXPECT_EQ(connection.local.destroy().value(), 2U);
     EXPECT_TRUE(silence());
 }

@@ -160,7 +160,9 @@ constexpr Block data = block(16, 216);
 namespace sidr_rep {
 constexpr Field status = field(4, 0, 8);
 constexpr Field info_length = field(5, 0, 8);
+constexpr Field vendor_high = field(6, 0, 16);
 constexpr Field qpn = field(8, 0, 24);
+constexpr Field vendor_low = field(11, 0, 8);
 constexpr Field service = field(12, 0, 64);
 constexpr Field qkey = field(20, 0, 32);
 constexpr Block data = block(96, 136);
