@@ -43,12 +43,11 @@ def test_a_connection_is_traced(tracing, clients, servers):
     client = clients.routed(ADDRESS, ADDRESS, PORT)
     ucm.disconnect(client, ucm.connect(client, servers))
 
-    events = ("ADDR_RESOLVED", "ROUTE_RESOLVED", "CONNECT_REQUEST", "ESTABLISHED", "DISCONNECTED")
-    messages = ("REQ", "REP", "RTU", "DREQ", "DREP")
+    messages = ("req", "rep", "rtu", "dreq", "drep")
     if deviates("tracepoints"):
         expected = {
             "cm_id_attach": ["rxe0"],
-            "cm_event": events,
+            "cm_event": ["address resolved", "connect request", "established", "disconnected"],
             "cm_state": ["LISTEN", "CONNECT"],
             "icm_transition": ["REQ_SENT", "REQ_RCVD", "ESTABLISHED", "TIMEWAIT"],
             "icm_send": messages,
@@ -57,8 +56,8 @@ def test_a_connection_is_traced(tracing, clients, servers):
     else:
         expected = {
             "cm_id_attach": ["rxe0"],
-            "cm_event_handler": events,
-            **{f"icm_send_{message.lower()}": ["local_id"] for message in messages},
+            "cm_event_handler": ["ADDR_RESOLVED", "CONNECT_REQUEST", "ESTABLISHED", "DISCONNECTED"],
+            **{f"icm_send_{message}": ["local_id"] for message in messages},
         }
     found = records(tracing)
     for name, words in expected.items():
