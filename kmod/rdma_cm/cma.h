@@ -178,12 +178,15 @@ struct cma_wildcard {
  * @lock: guards the members below
  * @dev: the device that it is attached to, or NULL
  * @transport: how to connect on that device's port
- * @conn: the transport's id. Set once, so cma_conn() needs no lock.
+ * @conn: the transport's id. Once set it lasts as long as this one, so
+ *	cma_conn() needs no lock.
  * @options: the consumer's settings
  * @gid_type: the port's default when the id was attached
  * @backlog: for iWARP, where the adapter does the queueing
  * @qkey: for datagrams, or 0 while there is none
  * @srq: whether the local QP uses a shared receive queue
+ * @unanswered: for iWARP, a request awaits accept or reject. iw_cm refuses those
+ *	at any other time too, but in doing so sets itself up for a BUG().
  * @lookup: the address lookup in progress, or NULL
  * @path_query: the path query in progress, or NULL
  * @groups: the multicast groups that it has joined
@@ -218,6 +221,7 @@ struct cma_id {
 	int backlog;
 	u32 qkey;
 	u8 srq;
+	bool unanswered;
 	struct cma_lookup *lookup;
 	struct cma_path_query *path_query;
 	struct list_head groups;
@@ -357,6 +361,7 @@ void cma_news_work(struct work_struct *work);
 extern struct mutex cma_topology;
 extern struct list_head cma_devices;
 extern struct ib_client cma_client;
+bool cma_device_closed(struct cma_device *dev, struct cma_id *id);
 int cma_attach(struct cma_id *id, struct cma_device *dev, u32 port);
 void cma_detach(struct cma_id *id);
 

@@ -21,6 +21,12 @@ static const struct cma_transport *cma_transport_of(struct ib_device *device, u3
 						  &cma_transport_ib;
 }
 
+/* Whether removal has reached ids like @id. Only a hint without the device's lock. */
+bool cma_device_closed(struct cma_device *dev, struct cma_id *id)
+{
+	return READ_ONCE(dev->closed) || (id->user && READ_ONCE(dev->closed_to_users));
+}
+
 /*
  * Attach @id to a port, or with @port 0, to the device as a whole. From here on
  * the device cannot go until the id detaches. Does not sleep.
@@ -34,7 +40,7 @@ int cma_attach(struct cma_id *id, struct cma_device *dev, u32 port)
 	lockdep_assert_held(&id->lock);
 
 	spin_lock(&dev->lock);
-	if (transport && !dev->closed && !(id->user && dev->closed_to_users)) {
+	if (transport && !cma_device_closed(dev, id)) {
 		id->dev = dev;
 		id->transport = transport;
 		id->gid_type = READ_ONCE(cma_defaults(dev, some_port)->gid_type);
@@ -99,7 +105,7 @@ static void cma_evict_all(struct cma_device *dev, bool *closed, struct list_head
 	struct cma_id *id;
 
 	spin_lock(&dev->lock);
-	*closed = true;
+	WRITE_ONCE(*closed, true);
 	while ((id = list_first_entry_or_null(ids, struct cma_id, dev_item))) {
 		list_move_tail(&id->dev_item, &dev->evicted);
 		cma_id_get(id);
@@ -169,7 +175,7 @@ void rdma_cm_admit_users(struct ib_device *device)
 	if (!dev)
 		return;
 	spin_lock(&dev->lock);
-	dev->closed_to_users = false;
+	WRITE_ONCE(dev->closed_to_users, false);
 	spin_unlock(&dev->lock);
 	kref_put(&dev->kref, cma_device_free);
 }

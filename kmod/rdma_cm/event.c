@@ -23,7 +23,9 @@ int cma_call_handler(struct cma_id *id, struct rdma_cm_event *event)
 int cma_conn_event_done(struct cma_id *id, int verdict)
 {
 	if (verdict) {
+		cma_lock(id);
 		cma_set_conn(id, NULL);
+		cma_unlock(id);
 		cma_destroy_unlock(id);
 	} else {
 		rdma_unlock_handler(&id->pub);

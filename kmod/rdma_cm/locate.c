@@ -14,7 +14,7 @@ static int cma_try_port(struct cma_id *id, struct cma_device *dev, u32 port,
 {
 	struct rdma_dev_addr *link = cma_link(id);
 
-	if (!test(id, dev, port))
+	if (!rdma_dev_access_netns(dev->ib, link->net) || !test(id, dev, port))
 		return -ENODEV;
 	if (!cma_attach(id, dev, port))
 		return 0;
@@ -93,8 +93,7 @@ static bool cma_has_source(struct cma_id *id, struct cma_device *dev, u32 port)
 	bool on_ib = link->dev_type == ARPHRD_INFINIBAND;
 	const struct ib_gid_attr *gid;
 
-	if (!rdma_dev_access_netns(dev->ib, link->net) ||
-	    rdma_protocol_ib(dev->ib, port) != on_ib)
+	if (rdma_protocol_ib(dev->ib, port) != on_ib)
 		return false;
 
 	gid = cma_source_gid(id, dev, port);

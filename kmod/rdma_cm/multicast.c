@@ -249,6 +249,9 @@ void cma_group_reported(struct cma_id *id, struct rdma_cm_event *event)
 	cma_lock(id);
 	WRITE_ONCE(id->reporting_group, NULL);
 	cma_unlock(id);
+
+	/* Pairs with the barrier in the wait of cma_leave(). */
+	smp_mb();
 	wake_up_var(&id->reporting_group);
 }
 

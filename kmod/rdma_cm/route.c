@@ -16,6 +16,7 @@
  * @id: who asked; counted until the answer, which comes even after a cancel
  * @sa_query: for cancelling; under cma_id.lock
  * @sa_id: likewise
+ * @settled: answered or cancelled, so those two may name another's query by now
  * @status: the result
  * @count: the number of @paths
  * @paths: the answer
@@ -24,6 +25,7 @@ struct cma_path_query {
 	struct cma_id *id;
 	struct ib_sa_query *sa_query;
 	int sa_id;
+	bool settled;
 	int status;
 	unsigned int count;
 	struct sa_path_rec paths[CMA_MAX_PATHS];
@@ -75,6 +77,7 @@ static void cma_path_query_done(int status, struct sa_path_rec *paths,
 	struct cma_path_query *query = context;
 	struct cma_id *id = query->id;
 
+	WRITE_ONCE(query->settled, true);
 	query->status = status;
 	if (!status) {
 		query->count = min_t(unsigned int, count, CMA_MAX_PATHS);
@@ -145,8 +148,11 @@ void cma_route_cancel(struct cma_id *id)
 	struct cma_path_query *query = id->path_query;
 
 	lockdep_assert_held(&id->lock);
-	if (query)
-		ib_sa_cancel_query(query->sa_id, query->sa_query);
+	if (!query || READ_ONCE(query->settled))
+		return;
+
+	WRITE_ONCE(query->settled, true);
+	ib_sa_cancel_query(query->sa_id, query->sa_query);
 }
 
 static int cma_path_query_adopt(struct cma_id *id, const struct cma_path_query *query)

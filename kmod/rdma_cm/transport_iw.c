@@ -71,6 +71,7 @@ static int cma_iw_event(struct iw_cm_id *conn, struct iw_cm_event *ev)
 static int cma_iw_fill(struct cma_id *id, struct cma_id *listener, void *arg)
 {
 	struct cma_iw_arrival *in = arg;
+	u32 port;
 	int ret;
 
 	id->pub.ps = RDMA_PS_TCP;
@@ -79,14 +80,15 @@ static int cma_iw_fill(struct cma_id *id, struct cma_id *listener, void *arg)
 	if (ret)
 		return ret;
 
-	/* A software adapter's wildcard socket also takes requests for other devices. */
-	if (cma_locate_source_at(id, listener->dev, listener->pub.port_num ?: 1))
-		ret = cma_locate_source(id);
+	/* A wildcard socket also hears other devices' addresses, but iw_cm's id is on this one. */
+	ret = -ENODEV;
+	rdma_for_each_port(listener->pub.device, port)
+		if (ret)
+			ret = cma_locate_source_at(id, listener->dev, port);
 	if (ret)
 		return ret;
-	if (id->transport != &cma_transport_iw)
-		return -ENODEV;
 
+	id->unanswered = true;
 	in->conn->cm_handler = cma_iw_event;
 	in->conn->context = id;
 	cma_set_conn(id, in->conn);
@@ -187,9 +189,14 @@ static int cma_iw_connect(struct cma_id *id, const struct rdma_conn_param *param
 			  const struct rdma_ucm_ece *ece)
 {
 	struct iw_cm_conn_param terms = cma_iw_terms(id, param);
-	struct iw_cm_id *conn = cma_iw_create(id, cma_iw_event);
+	struct iw_cm_id *conn;
 	int ret;
 
+	/* A TCP connect can block for minutes, and a removal would wait for each in turn. */
+	if (cma_device_closed(id->dev, id))
+		return -ENODEV;
+
+	conn = cma_iw_create(id, cma_iw_event);
 	if (IS_ERR(conn))
 		return PTR_ERR(conn);
 	conn->remote_addr = id->pub.route.addr.dst_addr;
@@ -202,11 +209,16 @@ static int cma_iw_accept(struct cma_id *id, const struct rdma_conn_param *param,
 			 const struct rdma_ucm_ece *ece)
 {
 	struct iw_cm_conn_param terms;
+	int ret;
 
-	if (!param)
+	if (!param || !id->unanswered)
 		return -EINVAL;
+
 	terms = cma_iw_terms(id, param);
-	return cma_iw_prepare_qp(id, id->conn) ?: iw_cm_accept(id->conn, &terms);
+	ret = cma_iw_prepare_qp(id, id->conn) ?: iw_cm_accept(id->conn, &terms);
+	if (!ret)
+		id->unanswered = false;
+	return ret;
 }
 
 static int cma_iw_resolve_route(struct cma_id *id, unsigned long timeout_ms)
@@ -217,7 +229,13 @@ static int cma_iw_resolve_route(struct cma_id *id, unsigned long timeout_ms)
 
 static int cma_iw_reject(struct cma_id *id, const void *data, u8 len, u8 reason)
 {
-	return iw_cm_reject(id->conn, data, len);
+	bool unanswered;
+
+	cma_lock(id);
+	unanswered = id->unanswered;
+	id->unanswered = false;
+	cma_unlock(id);
+	return unanswered ? iw_cm_reject(id->conn, data, len) : -EINVAL;
 }
 
 static int cma_iw_disconnect(struct cma_id *id)

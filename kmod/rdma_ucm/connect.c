@@ -75,7 +75,8 @@ int ucma_listen(struct ucma_call *call)
 {
 	unsigned int limit = READ_ONCE(ucma_max_backlog);
 	struct ucma_ctx *ctx = call->ctx;
-	int backlog, ret;
+	u32 backlog;
+	int ret;
 
 	/* It is listening already, and the limit in force must not change. */
 	if (ctx->backlog)

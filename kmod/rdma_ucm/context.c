@@ -8,7 +8,9 @@
 /* Handles are global, since an id can change files. */
 DEFINE_XARRAY_ALLOC(ucma_handles);
 
+/* Ids whose device is going, and the number of removals that are adding to them. */
 static LLIST_HEAD(ucma_orphans);
+static atomic_t ucma_evictions;
 
 static void ucma_ctx_free(struct kref *kref)
 {
@@ -56,26 +58,39 @@ static void ucma_close_work(struct work_struct *work)
 	cond_resched();
 }
 
-/* The id's device is going. Only DESTROY_ID works on it from now on. */
-void ucma_ctx_orphan(struct ucma_ctx *ctx)
-{
-	WRITE_ONCE(ctx->removed, true);
-	kref_get(&ctx->kref);
-	llist_add(&ctx->orphan, &ucma_orphans);
-}
-
 /*
- * Release the device on the applications' behalf, now that all have been told.
- * Each id has its own work item, because closing one on iWARP can wait for its
- * peer, which may be further down the list.
+ * Release devices on the applications' behalf. Each id has its own work item,
+ * because closing one on iWARP can wait for its peer, which may be further down
+ * the list.
  */
-void ucma_orphans_close(void)
+static void ucma_orphans_close(void)
 {
 	struct llist_node *orphans = llist_reverse_order(llist_del_all(&ucma_orphans));
 	struct ucma_ctx *ctx, *next;
 
 	llist_for_each_entry_safe(ctx, next, orphans, orphan)
 		queue_work(ucma_wq, &ctx->close);
+}
+
+/* The id's device is going. Only DESTROY_ID works on it from now on. */
+void ucma_ctx_orphan(struct ucma_ctx *ctx)
+{
+	WRITE_ONCE(ctx->removed, true);
+	kref_get(&ctx->kref);
+	llist_add(&ctx->orphan, &ucma_orphans);
+
+	/* We do not hear of a removal that began before we were loaded. */
+	if (!atomic_read(&ucma_evictions))
+		ucma_orphans_close();
+}
+
+/* Tell all ids first, so that none hears from its closing peer instead. */
+void ucma_evict(struct ib_device *device, void *data)
+{
+	atomic_inc(&ucma_evictions);
+	rdma_cm_evict_users(device);
+	atomic_dec(&ucma_evictions);
+	ucma_orphans_close();
 }
 
 /* The new context has a handle, but no command can reach it yet. */

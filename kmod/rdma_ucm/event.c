@@ -115,12 +115,10 @@ static int ucma_on_request(struct ucma_ctx *listener, struct rdma_cm_id *cm_id,
 			   struct rdma_cm_event *event)
 {
 	struct ucma_ctx *child = NULL;
-	struct ucma_event *ev;
+	struct ucma_event *ev = NULL;
 
-	if (!atomic_add_unless(&listener->unread_requests, 1, READ_ONCE(listener->backlog)))
-		return -ENOMEM;
-
-	ev = ucma_event_create(listener, cm_id, event, GFP_KERNEL);
+	if ((u32)atomic_fetch_inc(&listener->unread_requests) < READ_ONCE(listener->backlog))
+		ev = ucma_event_create(listener, cm_id, event, GFP_KERNEL);
 	if (ev)
 		child = ucma_ctx_create();
 	if (!child) {

@@ -114,17 +114,11 @@ static int ucma_device_added(struct ib_device *device)
 	return 0;
 }
 
-/* This comes before ib_uverbs starts to wait for applications, in any load order. */
-static void ucma_device_removed(struct ib_device *device, void *data)
-{
-	rdma_cm_evict_users(device);
-	ucma_orphans_close();
-}
-
+/* Its removal comes before ib_uverbs starts to wait for applications, in any load order. */
 static struct ib_client ucma_client = {
 	.name = "rdma_cm",
 	.add = ucma_device_added,
-	.remove = ucma_device_removed,
+	.remove = ucma_evict,
 	.get_global_nl_info = ucma_describe_chardev,
 };
 

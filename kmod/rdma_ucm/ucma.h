@@ -86,7 +86,7 @@ struct ucma_ctx {
 
 	struct mutex mutex; /* see above */
 	struct rdma_cm_id *cm_id;
-	int backlog;
+	u32 backlog;
 	struct list_head groups;
 	u64 uid;
 
@@ -207,7 +207,7 @@ void ucma_ctx_lock(struct ucma_ctx *ctx);
 void ucma_ctx_unlock(struct ucma_ctx *ctx);
 void ucma_ctx_discard(struct ucma_ctx *ctx);
 void ucma_ctx_orphan(struct ucma_ctx *ctx);
-void ucma_orphans_close(void);
+void ucma_evict(struct ib_device *device, void *data);
 void ucma_file_empty(struct ucma_file *file);
 int ucma_create_id(struct ucma_call *call);
 int ucma_destroy_id(struct ucma_call *call);
