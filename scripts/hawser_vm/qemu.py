@@ -65,6 +65,10 @@ def _kernel_arguments(job: Job) -> list[str]:
         "no_timer_check",
         "tsc=reliable",
         "cryptomgr.notests",
+        # When one emulated CPU patches code that the other is translating, QEMU 7.2 can keep
+        # the half-patched form, and the kernel dies on a stray int3. Nearly all patching is
+        # part of booting, so guest/main starts the second CPU only afterwards.
+        "maxcpus=1",
         "dummy.numdummies=0",
         "bonding.max_bonds=0",
     ]

@@ -25,7 +25,7 @@ def test_output_files_and_exit_code_pass_through(options, tmp_path):
         printf %s "$1$GREETING"
         seq 20000 >/dev/stderr
         touch here 2>/dev/null || ls /sys/class/net >"$HAWSER_RESULTS/netdevs"
-        exit 42
+        exit $((40 + $(nproc)))
     """
     arguments = ["--env", "GREETING=a b", "--", "sh", "-c", script, "sh", awkward]
     done = vm(*options, *arguments, cwd=tmp_path)
