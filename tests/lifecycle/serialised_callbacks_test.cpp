@@ -260,5 +260,22 @@ HAWSER_ONLY_TEST_F(SerialisedCallbacks, AWildcardsDevicesDoNotWaitForEachOther,
     EXPECT_EQ(rdma_probe(spare.at(port)), listener);
 }
 
+HAWSER_ONLY_TEST_F(SerialisedCallbacks, ACrowdAtASleepingListenerDelaysNoOther,
+                   "sleeping-handler") {
+    constexpr uint64_t crowd = 600; // More than a work queue has workers.
+    plug();
+    const Handle sleepy = rdma_listener(spare.at(port));
+    const Handle other = rdma_listener(spare.at(port + 1));
+    kernel.once(sleepy, Rdma::connect_request, {op::hold});
+    for (uint64_t client = 0; client < crowd; ++client) {
+        kernel.must(ib_id(spare), op::req(route_to(spare), tcp_service(port),
+                                          ip_header(spare.at(port + 2), spare.at(port)),
+                                          {.active = stretched(22)}));
+    }
+    kernel.await_held(sleepy, Rdma::connect_request);
+    ASSERT_TRUE(wait_until([] { return requests_received() >= crowd; }));
+    EXPECT_EQ(rdma_probe(spare.at(port + 1)), other);
+}
+
 } // namespace
 } // namespace hawser::lifecycle
