@@ -256,7 +256,7 @@ struct cm_resend {
  * @rcu: for lookups in cm_device.ids
  * @work: delivers @events
  * @listener: the entry in the listener tables, or NULL; under cm_device.lock
- * @admitted: for a listener, its requests in delivery; under cm_device.lock
+ * @pending: for a listener, its undelivered requests; under cm_device.lock
  * @waiting: those that await their turn; under cm_device.lock
  * @waiting_item: in the listener's @waiting; under cm_device.lock
  * @lock: guards the members below
@@ -285,7 +285,7 @@ struct cm_id {
 	struct rcu_head rcu;
 	struct work_struct work;
 	struct cm_listener *listener;
-	unsigned int admitted;
+	unsigned int pending;
 	struct list_head waiting;
 	struct list_head waiting_item;
 

@@ -176,11 +176,11 @@ static bool cm_id_end(struct cm_id *id, enum cm_input how)
 	return first;
 }
 
+/* Each path that can drop the last user has ended the id first. */
 static void cm_id_unused(struct kref *users)
 {
 	struct cm_id *id = container_of(users, struct cm_id, users);
 
-	cm_id_end(id, CM_END);
 	cm_object_add(CM_OBJ_LINGERING, 1);
 	cm_object_add(CM_OBJ_ID, -1);
 	cm_id_unref(id);
@@ -266,15 +266,16 @@ EXPORT_SYMBOL_GPL(ib_cm_id_get);
 int ib_cm_id_put(struct ib_cm_id *cm_id)
 {
 	struct cm_id *id = to_cm_id(cm_id);
-	int last;
 
 	might_sleep();
-	cm_id_ref(id);
-	last = kref_put(&id->users, cm_id_unused);
-	if (last)
-		cm_id_silence(id);
-	cm_id_unref(id);
-	return last;
+	/* The second test is for a share that was taken after the first. */
+	if (refcount_dec_not_one(&id->users.refcount) || cm_listen_unshare(id))
+		return 0;
+
+	/* A running callback may yet take a reference, so ours has to outlast it. */
+	cm_id_end(id, CM_END);
+	cm_id_silence(id);
+	return kref_put(&id->users, cm_id_unused);
 }
 EXPORT_SYMBOL_GPL(ib_cm_id_put);
 

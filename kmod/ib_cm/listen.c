@@ -74,9 +74,7 @@ static bool cm_overlaps(const struct cm_listener *l, const struct cm_pattern *p)
 		if ((l->compare.data[i] ^ p->data[i]) & l->compare.mask[i] &
 		    (p->data_mask ? p->data_mask[i] : U8_MAX))
 			return false;
-
-	/* Its last reference is gone, and it is about to leave the table. */
-	return kref_read(&l->id->users);
+	return true;
 }
 
 static struct cm_listener *cm_listen_search(struct cm_device *dev,
@@ -187,10 +185,10 @@ static bool cm_listener_share(struct cm_listener *old,
 	struct cm_id *id = old->id;
 
 	if (old->service != l->service || old->mask != l->mask || old->filtered ||
-	    id->pub.cm_handler != handler || id->pub.context ||
-	    !kref_get_unless_zero(&id->users))
+	    id->pub.cm_handler != handler || id->pub.context)
 		return false;
 
+	kref_get(&id->users);
 	old->shares++;
 	return true;
 }

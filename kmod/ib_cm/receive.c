@@ -33,9 +33,19 @@ static void cm_discard(struct cm_event *ev)
 void cm_reject_stale(struct cm_event *ev, struct cm_id *old)
 {
 	struct cm_msg dreq = { .kind = CM_DREQ };
+	bool closing;
 
-	cm_reply(ev, CM_REJ, IB_CM_REJ_STALE_CONN);
-	cm_call(old, CM_SEND_DREQ, &dreq);
+	/* Unless it has just told us, and the consumer is yet to act on that. */
+	spin_lock_irq(&old->lock);
+	closing = old->state == CM_DREQ_RCVD && work_busy(&old->work);
+	spin_unlock_irq(&old->lock);
+
+	if (closing) {
+		cm_dropped(CM_DROP_UNEXPECTED);
+	} else {
+		cm_reply(ev, CM_REJ, IB_CM_REJ_STALE_CONN);
+		cm_call(old, CM_SEND_DREQ, &dreq);
+	}
 	cm_id_unref(old);
 }
 
@@ -210,7 +220,8 @@ static struct cm_event *cm_decode(struct cm_port *port,
 	/* recv->mad_len is the size of the buffer, whatever arrived in it. */
 	len = recv->wc->byte_len;
 	len -= min_t(u32, len, sizeof(struct ib_grh));
-	if (!cm_wire_decode(mad, len, &ev->msg)) {
+	if (!cm_wire_decode(mad, len, &ev->msg) ||
+	    (ev->msg.mtu > CM_MTU_MAX_IB && !rdma_cap_opa_mad(port->dev->ib, port->num))) {
 		cm_dropped(CM_DROP_MALFORMED);
 		cm_event_free(ev);
 		return NULL;

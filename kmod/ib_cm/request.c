@@ -17,7 +17,10 @@
  */
 #define CM_ADMITTED_MAX 16
 
-/* Returns false if @id has to wait its turn. */
+/* Those and the ones that wait their turn. More are dropped, as for a full backlog. */
+#define CM_PENDING_MAX 4096
+
+/* Returns false if the listener has no room for @id, even to wait. */
 static bool cm_request_admit(struct cm_id *id, struct cm_id *listener)
 {
 	bool room;
@@ -25,11 +28,11 @@ static bool cm_request_admit(struct cm_id *id, struct cm_id *listener)
 	lockdep_assert_held(&id->lock);
 
 	spin_lock(&id->dev->lock);
-	room = listener->admitted < CM_ADMITTED_MAX;
-	if (room)
-		listener->admitted++;
-	else
+	room = listener->pending < CM_PENDING_MAX;
+	if (room && listener->pending++ >= CM_ADMITTED_MAX) {
+		id->held = true;
 		list_add_tail(&id->waiting_item, &listener->waiting);
+	}
 	spin_unlock(&id->dev->lock);
 	return room;
 }
@@ -43,8 +46,7 @@ static void cm_request_admit_next(struct cm_id *listener)
 	id = list_first_entry_or_null(&listener->waiting, struct cm_id, waiting_item);
 	if (id)
 		list_del(&id->waiting_item);
-	else
-		listener->admitted--;
+	listener->pending--;
 	spin_unlock_irq(&listener->dev->lock);
 	if (!id)
 		return;
@@ -138,9 +140,8 @@ void cm_request_receive(struct cm_event *ev)
 			  cm_remote_claim(id, &ev->msg, ev->msg.qpn, &stale);
 	if (!ret)
 		ev->listener = cm_listen_find(dev, &ev->msg);
-	if (ev->listener) {
+	if (ev->listener && cm_request_admit(id, ev->listener)) {
 		cm_request_adopt(id, ev);
-		id->held = !cm_request_admit(id, ev->listener);
 		cm_step_event(id, sidr ? CM_RX_SIDR_REQ : CM_RX_REQ, ev);
 		spin_unlock_irq(&id->lock);
 		return;
@@ -152,6 +153,8 @@ void cm_request_receive(struct cm_event *ev)
 		cm_reject_stale(ev, stale);
 	else if (ret)
 		cm_dropped(CM_DROP_UNEXPECTED);
+	else if (ev->listener)
+		cm_dropped(CM_DROP_BACKLOG);
 	else if (sidr)
 		cm_reply(ev, CM_SIDR_REP, IB_SIDR_UNSUPPORTED);
 	else
@@ -344,7 +347,7 @@ static void cm_request_complete(struct cm_id *id, struct cm_event *ev)
  */
 void cm_request_deliver(struct cm_id *id, struct cm_event *ev)
 {
-	if (cm_id_enter(id)) {
+	if (!READ_ONCE(id->dev->gone) && cm_id_enter(id)) {
 		cm_request_complete(id, ev);
 		cm_id_leave(id);
 	} else {

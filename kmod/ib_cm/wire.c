@@ -315,7 +315,7 @@ static bool cm_msg_in_range(const struct cm_msg *msg)
 {
 	switch (msg->kind) {
 	case CM_REQ:
-		if (msg->mtu < 1 || msg->mtu > 5)
+		if (msg->mtu < 1 || msg->mtu > CM_MTU_MAX_OPA)
 			return false;
 		if (msg->transport == CM_TRANSPORT_EXTENDED)
 			return msg->extended_transport == CM_EXTENDED_XRC;

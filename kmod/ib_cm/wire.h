@@ -10,6 +10,10 @@
 #define CM_INFO_MAX 72
 #define CM_DATA_MAX 224
 
+/* Path MTUs are codes from 1. InfiniBand ends at 4 KiB, and Omni-Path has two more. */
+#define CM_MTU_MAX_IB 5
+#define CM_MTU_MAX_OPA 7
+
 /* In the order of their attribute ids. */
 enum cm_kind {
 	CM_REQ,

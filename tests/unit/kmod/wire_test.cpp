@@ -141,7 +141,7 @@ TEST(Wire, AShortMadOrAForeignHeaderIsMalformed) {
 TEST(Wire, AValueThatTheSpecificationDoesNotDefineIsMalformed) {
     cm_msg req = message(CM_REQ);
     for (req.mtu = 0; req.mtu < 16; ++req.mtu) {
-        EXPECT_EQ(decodes(encode(req)), req.mtu >= 1 && req.mtu <= 5);
+        EXPECT_EQ(decodes(encode(req)), req.mtu >= 1 && req.mtu <= 7);
     }
 
     req = message(CM_REQ);
