@@ -103,6 +103,7 @@ struct cm_port {
  * @replies: the number of replies without an id that are being sent
  * @exact: listeners on one service id
  * @masked: listeners on a range of them
+ * @meetings: &struct cm_meeting, one for each unanswered peer-to-peer REQ
  * @by_remote_id: ids by what the peer calls them, to spot duplicates
  * @by_remote_qp: ids by the peer's QP, to spot stale connections
  * @answers: recent answers by request
@@ -128,6 +129,7 @@ struct cm_device {
 	unsigned int replies;
 	struct rb_root exact;
 	struct list_head masked;
+	struct list_head meetings;
 	struct rb_root by_remote_id;
 	struct rb_root by_remote_qp;
 	struct rb_root answers;
@@ -266,14 +268,18 @@ struct cm_resend {
  * @muted: no callback may start
  * @held: its events wait until its listener admits it
  * @passive: the id was made for a peer's request, which @request identifies
+ * @migrated: @av is the former alternate path, and @alt_av only keeps the old one
  * @busy: the number of running callbacks and calls that use the device
  * @events: &struct cm_event that wait for delivery
  * @tid: the transaction that our next answer belongs to
  * @request: see @passive
+ * @lap_digest: a hash of the LAP that we last took, or 0
+ * @meeting: while its peer-to-peer REQ is unanswered, its entry; otherwise NULL
  * @remote: the peer's identity
  * @terms: the connection's parameters
  * @av: the primary path
  * @alt_av: the alternate path
+ * @offer: between a LAP and its APR, the path that is to replace that; or NULL
  * @resend: the timer
  * @kept: our latest message, to be resent or repeated
  */
@@ -296,14 +302,18 @@ struct cm_id {
 	bool muted;
 	bool held;
 	bool passive;
+	bool migrated;
 	unsigned int busy;
 	struct list_head events;
 	u64 tid;
 	struct cm_request_key request;
+	u32 lap_digest;
+	struct cm_meeting *meeting;
 	struct cm_remote remote;
 	struct cm_terms terms;
 	struct cm_av av;
 	struct cm_av alt_av;
+	struct cm_av *offer;
 	struct cm_resend resend;
 	struct cm_mad kept;
 };
@@ -325,7 +335,7 @@ struct cm_origin {
  * @item: in cm_id.events, under cm_id.lock
  * @type: what happened
  * @listener: for a new request, who it is for; holds one of its @refs
- * @key: for a request, its identity
+ * @key: for a request or a LAP, its identity
  * @from: for a message, its origin; otherwise zero
  * @msg: the message
  */
@@ -407,13 +417,22 @@ void cm_reject_stale(struct cm_event *ev, struct cm_id *old);
 
 /* request.c */
 void cm_request_receive(struct cm_event *ev);
+void cm_request_adopt(struct cm_id *id, const struct cm_event *ev);
+void cm_request_describe_own(struct cm_id *id, struct cm_event *ev,
+			     struct sa_path_rec paths[2],
+			     struct ib_cm_req_event_param *param);
 void cm_request_deliver(struct cm_id *id, struct cm_event *ev);
 
 /* lap.c */
 void cm_lap_receive(struct cm_id *id, struct cm_event *ev);
-void cm_lap_path(struct cm_id *id, const struct cm_event *ev,
-		 struct sa_path_rec *path);
+void cm_lap_settle(struct cm_id *id, bool agreed);
 int cm_lap_migrate(struct cm_id *id);
+
+/* meeting.c */
+struct cm_meeting *cm_meeting_alloc(const struct cm_msg *req, __be64 service_id);
+void cm_meeting_begin(struct cm_id *id, struct cm_meeting *meeting);
+void cm_meeting_end(struct cm_id *id);
+bool cm_meeting_receive(struct cm_event *ev);
 
 /* listen.c */
 struct cm_id *cm_listen_find(struct cm_device *dev, const struct cm_msg *msg);
@@ -457,11 +476,16 @@ static inline bool cm_is_request(enum cm_kind kind)
 
 /* send.c */
 u64 cm_new_tid(struct cm_port *port);
-void cm_send(struct cm_id *id, bool again);
+void cm_send_mad(struct cm_id *id, const struct cm_mad *mad, bool again);
 void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc);
 void cm_reply_mad(const struct cm_origin *to, const struct cm_mad *mad,
 		  bool again);
 void cm_reply(const struct cm_event *ev, enum cm_kind kind, u16 status);
+
+static inline void cm_send(struct cm_id *id, bool again)
+{
+	cm_send_mad(id, &id->kept, again);
+}
 
 /* path.c */
 int cm_av_from_origin(const struct cm_origin *from, struct cm_av *av);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The calls that send a message. Each checks everything before it changes anything. */
+#include <linux/slab.h>
+
 #include "cm.h"
 
 #define CM_24_BITS GENMASK(23, 0)
@@ -9,6 +11,7 @@
  * @service_id: the service that it asks for
  * @av: the primary path
  * @alt_av: the alternate path, or zero
+ * @meeting: for a peer-to-peer REQ, its entry; otherwise NULL
  * @terms: what it offers
  * @timeout_ms: the wait for an answer
  * @max_retries: the number of resends
@@ -17,6 +20,7 @@ struct cm_opening {
 	__be64 service_id;
 	struct cm_av av;
 	struct cm_av alt_av;
+	struct cm_meeting *meeting;
 	struct cm_terms terms;
 	u32 timeout_ms;
 	u8 max_retries;
@@ -52,9 +56,13 @@ static int cm_open(struct cm_id *id, struct cm_msg *msg, struct cm_opening *how,
 		id->pub.remote_id = 0;
 		id->pub.lap_state = IB_CM_LAP_UNINIT;
 		id->passive = false;
+		id->migrated = false;
+		id->lap_digest = 0;
 		id->terms = how->terms;
 		id->resend.timeout_ms = how->timeout_ms;
 		id->resend.max_retries = how->max_retries;
+		if (how->meeting)
+			cm_meeting_begin(id, how->meeting);
 		cm_step(id, input, msg);
 	}
 	spin_unlock_irq(&id->lock);
@@ -122,23 +130,12 @@ static int cm_compose_req(struct cm_id *id, struct ib_cm_req_param *param,
 	       0 : -EINVAL;
 }
 
-/**
- * ib_send_cm_req() - ask a peer for a connection
- * @cm_id: an idle id
- * @param: the terms
- *
- * The REQ may wait for pacing, and is resent until it is answered. If it never
- * is, the event is IB_CM_REQ_ERROR.
- *
- * Context: May sleep.
- * Return: 0; -EINVAL for bad terms or the wrong state; or why a path is unusable.
- */
-int ib_send_cm_req(struct ib_cm_id *cm_id, struct ib_cm_req_param *param)
+static int cm_send_req(struct cm_id *id, struct ib_cm_req_param *param, bool as_peer)
 {
 	struct sa_path_rec *path = param->primary_path;
-	struct cm_id *id = to_cm_id(cm_id);
 	struct cm_opening how = {};
 	struct cm_msg req;
+	int ret;
 
 	if (!path || cm_compose_req(id, param, &req))
 		return -EINVAL;
@@ -160,10 +157,54 @@ int ib_send_cm_req(struct ib_cm_id *cm_id, struct ib_cm_req_param *param)
 	if (param->primary_path_outbound)
 		how.terms.data_dlid = be16_to_cpu(param->primary_path_outbound->ib.dlid);
 
-	return cm_open(id, &req, &how, param->ppath_sgid_attr, path,
-		       param->alternate_path);
+	if (as_peer) {
+		how.meeting = cm_meeting_alloc(&req, param->service_id);
+		if (!how.meeting)
+			return -ENOMEM;
+	}
+
+	ret = cm_open(id, &req, &how, param->ppath_sgid_attr, path,
+		      param->alternate_path);
+	if (ret)
+		kfree(how.meeting);
+	return ret;
+}
+
+/**
+ * ib_send_cm_req() - ask a peer for a connection
+ * @cm_id: an idle id
+ * @param: the terms
+ *
+ * The REQ may wait for pacing, and is resent until it is answered. If it never
+ * is, the event is IB_CM_REQ_ERROR.
+ *
+ * Context: May sleep.
+ * Return: 0; -EINVAL for bad terms or the wrong state; or why a path is unusable.
+ */
+int ib_send_cm_req(struct ib_cm_id *cm_id, struct ib_cm_req_param *param)
+{
+	return cm_send_req(to_cm_id(cm_id), param, false);
 }
 EXPORT_SYMBOL(ib_send_cm_req);
+
+/**
+ * ib_send_cm_peer_req() - connect to a peer that does the same, with no listener
+ * @cm_id: an idle id
+ * @param: the terms; the peer's have the same service id and the reverse path
+ *
+ * The side with the smaller node GUID, or QP number if those are equal, gets
+ * IB_CM_REQ_RECEIVED on its own id and answers as a listener's would. The other
+ * goes on as after ib_send_cm_req(). Either may start first, by as long as the
+ * REQ is resent.
+ *
+ * Context: May sleep.
+ * Return: as for ib_send_cm_req().
+ */
+int ib_send_cm_peer_req(struct ib_cm_id *cm_id, struct ib_cm_req_param *param)
+{
+	return cm_send_req(to_cm_id(cm_id), param, true);
+}
+EXPORT_SYMBOL_GPL(ib_send_cm_peer_req);
 
 /**
  * ib_send_cm_rep() - accept a connection request
@@ -323,20 +364,10 @@ int ib_send_cm_mra(struct ib_cm_id *cm_id, u8 service_timeout,
 {
 	struct cm_msg mra = { .kind = CM_MRA, .service_timeout = service_timeout };
 	bool defer = service_timeout & IB_CM_MRA_FLAG_DELAY;
-	struct cm_id *id = to_cm_id(cm_id);
-	unsigned long flags;
-	int ret = -EINVAL;
 
 	if (!cm_wire_set_data(&mra, private_data, private_data_len))
 		return -EINVAL;
-
-	spin_lock_irqsave(&id->lock, flags);
-	if (id->state != CM_ESTABLISHED || cm_id->lap_state == IB_CM_LAP_RCVD)
-		ret = min(cm_step(id, defer ? CM_DEFER_MRA : CM_SEND_MRA, &mra), 0);
-	if (!ret && id->state == CM_ESTABLISHED)
-		cm_id->lap_state = IB_CM_MRA_LAP_SENT;
-	spin_unlock_irqrestore(&id->lock, flags);
-	return ret;
+	return cm_call(to_cm_id(cm_id), defer ? CM_DEFER_MRA : CM_SEND_MRA, &mra);
 }
 EXPORT_SYMBOL(ib_send_cm_mra);
 

@@ -160,6 +160,7 @@ static int cm_device_add(struct ib_device *device)
 	xa_init_flags(&dev->ids, XA_FLAGS_ALLOC);
 	spin_lock_init(&dev->lock);
 	INIT_LIST_HEAD(&dev->masked);
+	INIT_LIST_HEAD(&dev->meetings);
 	cm_answers_init(dev);
 	cm_debugfs_add(dev);
 	ib_set_client_data(device, &cm_client, dev);

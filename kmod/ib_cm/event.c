@@ -79,7 +79,7 @@ static void cm_describe_rep(struct cm_id *id, const struct cm_msg *msg,
 }
 
 static void cm_describe(struct cm_id *id, struct cm_event *ev,
-			struct ib_cm_event *out, struct sa_path_rec *path)
+			struct ib_cm_event *out, struct sa_path_rec paths[2])
 {
 	struct cm_msg *msg = &ev->msg;
 
@@ -90,6 +90,9 @@ static void cm_describe(struct cm_id *id, struct cm_event *ev,
 		out->private_data = msg->data;
 
 	switch (ev->type) {
+	case IB_CM_REQ_RECEIVED:
+		cm_request_describe_own(id, ev, paths, &out->param.req_rcvd);
+		break;
 	case IB_CM_REP_RECEIVED:
 		cm_describe_rep(id, msg, &out->param.rep_rcvd);
 		break;
@@ -102,8 +105,13 @@ static void cm_describe(struct cm_id *id, struct cm_event *ev,
 		out->param.mra_rcvd.service_timeout = msg->service_timeout;
 		break;
 	case IB_CM_LAP_RECEIVED:
-		cm_lap_path(id, ev, path);
-		out->param.lap_rcvd.alternate_path = path;
+		cm_path_from_wire(&ev->from, &msg->alternate, &id->terms, paths);
+		out->param.lap_rcvd.alternate_path = paths;
+		break;
+	case IB_CM_APR_RECEIVED:
+		out->param.apr_rcvd.ap_status = msg->status;
+		out->param.apr_rcvd.apr_info = msg->info;
+		out->param.apr_rcvd.info_len = msg->info_len;
 		break;
 	case IB_CM_SIDR_REP_RECEIVED:
 		out->param.sidr_rep_rcvd = (struct ib_cm_sidr_rep_event_param) {
@@ -118,6 +126,7 @@ static void cm_describe(struct cm_id *id, struct cm_event *ev,
 	case IB_CM_REQ_ERROR:
 	case IB_CM_REP_ERROR:
 	case IB_CM_DREQ_ERROR:
+	case IB_CM_LAP_ERROR:
 	case IB_CM_SIDR_REQ_ERROR:
 		out->param.send_status = IB_WC_RESP_TIMEOUT_ERR;
 		break;
@@ -129,14 +138,14 @@ static void cm_describe(struct cm_id *id, struct cm_event *ev,
 static void cm_event_deliver(struct cm_id *id, struct cm_event *ev)
 {
 	struct ib_cm_event out = {};
-	struct sa_path_rec path;
+	struct sa_path_rec paths[2];
 	int ret;
 
 	if (!cm_id_enter(id))
 		return;
 
 	spin_lock_irq(&id->lock);
-	cm_describe(id, ev, &out, &path);
+	cm_describe(id, ev, &out, paths);
 	spin_unlock_irq(&id->lock);
 
 	ret = id->pub.cm_handler(&id->pub, &out);

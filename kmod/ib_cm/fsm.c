@@ -18,6 +18,17 @@
 /* A request has had its final answer. */
 #define ANSWER (CM_SEND | CM_REMEMBER | CM_FORGET)
 
+/* All the states of an alternate path, which make no difference to most inputs. */
+#define ANY_LAP CM_LAP_IDLE ... CM_MRA_LAP_RCVD
+
+/* A disconnect overtakes whatever was going on about that path. */
+#define OVER_LAP(phrase, state, todo)						\
+	[CM_LAP_IDLE]		= SAY(phrase, state, todo),			\
+	[CM_LAP_RCVD]		= SAY(phrase, state, CM_SETTLE | (todo)),	\
+	[CM_MRA_LAP_SENT]	= SAY(phrase, state, CM_SETTLE | (todo)),	\
+	[CM_LAP_SENT]		= SAY(phrase, state, CM_STOP | CM_SETTLE | (todo)), \
+	[CM_MRA_LAP_RCVD]	= SAY(phrase, state, CM_STOP | CM_SETTLE | (todo))
+
 static const struct cm_cell cm_table[CM_INPUTS][CM_STATES] = {
 	[CM_START_LISTEN] = {
 		[CM_IDLE]		= GO(CM_LISTEN, 0),
@@ -36,12 +47,12 @@ static const struct cm_cell cm_table[CM_INPUTS][CM_STATES] = {
 	[CM_SEND_MRA] = {
 		[CM_REQ_RCVD]		= GO(CM_MRA_REQ_SENT, CM_SEND),
 		[CM_REP_RCVD]		= GO(CM_MRA_REP_SENT, CM_SEND),
-		[CM_ESTABLISHED]	= GO(SAME, CM_SEND),
+		[CM_LAP_RCVD]		= GO(CM_MRA_LAP_SENT, CM_SEND),
 	},
 	[CM_DEFER_MRA] = {
 		[CM_REQ_RCVD]		= GO(CM_MRA_REQ_SENT, CM_KEEP),
 		[CM_REP_RCVD]		= GO(CM_MRA_REP_SENT, CM_KEEP),
-		[CM_ESTABLISHED]	= GO(SAME, CM_KEEP),
+		[CM_LAP_RCVD]		= GO(CM_MRA_LAP_SENT, CM_KEEP),
 	},
 	[CM_SEND_REJ] = {
 		[CM_REQ_SENT]		= GO(CM_IDLE, CM_STOP | CM_SEND),
@@ -55,6 +66,7 @@ static const struct cm_cell cm_table[CM_INPUTS][CM_STATES] = {
 	},
 	[CM_SEND_DREQ] = {
 		[CM_ESTABLISHED]	= GO(CM_DREQ_SENT, CM_AWAIT),
+		OVER_LAP(CM_SAY_NOTHING, CM_DREQ_SENT, CM_AWAIT),
 	},
 	[CM_SEND_DREP] = {
 		[CM_DREQ_RCVD]		= TIMEWAIT(CM_SEND),
@@ -64,6 +76,18 @@ static const struct cm_cell cm_table[CM_INPUTS][CM_STATES] = {
 	},
 	[CM_SEND_SIDR_REP] = {
 		[CM_SIDR_REQ_RCVD]	= GO(CM_IDLE, ANSWER),
+	},
+	[CM_SEND_LAP] = {
+		[CM_ESTABLISHED]	= GO(CM_LAP_SENT, CM_AWAIT),
+		[CM_LAP_IDLE]		= GO(CM_LAP_SENT, CM_AWAIT),
+	},
+	[CM_SEND_APR] = {
+		[CM_LAP_RCVD]		= GO(CM_LAP_IDLE, CM_SEND | CM_SETTLE),
+		[CM_MRA_LAP_SENT]	= GO(CM_LAP_IDLE, CM_SEND | CM_SETTLE),
+	},
+	[CM_MIGRATE] = {
+		[CM_ESTABLISHED]	= GO(CM_LAP_IDLE, 0),
+		[CM_LAP_IDLE]		= GO(SAME, 0),
 	},
 	[CM_ESTABLISH] = {
 		[CM_REP_SENT]		= GO(CM_ESTABLISHED, CM_STOP | CM_NOTIFY),
@@ -84,6 +108,7 @@ static const struct cm_cell cm_table[CM_INPUTS][CM_STATES] = {
 					      CM_STOP | CM_SEND | RETIRE),
 		[CM_ESTABLISHED]	= SAY(CM_SAY_DREQ, CM_CLOSING,
 					      CM_AWAIT | CM_HURRY | RETIRE),
+		OVER_LAP(CM_SAY_DREQ, CM_CLOSING, CM_AWAIT | CM_HURRY | RETIRE),
 		[CM_DREQ_SENT]		= GO(CM_CLOSING, CM_LAST_TRY | RETIRE),
 		[CM_DREQ_RCVD]		= SAY(CM_SAY_DREP, CM_DEAD, CM_SEND | RETIRE),
 		[CM_TIMEWAIT]		= GO(CM_DEAD, CM_STOP),
@@ -113,6 +138,14 @@ static const struct cm_cell cm_table[CM_INPUTS][CM_STATES] = {
 		[CM_DREQ_SENT]		= GO(SAME, CM_DUPLICATE),
 		[CM_DREQ_RCVD]		= GO(SAME, CM_DUPLICATE),
 		[CM_SIDR_REQ_RCVD]	= GO(SAME, CM_DUPLICATE),
+		[ANY_LAP]		= GO(SAME, CM_DUPLICATE),
+	},
+	[CM_RX_PEER_REQ] = {
+		[CM_REQ_SENT]		= GO(CM_REQ_RCVD, CM_STOP | CM_NOTIFY),
+	},
+	/* Our first REQ may have come before the peer was ready for it. */
+	[CM_RX_PEER_WAITS] = {
+		[CM_REQ_SENT]		= GO(SAME, CM_DUPLICATE | CM_REPEAT),
 	},
 	[CM_RX_MRA_REQ] = {
 		[CM_REQ_SENT]		= GO(CM_MRA_REQ_RCVD, CM_EXTEND | CM_NOTIFY),
@@ -121,6 +154,10 @@ static const struct cm_cell cm_table[CM_INPUTS][CM_STATES] = {
 	[CM_RX_MRA_REP] = {
 		[CM_REP_SENT]		= GO(CM_MRA_REP_RCVD, CM_EXTEND | CM_NOTIFY),
 		[CM_MRA_REP_RCVD]	= GO(SAME, CM_DUPLICATE),
+	},
+	[CM_RX_MRA_LAP] = {
+		[CM_LAP_SENT]		= GO(CM_MRA_LAP_RCVD, CM_EXTEND | CM_NOTIFY),
+		[CM_MRA_LAP_RCVD]	= GO(SAME, CM_DUPLICATE),
 	},
 	[CM_RX_REJ] = {
 		[CM_REQ_SENT]		= GO(CM_IDLE, CM_STOP | CM_NOTIFY),
@@ -150,6 +187,7 @@ static const struct cm_cell cm_table[CM_INPUTS][CM_STATES] = {
 		[CM_REP_RCVD]		= GO(SAME, CM_DUPLICATE),
 		[CM_MRA_REP_SENT]	= GO(SAME, CM_DUPLICATE | CM_REPEAT),
 		[CM_ESTABLISHED]	= GO(SAME, CM_DUPLICATE | CM_REPEAT),
+		[ANY_LAP]		= GO(SAME, CM_DUPLICATE | CM_RECONFIRM),
 		[CM_DREQ_SENT]		= GO(SAME, CM_DUPLICATE),
 		[CM_DREQ_RCVD]		= GO(SAME, CM_DUPLICATE),
 		[CM_TIMEWAIT]		= GO(SAME, CM_DUPLICATE),
@@ -161,11 +199,13 @@ static const struct cm_cell cm_table[CM_INPUTS][CM_STATES] = {
 		[CM_DREQ_SENT]		= GO(SAME, CM_DUPLICATE),
 		[CM_DREQ_RCVD]		= GO(SAME, CM_DUPLICATE),
 		[CM_TIMEWAIT]		= GO(SAME, CM_DUPLICATE),
+		[ANY_LAP]		= GO(SAME, CM_DUPLICATE),
 	},
 	[CM_RX_DREQ] = {
 		[CM_REP_SENT]		= GO(CM_DREQ_RCVD, CM_STOP | CM_NOTIFY),
 		[CM_MRA_REP_RCVD]	= GO(CM_DREQ_RCVD, CM_STOP | CM_NOTIFY),
 		[CM_ESTABLISHED]	= GO(CM_DREQ_RCVD, CM_NOTIFY),
+		OVER_LAP(CM_SAY_NOTHING, CM_DREQ_RCVD, CM_NOTIFY),
 		[CM_DREQ_SENT]		= GO(CM_DREQ_RCVD, CM_STOP | CM_NOTIFY),
 		[CM_DREQ_RCVD]		= GO(SAME, CM_DUPLICATE),
 		/* Timewait is shorter than the peer's resend interval. */
@@ -182,10 +222,18 @@ static const struct cm_cell cm_table[CM_INPUTS][CM_STATES] = {
 		[CM_SIDR_REQ_SENT]	= GO(CM_IDLE, CM_STOP | CM_NOTIFY),
 	},
 	[CM_RX_LAP] = {
-		[CM_ESTABLISHED]	= GO(SAME, CM_NOTIFY),
+		[CM_ESTABLISHED]	= GO(CM_LAP_RCVD, CM_NOTIFY),
+		[CM_LAP_IDLE]		= GO(CM_LAP_RCVD, CM_NOTIFY),
 	},
 	[CM_RX_LAP_AGAIN] = {
-		[CM_ESTABLISHED]	= GO(SAME, CM_DUPLICATE | CM_REPEAT),
+		[CM_LAP_RCVD]		= GO(SAME, CM_DUPLICATE),
+		[CM_MRA_LAP_SENT]	= GO(SAME, CM_DUPLICATE | CM_REPEAT),
+		[CM_LAP_IDLE]		= GO(SAME, CM_DUPLICATE | CM_REPEAT),
+	},
+	[CM_RX_APR] = {
+		[CM_LAP_SENT]		= GO(CM_LAP_IDLE, CM_STOP | CM_SETTLE | CM_NOTIFY),
+		[CM_MRA_LAP_RCVD]	= GO(CM_LAP_IDLE, CM_STOP | CM_SETTLE | CM_NOTIFY),
+		[CM_LAP_IDLE]		= GO(SAME, CM_DUPLICATE),
 	},
 
 	[CM_TIMEOUT] = {
@@ -196,6 +244,8 @@ static const struct cm_cell cm_table[CM_INPUTS][CM_STATES] = {
 		[CM_DREQ_SENT]		= TIMEWAIT(CM_STOP | CM_NOTIFY),
 		[CM_TIMEWAIT]		= GO(CM_IDLE, CM_STOP | CM_NOTIFY),
 		[CM_SIDR_REQ_SENT]	= GO(CM_IDLE, CM_STOP | CM_NOTIFY),
+		[CM_LAP_SENT]		= GO(CM_LAP_IDLE, CM_STOP | CM_SETTLE | CM_NOTIFY),
+		[CM_MRA_LAP_RCVD]	= GO(CM_LAP_IDLE, CM_STOP | CM_SETTLE | CM_NOTIFY),
 		[CM_CLOSING]		= GO(CM_DEAD, CM_STOP),
 	},
 };
@@ -207,7 +257,7 @@ static const struct cm_cell cm_table[CM_INPUTS][CM_STATES] = {
  */
 struct cm_cell cm_fsm_lookup(enum cm_state state, enum cm_input input)
 {
-	static const struct cm_cell abandon = GO(CM_DEAD, CM_STOP | CM_FORGET);
+	static const struct cm_cell abandon = GO(CM_DEAD, CM_STOP | CM_FORGET | CM_SETTLE);
 	struct cm_cell cell = cm_table[input][state];
 
 	if (input == CM_ABANDON && state != CM_DEAD)
@@ -241,6 +291,11 @@ const char *cm_state_name(enum cm_state state)
 		[CM_TIMEWAIT]		= "TIMEWAIT",
 		[CM_SIDR_REQ_SENT]	= "SIDR_REQ_SENT",
 		[CM_SIDR_REQ_RCVD]	= "SIDR_REQ_RCVD",
+		[CM_LAP_IDLE]		= "LAP_IDLE",
+		[CM_LAP_SENT]		= "LAP_SENT",
+		[CM_LAP_RCVD]		= "LAP_RCVD",
+		[CM_MRA_LAP_SENT]	= "MRA_LAP_SENT",
+		[CM_MRA_LAP_RCVD]	= "MRA_LAP_RCVD",
 		[CM_CLOSING]		= "CLOSING",
 		[CM_DEAD]		= "DEAD",
 	};

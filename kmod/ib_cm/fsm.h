@@ -5,7 +5,7 @@
 
 #include "compat/pure.h"
 
-/* All but the last two have the values of enum ib_cm_state. */
+/* Those before CM_LAP_IDLE have the values of enum ib_cm_state. */
 enum cm_state {
 	CM_IDLE,
 	CM_LISTEN,
@@ -23,6 +23,14 @@ enum cm_state {
 	CM_TIMEWAIT,
 	CM_SIDR_REQ_SENT,
 	CM_SIDR_REQ_RCVD,
+
+	/* Established, with an alternate path in play; as in enum ib_cm_lap_state. */
+	CM_LAP_IDLE,
+	CM_LAP_SENT,
+	CM_LAP_RCVD,
+	CM_MRA_LAP_SENT,
+	CM_MRA_LAP_RCVD,
+
 	CM_CLOSING,		/* ended, but its DREQ is still unanswered */
 	CM_DEAD,
 	CM_STATES
@@ -41,6 +49,9 @@ enum cm_input {
 	CM_SEND_DREP,
 	CM_SEND_SIDR_REQ,
 	CM_SEND_SIDR_REP,
+	CM_SEND_LAP,
+	CM_SEND_APR,
+	CM_MIGRATE,		/* the QP has moved to its alternate path */
 	CM_ESTABLISH,		/* data arrived ahead of the RTU */
 	CM_END,			/* destroy, or a handler's non-zero return */
 	CM_END_BUSY,		/* a handler's -ENOMEM */
@@ -50,8 +61,11 @@ enum cm_input {
 	CM_RX_REQ,
 	CM_RX_SIDR_REQ,
 	CM_RX_REQUEST_AGAIN,	/* either of the above, for a known id */
+	CM_RX_PEER_REQ,		/* peer to peer, and we are the one to yield */
+	CM_RX_PEER_WAITS,	/* peer to peer, and the sender is */
 	CM_RX_MRA_REQ,
 	CM_RX_MRA_REP,
+	CM_RX_MRA_LAP,
 	CM_RX_REJ,
 	CM_RX_REJ_STALE,
 	CM_RX_REP,
@@ -61,6 +75,7 @@ enum cm_input {
 	CM_RX_SIDR_REP,
 	CM_RX_LAP,
 	CM_RX_LAP_AGAIN,
+	CM_RX_APR,
 
 	/* The last resend went unanswered, or timewait is over. */
 	CM_TIMEOUT,
@@ -81,8 +96,10 @@ enum cm_action {
 	CM_BURY		= 0x0200, /* from now on, call a late REQ stale */
 	CM_FORGET	= 0x0400, /* give up the peer's id and QP number */
 	CM_LINGER	= 0x0800, /* start the timewait timer */
-	CM_DUPLICATE	= 0x1000, /* count the input as a duplicate */
-	CM_NOTIFY	= 0x2000, /* tell the consumer */
+	CM_RECONFIRM	= 0x1000, /* send a bare RTU, and leave the kept message */
+	CM_SETTLE	= 0x2000, /* adopt the offered path if an APR agrees, or drop it */
+	CM_DUPLICATE	= 0x4000, /* count the input as a duplicate */
+	CM_NOTIFY	= 0x8000, /* tell the consumer */
 };
 
 /* A message that the protocol sends of its own accord. */

@@ -165,7 +165,7 @@ static bool cm_id_end(struct cm_id *id, enum cm_input how)
 	id->muted = true;
 	if (first) {
 		/* An XRC target QP is shared, and outlives whoever connected it. */
-		if (id->state == CM_ESTABLISHED &&
+		if (id->pub.state == IB_CM_ESTABLISHED &&
 		    id->terms.qp_type == IB_QPT_XRC_TGT)
 			how = CM_ABANDON;
 		if (id->state == CM_LISTEN)

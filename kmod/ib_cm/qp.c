@@ -6,7 +6,7 @@
 #define CM_TERMS_KNOWN							\
 	(BIT(CM_REQ_RCVD) | BIT(CM_MRA_REQ_SENT) | BIT(CM_REP_SENT) |	\
 	 BIT(CM_MRA_REP_RCVD) | BIT(CM_REP_RCVD) | BIT(CM_MRA_REP_SENT) |	\
-	 BIT(CM_ESTABLISHED))
+	 BIT(CM_ESTABLISHED) | GENMASK(CM_MRA_LAP_RCVD, CM_LAP_IDLE))
 #define CM_PATH_KNOWN (CM_TERMS_KNOWN | BIT(CM_REQ_SENT) | BIT(CM_MRA_REQ_RCVD))
 
 static int cm_attr_init(struct cm_id *id, struct ib_qp_attr *attr)
@@ -21,8 +21,16 @@ static int cm_attr_init(struct cm_id *id, struct ib_qp_attr *attr)
 	return IB_QP_STATE | IB_QP_PORT | IB_QP_PKEY_INDEX | IB_QP_ACCESS_FLAGS;
 }
 
-static int cm_attr_alternate(const struct cm_av *alt, struct ib_qp_attr *attr)
+/* After a migration, and until the next LAP, there is only the one path. */
+static const struct cm_av *cm_alternate(struct cm_id *id)
 {
+	return id->offer ?: id->migrated ? &id->av : &id->alt_av;
+}
+
+static int cm_attr_alternate(struct cm_id *id, struct ib_qp_attr *attr)
+{
+	const struct cm_av *alt = cm_alternate(id);
+
 	attr->alt_ah_attr = alt->ah;
 	attr->alt_port_num = alt->port ? alt->port->num : 0;
 	attr->alt_pkey_index = alt->pkey_index;
@@ -38,7 +46,7 @@ static int cm_attr_rearm(struct ib_qp_attr *attr)
 
 static bool cm_has_alternate(struct cm_id *id)
 {
-	return rdma_ah_get_dlid(&id->alt_av.ah);
+	return rdma_ah_get_dlid(&cm_alternate(id)->ah);
 }
 
 static int cm_attr_rtr(struct cm_id *id, struct ib_qp_attr *attr)
@@ -61,7 +69,7 @@ static int cm_attr_rtr(struct cm_id *id, struct ib_qp_attr *attr)
 		mask |= IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER;
 	}
 	if (cm_has_alternate(id))
-		mask |= cm_attr_alternate(&id->alt_av, attr);
+		mask |= cm_attr_alternate(id, attr);
 	return mask;
 }
 
@@ -72,7 +80,7 @@ static int cm_attr_rts(struct cm_id *id, struct ib_qp_attr *attr)
 
 	/* After a LAP or a migration, the QP is running and only needs the path. */
 	if (id->pub.lap_state != IB_CM_LAP_UNINIT)
-		return cm_attr_alternate(&id->alt_av, attr) | cm_attr_rearm(attr);
+		return cm_attr_alternate(id, attr) | cm_attr_rearm(attr);
 
 	attr->sq_psn = terms->sq_psn;
 	if (terms->qp_type != IB_QPT_UC) {
@@ -128,7 +136,7 @@ static int cm_establish(struct cm_id *id)
 
 	lockdep_assert_held(&id->lock);
 	if (!cm_allows(id, CM_ESTABLISH))
-		return id->state == CM_ESTABLISHED ? -EISCONN : -EINVAL;
+		return id->pub.state == IB_CM_ESTABLISHED ? -EISCONN : -EINVAL;
 
 	ev = cm_event_alloc(GFP_ATOMIC);
 	if (!ev)

@@ -5,7 +5,6 @@
 #include "cm.h"
 #include "trace.h"
 
-/* An APR is missing because we send no LAP, so one is never expected. */
 static const enum ib_cm_event_type cm_event_types[CM_KINDS] = {
 	[CM_REQ]	= IB_CM_REQ_RECEIVED,
 	[CM_MRA]	= IB_CM_MRA_RECEIVED,
@@ -17,6 +16,7 @@ static const enum ib_cm_event_type cm_event_types[CM_KINDS] = {
 	[CM_SIDR_REQ]	= IB_CM_SIDR_REQ_RECEIVED,
 	[CM_SIDR_REP]	= IB_CM_SIDR_REP_RECEIVED,
 	[CM_LAP]	= IB_CM_LAP_RECEIVED,
+	[CM_APR]	= IB_CM_APR_RECEIVED,
 };
 
 static void cm_discard(struct cm_event *ev)
@@ -122,13 +122,12 @@ static int cm_classify(struct cm_id *id, const struct cm_msg *msg,
 	switch (msg->kind) {
 	case CM_MRA:
 		if (msg->subject == CM_ABOUT_OTHER)
-			return -EINVAL;
+			return CM_RX_MRA_LAP;
 		return msg->subject == CM_ABOUT_REQ ? CM_RX_MRA_REQ :
 						      CM_RX_MRA_REP;
 	case CM_REJ:
-		/* Once an alternate path is in play, a REJ is not about us. */
-		if (id->state == CM_ESTABLISHED &&
-		    id->pub.lap_state != IB_CM_LAP_UNINIT)
+		/* The other peer has not got as far as its own REQ yet. */
+		if (id->meeting && msg->status == IB_CM_REJ_INVALID_SERVICE_ID)
 			return -EINVAL;
 		return msg->status == IB_CM_REJ_STALE_CONN ? CM_RX_REJ_STALE :
 							     CM_RX_REJ;
@@ -148,6 +147,9 @@ static int cm_classify(struct cm_id *id, const struct cm_msg *msg,
 		return CM_RX_DREP;
 	case CM_SIDR_REP:
 		return CM_RX_SIDR_REP;
+	case CM_APR:
+		/* A late answer to one LAP says nothing about the next. */
+		return msg->tid == id->tid ? CM_RX_APR : -EINVAL;
 	default:
 		return -EINVAL;
 	}
@@ -231,7 +233,7 @@ static struct cm_event *cm_decode(struct cm_port *port,
 	ev->from.port = port;
 	ev->from.wc = *recv->wc;
 	ev->from.grh = *recv->recv_buf.grh;
-	if (cm_is_request(ev->msg.kind)) {
+	if (cm_is_request(ev->msg.kind) || ev->msg.kind == CM_LAP) {
 		ev->key.tid = ev->msg.tid;
 		ev->key.id = ev->msg.local_id;
 		ev->key.digest = jhash(mad, CM_MAD_SIZE, port->dev->id_salt);

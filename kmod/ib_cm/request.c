@@ -69,7 +69,8 @@ static enum ib_qp_type cm_requested_qp_type(const struct cm_msg *req)
 	}
 }
 
-static void cm_request_adopt(struct cm_id *id, const struct cm_event *ev)
+/* Take on the terms of a request, as its passive side. */
+void cm_request_adopt(struct cm_id *id, const struct cm_event *ev)
 {
 	const struct cm_msg *req = &ev->msg;
 
@@ -124,7 +125,7 @@ void cm_request_receive(struct cm_event *ev)
 	struct cm_id *id, *stale = NULL;
 	int ret;
 
-	if (cm_request_repeated(ev))
+	if (cm_request_repeated(ev) || (!sidr && cm_meeting_receive(ev)))
 		return;
 
 	id = cm_id_create(dev, NULL, NULL);
@@ -181,6 +182,24 @@ static int cm_reject_gid(struct cm_id *id, struct cm_port *port,
 	return -EINVAL;
 }
 
+/* The primary path that a REQ asks for, completed from the id's way to the peer. */
+static void cm_request_primary(struct cm_id *id, const struct cm_event *ev,
+			       struct sa_path_rec *path)
+{
+	const struct ib_global_route *back = &id->av.ah.grh;
+
+	cm_path_from_wire(&ev->from, &ev->msg.primary, &id->terms, path);
+	path->service_id = id->pub.service_id;
+	path->hop_limit = back->hop_limit;
+	if (id->av.ah.type == RDMA_AH_ATTR_TYPE_ROCE) {
+		path->rec_type = sa_conv_gid_to_pathrec_type(back->sgid_attr->gid_type);
+		sa_path_set_dmac(path, id->av.ah.roce.dmac);
+	} else if (!sa_path_is_opa(path)) {
+		/* With a router in between, that is the router's LID. */
+		sa_path_set_dlid(path, ev->from.wc.slid);
+	}
+}
+
 /*
  * Replace the way back along which the REQ came with the paths that it asks
  * for. Rejects the request if one of them does not start here.
@@ -188,25 +207,13 @@ static int cm_reject_gid(struct cm_id *id, struct cm_port *port,
 static int cm_request_paths(struct cm_id *id, struct cm_event *ev,
 			    struct sa_path_rec paths[2])
 {
-	const struct ib_global_route *back = &id->av.ah.grh;
 	struct cm_origin *from = &ev->from;
 	struct cm_msg *req = &ev->msg;
 	struct cm_av av;
 	int ret;
 
-	cm_path_from_wire(from, &req->primary, &id->terms, &paths[0]);
-	paths[0].service_id = id->pub.service_id;
-	paths[0].hop_limit = back->hop_limit;
-	if (id->av.ah.type == RDMA_AH_ATTR_TYPE_ROCE) {
-		paths[0].rec_type =
-			sa_conv_gid_to_pathrec_type(back->sgid_attr->gid_type);
-		sa_path_set_dmac(&paths[0], id->av.ah.roce.dmac);
-	} else if (!sa_path_is_opa(&paths[0])) {
-		/* With a router in between, that is the router's LID. */
-		sa_path_set_dlid(&paths[0], from->wc.slid);
-	}
-
-	ret = cm_av_from_path(id->dev, &paths[0], back->sgid_attr, &av);
+	cm_request_primary(id, ev, &paths[0]);
+	ret = cm_av_from_path(id->dev, &paths[0], id->av.ah.grh.sgid_attr, &av);
 	if (ret == -ENOMEM)
 		return ret;
 	if (ret)
@@ -244,11 +251,11 @@ static void cm_describe_req(struct cm_id *id, const struct cm_event *ev,
 	const struct cm_msg *req = &ev->msg;
 
 	*param = (struct ib_cm_req_event_param) {
-		.listen_id = &ev->listener->pub,
+		.listen_id = &(ev->listener ?: id)->pub,
 		.bth_pkey = cm_packet_pkey(&ev->from),
 		.port = id->av.port->num,
 		.primary_path = &paths[0],
-		.alternate_path = id->alt_av.port ? &paths[1] : NULL,
+		.alternate_path = cm_path_present(&req->alternate) ? &paths[1] : NULL,
 		.ppath_sgid_attr = id->av.ah.grh.sgid_attr,
 		.remote_ca_guid = cpu_to_be64(req->guid),
 		.remote_qkey = req->qkey,
@@ -266,6 +273,18 @@ static void cm_describe_req(struct cm_id *id, const struct cm_event *ev,
 		.srq = req->srq,
 		.ece = { req->vendor_id, req->attr_mod },
 	};
+}
+
+/* For a peer that has yielded. It keeps the paths that it had for its own REQ. */
+void cm_request_describe_own(struct cm_id *id, struct cm_event *ev,
+			     struct sa_path_rec paths[2],
+			     struct ib_cm_req_event_param *param)
+{
+	lockdep_assert_held(&id->lock);
+
+	cm_request_primary(id, ev, &paths[0]);
+	cm_path_from_wire(&ev->from, &ev->msg.alternate, &id->terms, &paths[1]);
+	cm_describe_req(id, ev, paths, param);
 }
 
 static void cm_describe_sidr_req(struct cm_id *id, const struct cm_event *ev,

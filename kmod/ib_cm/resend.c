@@ -48,6 +48,8 @@ static enum ib_cm_event_type cm_timeout_type(struct cm_id *id)
 		return IB_CM_REQ_ERROR;
 	case CM_REP:
 		return IB_CM_REP_ERROR;
+	case CM_LAP:
+		return IB_CM_LAP_ERROR;
 	case CM_SIDR_REQ:
 		return IB_CM_SIDR_REQ_ERROR;
 	default:

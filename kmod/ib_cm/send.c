@@ -71,13 +71,13 @@ static void cm_post(struct cm_av *av, u32 qpn, const struct cm_mad *mad,
 	cm_dropped(CM_DROP_TX_FAILED);
 }
 
-/* Send the kept message. Removal takes the id's path before the agent goes. */
-void cm_send(struct cm_id *id, bool again)
+/* Removal takes the id's path before the agent goes. */
+void cm_send_mad(struct cm_id *id, const struct cm_mad *mad, bool again)
 {
 	lockdep_assert_held(&id->lock);
 
 	if (id->av.port)
-		cm_post(&id->av, id->pub.remote_cm_qpn, &id->kept, again);
+		cm_post(&id->av, id->pub.remote_cm_qpn, mad, again);
 }
 
 void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)

@@ -8,6 +8,7 @@
 
 static_assert((int)CM_ESTABLISHED == IB_CM_ESTABLISHED);
 static_assert((int)CM_SIDR_REQ_RCVD == IB_CM_SIDR_REQ_RCVD);
+static_assert(CM_MRA_LAP_RCVD - CM_LAP_IDLE == IB_CM_MRA_LAP_RCVD - IB_CM_LAP_IDLE);
 
 static enum cm_subject cm_subject(enum cm_state state)
 {
@@ -28,7 +29,7 @@ static void cm_msg_address(struct cm_id *id, struct cm_msg *msg)
 {
 	lockdep_assert_held(&id->lock);
 
-	if (cm_is_request(msg->kind))
+	if (cm_is_request(msg->kind) || msg->kind == CM_LAP)
 		id->tid = cm_new_tid(id->av.port);
 	msg->tid = msg->kind == CM_DREQ ? cm_new_tid(id->av.port) : id->tid;
 	msg->local_id = be32_to_cpu(id->pub.local_id);
@@ -37,7 +38,7 @@ static void cm_msg_address(struct cm_id *id, struct cm_msg *msg)
 	msg->guid = id->dev->guid;
 	msg->subject = cm_subject(id->state);
 
-	if (msg->kind == CM_DREQ)
+	if (msg->kind == CM_DREQ || msg->kind == CM_LAP)
 		msg->qpn = id->terms.remote_qpn;
 	/* The peer has never heard of our id, and must not start to now. */
 	if (msg->kind == CM_REJ && id->state == CM_REQ_RCVD)
@@ -86,14 +87,36 @@ static noinline_for_stack void cm_keep_phrase(struct cm_id *id,
 	cm_keep(id, &msg);
 }
 
+/* The RTU was lost, and a message about an alternate path has taken its place. */
+static noinline_for_stack void cm_reconfirm(struct cm_id *id, const struct cm_msg *rep)
+{
+	struct cm_msg rtu = { .kind = CM_RTU };
+	struct cm_mad mad;
+
+	cm_msg_address(id, &rtu);
+	rtu.tid = rep->tid;
+	cm_wire_encode(&rtu, &mad);
+	cm_send_mad(id, &mad, true);
+}
+
 static void cm_set_state(struct cm_id *id, enum cm_state state)
 {
+	enum ib_cm_state shown = (enum ib_cm_state)state;
+
 	if (state == id->state)
 		return;
+	if (id->meeting && state != CM_REQ_SENT)
+		cm_meeting_end(id);
+
+	if (state >= CM_CLOSING) {
+		shown = IB_CM_IDLE;
+	} else if (state >= CM_LAP_IDLE) {
+		shown = IB_CM_ESTABLISHED;
+		id->pub.lap_state = state - CM_LAP_IDLE + IB_CM_LAP_IDLE;
+	}
 	id->history = id->history << BITS_PER_BYTE | (id->state + 1);
 	id->state = state;
-	WRITE_ONCE(id->pub.state,
-		   state < CM_CLOSING ? (enum ib_cm_state)state : IB_CM_IDLE);
+	WRITE_ONCE(id->pub.state, shown);
 }
 
 /*
@@ -139,6 +162,10 @@ int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 		cm_remote_forget(id);
 	if (todo & CM_LINGER)
 		cm_resend_timewait(id);
+	if (todo & CM_RECONFIRM)
+		cm_reconfirm(id, msg);
+	if (todo & CM_SETTLE)
+		cm_lap_settle(id, msg && msg->kind == CM_APR && !msg->status);
 
 	cm_set_state(id, cell.next);
 	return todo;

@@ -15,6 +15,16 @@ static inline u32 cm_time_to_ms(unsigned int time)
 	return time <= 8 ? 1 : 1U << (time - 8);
 }
 
+/* The shortest time that is no less than @ms. */
+static inline u8 cm_time_from_ms(u32 ms)
+{
+	u8 time = 8;
+
+	while (time < CM_TIME_MAX && cm_time_to_ms(time) < ms)
+		time++;
+	return time;
+}
+
 /*
  * The sum of two times. It has to be a power of two again, so the smaller term
  * counts only if it is at least half of the larger.

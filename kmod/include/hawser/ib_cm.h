@@ -28,6 +28,13 @@ int ib_cm_listen_match(struct ib_cm_id *cm_id, __be64 service_id,
 		       __be64 service_mask,
 		       const struct ib_cm_compare_data *compare);
 
+int ib_send_cm_peer_req(struct ib_cm_id *cm_id, struct ib_cm_req_param *param);
+int ib_send_cm_lap(struct ib_cm_id *cm_id, struct sa_path_rec *alternate_path,
+		   const void *private_data, u8 private_data_len);
+int ib_send_cm_apr(struct ib_cm_id *cm_id, enum ib_cm_apr_status status,
+		   const void *info, u8 info_length, const void *private_data,
+		   u8 private_data_len);
+
 void ib_cm_id_get(struct ib_cm_id *cm_id);
 int ib_cm_id_put(struct ib_cm_id *cm_id);
 

@@ -49,6 +49,12 @@ Row protocol(cm_state state) {
         ends + rejected_late +
         Row{{CM_SEND_RTU, CM_ESTABLISHED}, {CM_SEND_REJ, CM_IDLE}, {CM_RX_REP, state}};
 
+    const Row connected =
+        closes + late_handshake + Row{{CM_SEND_DREQ, CM_DREQ_SENT}, {CM_RX_DREQ, CM_DREQ_RCVD}};
+    const Row free_for_lap = {
+        {CM_SEND_LAP, CM_LAP_SENT}, {CM_RX_LAP, CM_LAP_RCVD}, {CM_MIGRATE, CM_LAP_IDLE}};
+    const Row owes_apr = connected + Row{{CM_SEND_APR, CM_LAP_IDLE}, {CM_RX_LAP_AGAIN, state}};
+
     switch (state) {
     case CM_IDLE:
         return ends + Row{{CM_START_LISTEN, CM_LISTEN},         {CM_SEND_REQ, CM_REQ_SENT},
@@ -57,6 +63,7 @@ Row protocol(cm_state state) {
     case CM_LISTEN:
         return ends;
     case CM_REQ_SENT:
+        return awaits_rep + Row{{CM_RX_PEER_REQ, CM_REQ_RCVD}, {CM_RX_PEER_WAITS, state}};
     case CM_MRA_REQ_RCVD:
         return awaits_rep;
     case CM_REQ_RCVD:
@@ -71,9 +78,18 @@ Row protocol(cm_state state) {
     case CM_MRA_REP_SENT:
         return owes_rtu;
     case CM_ESTABLISHED:
-        return closes + rejected_late + late_handshake +
-               Row{{CM_SEND_DREQ, CM_DREQ_SENT}, {CM_RX_DREQ, CM_DREQ_RCVD}, {CM_RX_LAP, state},
-                   {CM_RX_LAP_AGAIN, state},     {CM_SEND_MRA, state},       {CM_DEFER_MRA, state}};
+        return connected + rejected_late + free_for_lap;
+    case CM_LAP_IDLE:
+        return connected + free_for_lap + Row{{CM_RX_LAP_AGAIN, state}, {CM_RX_APR, state}};
+    case CM_LAP_SENT:
+    case CM_MRA_LAP_RCVD:
+        return connected + Row{{CM_RX_APR, CM_LAP_IDLE},
+                               {CM_RX_MRA_LAP, CM_MRA_LAP_RCVD},
+                               {CM_TIMEOUT, CM_LAP_IDLE}};
+    case CM_LAP_RCVD:
+        return owes_apr + Row{{CM_SEND_MRA, CM_MRA_LAP_SENT}, {CM_DEFER_MRA, CM_MRA_LAP_SENT}};
+    case CM_MRA_LAP_SENT:
+        return owes_apr;
     case CM_DREQ_SENT:
         return closes + rejected_late + late_handshake +
                Row{{CM_RX_DREP, CM_TIMEWAIT},
@@ -99,11 +115,14 @@ Row protocol(cm_state state) {
     }
 }
 
-const std::set<int> awaiting = {CM_REQ_SENT,  CM_MRA_REQ_RCVD,  CM_REP_SENT, CM_MRA_REP_RCVD,
-                                CM_DREQ_SENT, CM_SIDR_REQ_SENT, CM_CLOSING};
-const std::set<int> knows_peer = {CM_REQ_RCVD,    CM_MRA_REQ_SENT, CM_REP_SENT,  CM_MRA_REP_RCVD,
-                                  CM_REP_RCVD,    CM_MRA_REP_SENT, CM_DREQ_SENT, CM_DREQ_RCVD,
-                                  CM_ESTABLISHED, CM_SIDR_REQ_RCVD};
+const std::set<int> awaiting = {CM_REQ_SENT,     CM_MRA_REQ_RCVD, CM_REP_SENT,
+                                CM_MRA_REP_RCVD, CM_DREQ_SENT,    CM_SIDR_REQ_SENT,
+                                CM_CLOSING,      CM_LAP_SENT,     CM_MRA_LAP_RCVD};
+const std::set<int> has_offer = {CM_LAP_SENT, CM_MRA_LAP_RCVD, CM_LAP_RCVD, CM_MRA_LAP_SENT};
+const std::set<int> knows_peer = {CM_REQ_RCVD,    CM_MRA_REQ_SENT,  CM_REP_SENT,    CM_MRA_REP_RCVD,
+                                  CM_REP_RCVD,    CM_MRA_REP_SENT,  CM_DREQ_SENT,   CM_DREQ_RCVD,
+                                  CM_ESTABLISHED, CM_SIDR_REQ_RCVD, CM_LAP_IDLE,    CM_LAP_SENT,
+                                  CM_LAP_RCVD,    CM_MRA_LAP_SENT,  CM_MRA_LAP_RCVD};
 
 struct Visit {
     cm_state state;
@@ -154,11 +173,13 @@ TEST(StateTable, TheTimerRunsInExactlyTheStatesThatCanTimeOut) {
     each_valid_cell([](const Visit& v) {
         const bool was_awaiting = awaiting.contains(v.state);
         const bool awaits = awaiting.contains(v.cell.next);
-        EXPECT_EQ(v.does(CM_AWAIT), awaits && !was_awaiting);
+        // A DREQ takes the place of an unanswered LAP.
+        const bool replaced = has_offer.contains(v.state) && !has_offer.contains(v.cell.next);
+        EXPECT_EQ(v.does(CM_AWAIT), awaits && (!was_awaiting || replaced));
         EXPECT_EQ(v.does(CM_LINGER), v.moves() && v.cell.next == CM_TIMEWAIT);
         if (v.input != CM_ABANDON) {
-            EXPECT_EQ(v.does(CM_STOP),
-                      (was_awaiting && !awaits) || (v.state == CM_TIMEWAIT && v.moves()));
+            EXPECT_EQ(v.does(CM_STOP), (was_awaiting && (!awaits || replaced)) ||
+                                           (v.state == CM_TIMEWAIT && v.moves()));
         }
         EXPECT_EQ(v.does(CM_EXTEND), was_awaiting && awaits && v.moves() && !v.is_call());
         EXPECT_EQ(v.does(CM_HURRY | CM_LAST_TRY), v.cell.next == CM_CLOSING);
@@ -183,18 +204,25 @@ TEST(StateTable, AnIdLeavesThePeerTablesWithItsConnection) {
     });
 }
 
+TEST(StateTable, AnOfferedPathIsSettledWhenItsExchangeEnds) {
+    each_valid_cell([](const Visit& v) {
+        const bool ends = has_offer.contains(v.state) && !has_offer.contains(v.cell.next);
+        EXPECT_EQ(v.does(CM_SETTLE), ends || v.input == CM_ABANDON);
+    });
+}
+
 TEST(StateTable, TheConsumerHearsOfEachChangeThatItDidNotMakeAndOfNoDuplicate) {
     each_valid_cell([](const Visit& v) {
         const bool outside = !v.is_call() || v.input == CM_ESTABLISH;
-        const bool news = (v.moves() && v.state != CM_CLOSING) || v.input == CM_RX_LAP;
+        const bool news = v.moves() && v.state != CM_CLOSING;
         EXPECT_EQ(v.does(CM_NOTIFY), outside && news);
-        EXPECT_EQ(v.does(CM_DUPLICATE), outside && !v.moves() && v.input != CM_RX_LAP);
+        EXPECT_EQ(v.does(CM_DUPLICATE), outside && !v.moves());
     });
 }
 
 TEST(StateTable, ACallSendsItsOwnMessageAndAnyOtherInputNamesOne) {
     each_valid_cell([](const Visit& v) {
-        const bool brings_message = v.input >= CM_SEND_REQ && v.input <= CM_SEND_SIDR_REP;
+        const bool brings_message = v.input >= CM_SEND_REQ && v.input <= CM_SEND_APR;
         EXPECT_EQ(v.does(CM_KEEP | CM_SEND | CM_AWAIT),
                   brings_message || v.cell.say != CM_SAY_NOTHING);
         EXPECT_FALSE(brings_message && v.cell.say != CM_SAY_NOTHING);
@@ -203,19 +231,28 @@ TEST(StateTable, ACallSendsItsOwnMessageAndAnyOtherInputNamesOne) {
 }
 
 TEST(StateTable, EndingTellsThePeerUnlessItIsToTryAgain) {
-    const std::map<cm_state, cm_phrase> farewells = {
-        {CM_REQ_SENT, CM_SAY_REJ_TIMEOUT},     {CM_MRA_REQ_RCVD, CM_SAY_REJ_TIMEOUT},
-        {CM_REQ_RCVD, CM_SAY_REJ_CONSUMER},    {CM_MRA_REQ_SENT, CM_SAY_REJ_CONSUMER},
-        {CM_REP_SENT, CM_SAY_REJ_CONSUMER},    {CM_MRA_REP_RCVD, CM_SAY_REJ_CONSUMER},
-        {CM_REP_RCVD, CM_SAY_REJ_CONSUMER},    {CM_MRA_REP_SENT, CM_SAY_REJ_CONSUMER},
-        {CM_ESTABLISHED, CM_SAY_DREQ},         {CM_DREQ_RCVD, CM_SAY_DREP},
-        {CM_SIDR_REQ_RCVD, CM_SAY_SIDR_REJECT}};
+    const std::map<cm_state, cm_phrase> farewells = {{CM_REQ_SENT, CM_SAY_REJ_TIMEOUT},
+                                                     {CM_MRA_REQ_RCVD, CM_SAY_REJ_TIMEOUT},
+                                                     {CM_REQ_RCVD, CM_SAY_REJ_CONSUMER},
+                                                     {CM_MRA_REQ_SENT, CM_SAY_REJ_CONSUMER},
+                                                     {CM_REP_SENT, CM_SAY_REJ_CONSUMER},
+                                                     {CM_MRA_REP_RCVD, CM_SAY_REJ_CONSUMER},
+                                                     {CM_REP_RCVD, CM_SAY_REJ_CONSUMER},
+                                                     {CM_MRA_REP_SENT, CM_SAY_REJ_CONSUMER},
+                                                     {CM_ESTABLISHED, CM_SAY_DREQ},
+                                                     {CM_DREQ_RCVD, CM_SAY_DREP},
+                                                     {CM_SIDR_REQ_RCVD, CM_SAY_SIDR_REJECT},
+                                                     {CM_LAP_IDLE, CM_SAY_DREQ},
+                                                     {CM_LAP_SENT, CM_SAY_DREQ},
+                                                     {CM_LAP_RCVD, CM_SAY_DREQ},
+                                                     {CM_MRA_LAP_SENT, CM_SAY_DREQ},
+                                                     {CM_MRA_LAP_RCVD, CM_SAY_DREQ}};
     const std::set<cm_state> backlog = {CM_REQ_RCVD, CM_MRA_REQ_SENT, CM_REP_RCVD, CM_MRA_REP_SENT};
 
     each_valid_cell([&](const Visit& v) {
         if (v.input == CM_ABANDON || (v.input == CM_END_BUSY && backlog.contains(v.state))) {
             // Nor may the request be remembered: its resend has to count as new.
-            EXPECT_EQ(v.cell.actions & ~CM_STOP, CM_FORGET);
+            EXPECT_EQ(v.cell.actions & ~(CM_STOP | CM_SETTLE), CM_FORGET);
             EXPECT_EQ(v.cell.say, CM_SAY_NOTHING);
         } else if (v.input == CM_END || v.input == CM_END_BUSY) {
             EXPECT_EQ(v.cell.say,
@@ -226,15 +263,15 @@ TEST(StateTable, EndingTellsThePeerUnlessItIsToTryAgain) {
 
 TEST(StateTable, ARepeatedMessageGetsTheAnswerThatWasKeptForIt) {
     const std::set<std::pair<cm_state, cm_input>> answered = {
-        {CM_MRA_REQ_SENT, CM_RX_REQUEST_AGAIN},
-        {CM_REP_SENT, CM_RX_REQUEST_AGAIN},
-        {CM_MRA_REP_SENT, CM_RX_REP},
-        {CM_ESTABLISHED, CM_RX_REP},
-        {CM_ESTABLISHED, CM_RX_LAP_AGAIN}};
+        {CM_MRA_REQ_SENT, CM_RX_REQUEST_AGAIN}, {CM_REP_SENT, CM_RX_REQUEST_AGAIN},
+        {CM_MRA_REP_SENT, CM_RX_REP},           {CM_ESTABLISHED, CM_RX_REP},
+        {CM_REQ_SENT, CM_RX_PEER_WAITS},        {CM_MRA_LAP_SENT, CM_RX_LAP_AGAIN},
+        {CM_LAP_IDLE, CM_RX_LAP_AGAIN}};
     const std::set<int> owes_answer = {CM_REQ_RCVD, CM_MRA_REQ_SENT, CM_SIDR_REQ_RCVD};
 
     each_valid_cell([&](const Visit& v) {
         EXPECT_EQ(v.does(CM_REPEAT), answered.contains({v.state, v.input}));
+        EXPECT_EQ(v.does(CM_RECONFIRM), v.input == CM_RX_REP && v.state >= CM_LAP_IDLE);
         EXPECT_EQ(v.does(CM_REMEMBER),
                   owes_answer.contains(v.state) && v.does(CM_SEND) && v.does(CM_FORGET));
     });

@@ -30,6 +30,13 @@ TEST(Timing, ASumRoundsUpOnlyForTermsOfSimilarSize) {
     EXPECT_EQ(cm_time_add(0, 15), 15);
 }
 
+TEST(Timing, MillisecondsRoundUpToATime) {
+    EXPECT_EQ(cm_time_from_ms(0), 8);
+    EXPECT_EQ(cm_time_from_ms(4096), 20);
+    EXPECT_EQ(cm_time_from_ms(4097), 21);
+    EXPECT_EQ(cm_time_from_ms(UINT32_MAX), CM_TIME_MAX);
+}
+
 TEST(Timing, ResendIntervalsOnRoceAreThoseOfLinux) {
     EXPECT_EQ(cm_answer_ms(20, 16), 4608U);
     EXPECT_EQ(cm_answer_ms(20, 18), 6144U);
