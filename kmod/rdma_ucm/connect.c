@@ -7,14 +7,18 @@
 #define UCMA_QPN_MASK GENMASK(23, 0)
 
 /* The older commands have room for an IP address; the newer ones state a size. */
-bool ucma_bind_ip_valid(struct ucma_call *call)
+bool ucma_bind_ip_valid(struct ucm_call *call)
 {
-	return rdma_addr_size_in6(&call->in.bind_ip.addr);
+	struct rdma_ucm_bind_ip *cmd = call->in;
+
+	return rdma_addr_size_in6(&cmd->addr);
 }
 
-int ucma_bind_ip(struct ucma_call *call)
+int ucma_bind_ip(struct ucm_call *call)
 {
-	return rdma_bind_addr(call->ctx->cm_id, (struct sockaddr *)&call->in.bind_ip.addr);
+	struct rdma_ucm_bind_ip *cmd = call->in;
+
+	return rdma_bind_addr(ucma_id(call), (struct sockaddr *)&cmd->addr);
 }
 
 static bool ucma_has_size(struct __kernel_sockaddr_storage *addr, u16 size)
@@ -22,59 +26,64 @@ static bool ucma_has_size(struct __kernel_sockaddr_storage *addr, u16 size)
 	return size && size == rdma_addr_size_kss(addr);
 }
 
-bool ucma_bind_valid(struct ucma_call *call)
+bool ucma_bind_valid(struct ucm_call *call)
 {
-	struct rdma_ucm_bind *cmd = &call->in.bind;
+	struct rdma_ucm_bind *cmd = call->in;
 
 	return !cmd->reserved && ucma_has_size(&cmd->addr, cmd->addr_size);
 }
 
-int ucma_bind(struct ucma_call *call)
+int ucma_bind(struct ucm_call *call)
 {
-	return rdma_bind_addr(call->ctx->cm_id, (struct sockaddr *)&call->in.bind.addr);
+	struct rdma_ucm_bind *cmd = call->in;
+
+	return rdma_bind_addr(ucma_id(call), (struct sockaddr *)&cmd->addr);
 }
 
-bool ucma_resolve_ip_valid(struct ucma_call *call)
+bool ucma_resolve_ip_valid(struct ucm_call *call)
 {
-	struct rdma_ucm_resolve_ip *cmd = &call->in.resolve_ip;
+	struct rdma_ucm_resolve_ip *cmd = call->in;
 
 	return rdma_addr_size_in6(&cmd->dst_addr) &&
 	       (!cmd->src_addr.sin6_family || rdma_addr_size_in6(&cmd->src_addr));
 }
 
-int ucma_resolve_ip(struct ucma_call *call)
+int ucma_resolve_ip(struct ucm_call *call)
 {
-	struct rdma_ucm_resolve_ip *cmd = &call->in.resolve_ip;
+	struct rdma_ucm_resolve_ip *cmd = call->in;
 
-	return rdma_resolve_addr(call->ctx->cm_id, (struct sockaddr *)&cmd->src_addr,
+	return rdma_resolve_addr(ucma_id(call), (struct sockaddr *)&cmd->src_addr,
 				 (struct sockaddr *)&cmd->dst_addr, cmd->timeout_ms);
 }
 
-bool ucma_resolve_addr_valid(struct ucma_call *call)
+bool ucma_resolve_addr_valid(struct ucm_call *call)
 {
-	struct rdma_ucm_resolve_addr *cmd = &call->in.resolve_addr;
+	struct rdma_ucm_resolve_addr *cmd = call->in;
 
 	return !cmd->reserved && ucma_has_size(&cmd->dst_addr, cmd->dst_size) &&
 	       (!cmd->src_size || ucma_has_size(&cmd->src_addr, cmd->src_size));
 }
 
-int ucma_resolve_addr(struct ucma_call *call)
+int ucma_resolve_addr(struct ucm_call *call)
 {
-	struct rdma_ucm_resolve_addr *cmd = &call->in.resolve_addr;
+	struct rdma_ucm_resolve_addr *cmd = call->in;
 
-	return rdma_resolve_addr(call->ctx->cm_id, (struct sockaddr *)&cmd->src_addr,
+	return rdma_resolve_addr(ucma_id(call), (struct sockaddr *)&cmd->src_addr,
 				 (struct sockaddr *)&cmd->dst_addr, cmd->timeout_ms);
 }
 
-int ucma_resolve_route(struct ucma_call *call)
+int ucma_resolve_route(struct ucm_call *call)
 {
-	return rdma_resolve_route(call->ctx->cm_id, call->in.resolve_route.timeout_ms);
+	struct rdma_ucm_resolve_route *cmd = call->in;
+
+	return rdma_resolve_route(ucma_id(call), cmd->timeout_ms);
 }
 
-int ucma_listen(struct ucma_call *call)
+int ucma_listen(struct ucm_call *call)
 {
+	struct rdma_ucm_listen *cmd = call->in;
 	unsigned int limit = READ_ONCE(ucma_max_backlog);
-	struct ucma_ctx *ctx = call->ctx;
+	struct ucm_ctx *ctx = call->ctx;
 	u32 backlog;
 	int ret;
 
@@ -83,9 +92,9 @@ int ucma_listen(struct ucma_call *call)
 		return -EINVAL;
 
 	/* Requests can arrive before the call returns. */
-	backlog = min(call->in.listen.backlog ?: limit, limit);
+	backlog = min(cmd->backlog ?: limit, limit);
 	WRITE_ONCE(ctx->backlog, backlog);
-	ret = rdma_listen(ctx->cm_id, backlog);
+	ret = rdma_listen(ucma_id(call), backlog);
 	if (ret)
 		WRITE_ONCE(ctx->backlog, 0);
 	return ret;
@@ -111,25 +120,27 @@ static struct rdma_conn_param ucma_conn_param(struct rdma_cm_id *cm_id,
 	};
 }
 
-bool ucma_connect_valid(struct ucma_call *call)
+bool ucma_connect_valid(struct ucm_call *call)
 {
-	return call->in.connect.conn_param.valid;
+	struct rdma_ucm_connect *cmd = call->in;
+
+	return cmd->conn_param.valid;
 }
 
-int ucma_connect(struct ucma_call *call)
+int ucma_connect(struct ucm_call *call)
 {
-	struct rdma_ucm_connect *cmd = &call->in.connect;
-	struct rdma_cm_id *cm_id = call->ctx->cm_id;
+	struct rdma_ucm_connect *cmd = call->in;
+	struct rdma_cm_id *cm_id = ucma_id(call);
 	struct rdma_conn_param param = ucma_conn_param(cm_id, &cmd->conn_param);
 
 	return rdma_connect_ece(cm_id, &param, &cmd->ece);
 }
 
 /* Without parameters, this is the active side confirming the peer's answer. */
-int ucma_accept(struct ucma_call *call)
+int ucma_accept(struct ucm_call *call)
 {
-	struct rdma_ucm_accept *cmd = &call->in.accept;
-	struct rdma_cm_id *cm_id = call->ctx->cm_id;
+	struct rdma_ucm_accept *cmd = call->in;
+	struct rdma_cm_id *cm_id = ucma_id(call);
 	struct rdma_conn_param param = ucma_conn_param(cm_id, &cmd->conn_param);
 	bool passive = cmd->conn_param.valid;
 	int ret;
@@ -137,33 +148,35 @@ int ucma_accept(struct ucma_call *call)
 	/* The handler lock keeps ESTABLISHED back until the id has its tag. */
 	ret = rdma_accept_ece(cm_id, passive ? &param : NULL, &cmd->ece);
 	if (!ret && passive)
-		call->ctx->uid = cmd->uid;
+		to_ucma_ctx(call->ctx)->uid = cmd->uid;
 	return ret;
 }
 
 /* An application cannot speak for the CM itself. */
-bool ucma_reject_valid(struct ucma_call *call)
+bool ucma_reject_valid(struct ucm_call *call)
 {
-	u8 reason = call->in.reject.reason;
+	struct rdma_ucm_reject *cmd = call->in;
 
-	return !reason || reason == IB_CM_REJ_CONSUMER_DEFINED ||
-	       reason == IB_CM_REJ_VENDOR_OPTION_NOT_SUPPORTED;
+	return !cmd->reason || cmd->reason == IB_CM_REJ_CONSUMER_DEFINED ||
+	       cmd->reason == IB_CM_REJ_VENDOR_OPTION_NOT_SUPPORTED;
 }
 
-int ucma_reject(struct ucma_call *call)
+int ucma_reject(struct ucm_call *call)
 {
-	struct rdma_ucm_reject *cmd = &call->in.reject;
+	struct rdma_ucm_reject *cmd = call->in;
 
-	return rdma_reject(call->ctx->cm_id, cmd->private_data, cmd->private_data_len,
+	return rdma_reject(ucma_id(call), cmd->private_data, cmd->private_data_len,
 			   cmd->reason ?: IB_CM_REJ_CONSUMER_DEFINED);
 }
 
-int ucma_disconnect(struct ucma_call *call)
+int ucma_disconnect(struct ucm_call *call)
 {
-	return rdma_disconnect(call->ctx->cm_id);
+	return rdma_disconnect(ucma_id(call));
 }
 
-int ucma_notify(struct ucma_call *call)
+int ucma_notify(struct ucm_call *call)
 {
-	return rdma_notify(call->ctx->cm_id, call->in.notify.event);
+	struct rdma_ucm_notify *cmd = call->in;
+
+	return rdma_notify(ucma_id(call), cmd->event);
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* /dev/infiniband/rdma_cm, and the ways in which librdmacm finds it. */
 #include <linux/miscdevice.h>
-#include <linux/poll.h>
 #include <linux/slab.h>
 #include <linux/sysctl.h>
 #include <rdma/rdma_netlink.h>
@@ -12,11 +11,12 @@
 struct workqueue_struct *ucma_wq;
 unsigned int ucma_max_backlog = 1024;
 
-struct hawser_stat ucma_objects[UCMA_OBJECTS + 1] = {
-	[UCMA_OBJ_FILE]		= { "file" },
-	[UCMA_OBJ_CONTEXT]	= { "context" },
-	[UCMA_OBJ_EVENT]	= { "event" },
+struct hawser_stat ucma_objects[] = {
+	[UCM_OBJ_FILE]		= { "file" },
+	[UCM_OBJ_CONTEXT]	= { "context" },
+	[UCM_OBJ_EVENT]		= { "event" },
 	[UCMA_OBJ_GROUP]	= { "group" },
+	{}
 };
 
 static struct ctl_table_header *ucma_sysctl;
@@ -35,45 +35,23 @@ static struct ctl_table ucma_settings[] = {
 
 static int ucma_open(struct inode *inode, struct file *filp)
 {
-	struct ucma_file *file = kzalloc(sizeof(*file), GFP_KERNEL);
+	struct ucm_file *file = kzalloc(sizeof(*file), GFP_KERNEL);
 
-	if (!file)
-		return -ENOMEM;
-
-	spin_lock_init(&file->lock);
-	INIT_LIST_HEAD(&file->contexts);
-	INIT_LIST_HEAD(&file->events);
-	init_waitqueue_head(&file->wait);
-	filp->private_data = file;
-	ucma_object_add(UCMA_OBJ_FILE, 1);
-	return stream_open(inode, filp);
+	return file ? ucm_file_open(file, inode, filp) : -ENOMEM;
 }
 
 static int ucma_release(struct inode *inode, struct file *filp)
 {
-	ucma_file_empty(filp->private_data);
+	ucm_file_release(filp->private_data);
 	kfree(filp->private_data);
-	ucma_object_add(UCMA_OBJ_FILE, -1);
 	return 0;
-}
-
-static __poll_t ucma_poll(struct file *filp, poll_table *table)
-{
-	struct ucma_file *file = filp->private_data;
-	bool readable;
-
-	poll_wait(filp, &file->wait, table);
-	spin_lock(&file->lock);
-	readable = !list_empty(&file->events);
-	spin_unlock(&file->lock);
-	return readable ? EPOLLIN | EPOLLRDNORM : 0;
 }
 
 const struct file_operations ucma_fops = {
 	.owner = THIS_MODULE,
 	.open = ucma_open,
-	.write = ucma_write,
-	.poll = ucma_poll,
+	.write = ucm_write,
+	.poll = ucm_poll,
 	.release = ucma_release,
 };
 
@@ -161,7 +139,7 @@ static void __exit ucma_exit(void)
 	misc_deregister(&ucma_device);
 	unregister_net_sysctl_table(ucma_sysctl);
 	destroy_workqueue(ucma_wq);
-	xa_destroy(&ucma_handles);
+	xa_destroy(&ucm_handles);
 	xa_destroy(&ucma_group_handles);
 }
 module_exit(ucma_exit);

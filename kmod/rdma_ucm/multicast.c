@@ -12,17 +12,17 @@ static void ucma_group_free(struct ucma_group *group)
 	xa_erase(&ucma_group_handles, group->handle);
 	list_del(&group->item);
 	kfree(group);
-	ucma_object_add(UCMA_OBJ_GROUP, -1);
+	ucm_object_add(UCMA_OBJ_GROUP, -1);
 }
 
 /* For an id that is closed, so that rdma_cm has left its groups already. */
-void ucma_groups_free(struct ucma_ctx *ctx)
+void ucma_groups_free(struct ucm_ctx *ctx)
 {
 	struct ucma_group *group, *next;
 
 	lockdep_assert_held(&ctx->mutex);
 
-	list_for_each_entry_safe(group, next, &ctx->groups, item)
+	list_for_each_entry_safe(group, next, &to_ucma_ctx(ctx)->groups, item)
 		ucma_group_free(group);
 }
 
@@ -34,13 +34,13 @@ static int ucma_group_join(struct ucma_ctx *ctx, struct rdma_ucm_join_mcast *cmd
 
 	if (!group)
 		return -ENOMEM;
-	if (xa_alloc(&ucma_group_handles, &group->handle, ctx, xa_limit_31b, GFP_KERNEL)) {
+	if (xa_alloc(&ucma_group_handles, &group->handle, &ctx->ucm, xa_limit_31b, GFP_KERNEL)) {
 		kfree(group);
 		return -ENOMEM;
 	}
 	group->uid = cmd->uid;
 	list_add(&group->item, &ctx->groups);
-	ucma_object_add(UCMA_OBJ_GROUP, 1);
+	ucm_object_add(UCMA_OBJ_GROUP, 1);
 	*handle = group->handle;
 
 	ret = rdma_join_multicast(ctx->cm_id, (struct sockaddr *)&cmd->addr, join_state, group);
@@ -50,30 +50,32 @@ static int ucma_group_join(struct ucma_ctx *ctx, struct rdma_ucm_join_mcast *cmd
 }
 
 /* Returns how many of the group's events were read. */
-static u32 ucma_group_leave(struct ucma_ctx *ctx, u32 handle)
+static u32 ucma_group_leave(struct ucm_ctx *ucm, u32 handle)
 {
+	struct ucma_ctx *ctx = to_ucma_ctx(ucm);
 	struct ucma_group *group;
 	u32 reported = 0;
 
-	lockdep_assert_held(&ctx->mutex);
+	lockdep_assert_held(&ucm->mutex);
 
 	list_for_each_entry(group, &ctx->groups, item) {
 		if (group->handle != handle)
 			continue;
 		if (ctx->cm_id)
 			rdma_cm_leave_group(ctx->cm_id, group);
-		reported = ucma_events_drop_group(ctx, group);
+		reported = ucm_events_drop(ucm, &group->reported);
 		ucma_group_free(group);
 		break;
 	}
 	return reported;
 }
 
-int ucma_join(struct ucma_call *call)
+int ucma_join(struct ucm_call *call)
 {
-	struct rdma_ucm_join_mcast *cmd = &call->in.join;
+	struct rdma_ucm_join_mcast *cmd = call->in;
 	int size = rdma_addr_size_kss(&cmd->addr);
-	struct ucma_ctx *ctx;
+	struct ucm_ctx *ctx;
+	u32 handle = 0;
 	int ret;
 
 	if (!size)
@@ -83,31 +85,31 @@ int ucma_join(struct ucma_call *call)
 	if (size != cmd->addr_size || cmd->join_flags >= RDMA_MC_JOIN_FLAG_RESERVED)
 		return -EINVAL;
 
-	ctx = ucma_ctx_find_live(&ucma_handles, call->file, cmd->id);
+	ctx = ucm_ctx_find_live(&ucm_handles, call->file, cmd->id);
 	if (IS_ERR(ctx))
 		return PTR_ERR(ctx);
-	ret = ucma_group_join(ctx, cmd,
+	ret = ucma_group_join(to_ucma_ctx(ctx), cmd,
 			      cmd->join_flags == RDMA_MC_JOIN_FLAG_FULLMEMBER ?
 			      BIT(FULLMEMBER_JOIN) : BIT(SENDONLY_FULLMEMBER_JOIN),
-			      &call->out.number);
-	ucma_ctx_unlock(ctx);
-	if (ret || !ucma_copy_out(call, cmd->response, sizeof(u32)))
+			      &handle);
+	ucm_ctx_unlock(ctx);
+	if (ret || !ucm_copy_out(cmd->response, &handle, sizeof(handle)))
 		return ret;
 
 	/* The application will never know the handle, so it could never leave. */
-	ctx = ucma_ctx_find(&ucma_group_handles, call->file, call->out.number);
+	ctx = ucm_ctx_find(&ucma_group_handles, call->file, handle);
 	if (!IS_ERR(ctx)) {
-		ucma_group_leave(ctx, call->out.number);
-		ucma_ctx_unlock(ctx);
+		ucma_group_leave(ctx, handle);
+		ucm_ctx_unlock(ctx);
 	}
 	return -EFAULT;
 }
 
 /* The older form, for IP addresses and full members only. */
-int ucma_join_ip(struct ucma_call *call)
+int ucma_join_ip(struct ucm_call *call)
 {
-	struct rdma_ucm_join_ip_mcast old = call->in.join_ip;
-	struct rdma_ucm_join_mcast *cmd = &call->in.join;
+	struct rdma_ucm_join_ip_mcast old = *(struct rdma_ucm_join_ip_mcast *)call->in;
+	struct rdma_ucm_join_mcast *cmd = call->in;
 
 	*cmd = (struct rdma_ucm_join_mcast) {
 		.response = old.response,
@@ -121,16 +123,17 @@ int ucma_join_ip(struct ucma_call *call)
 	return ucma_join(call);
 }
 
-int ucma_leave(struct ucma_call *call)
+int ucma_leave(struct ucm_call *call)
 {
-	struct rdma_ucm_destroy_id *cmd = &call->in.destroy;
-	bool can_reply = ucma_can_reply(cmd->response, sizeof(u32));
-	struct ucma_ctx *ctx = ucma_ctx_find_live(&ucma_group_handles, call->file, cmd->id);
+	struct rdma_ucm_destroy_id *cmd = call->in;
+	bool can_reply = ucm_can_reply(cmd->response, sizeof(u32));
+	struct ucm_ctx *ctx = ucm_ctx_find_live(&ucma_group_handles, call->file, cmd->id);
+	int ret = -EFAULT;
 
 	if (IS_ERR(ctx))
 		return PTR_ERR(ctx);
 	if (can_reply)
-		call->out.number = ucma_group_leave(ctx, cmd->id);
-	ucma_ctx_unlock(ctx);
-	return can_reply ? ucma_reply(call, cmd->response, sizeof(u32)) : -EFAULT;
+		ret = ucm_reply_number(call, cmd->response, ucma_group_leave(ctx, cmd->id));
+	ucm_ctx_unlock(ctx);
+	return ret;
 }

@@ -5,15 +5,18 @@
 
 #include "ucma.h"
 
-/* Reads the value while no lock is held. A bad handle outranks a failure here. */
-bool ucma_set_option_valid(struct ucma_call *call)
+bool ucma_set_option_valid(struct ucm_call *call)
 {
-	struct rdma_ucm_set_option *cmd = &call->in.set_option;
+	struct rdma_ucm_set_option *cmd = call->in;
 
-	if (cmd->optlen > KMALLOC_MAX_SIZE)
-		return false;
-	call->option = memdup_user(u64_to_user_ptr(cmd->optval), cmd->optlen);
-	return true;
+	return cmd->optlen <= KMALLOC_MAX_SIZE;
+}
+
+void *ucma_fetch_option(struct ucm_call *call)
+{
+	struct rdma_ucm_set_option *cmd = call->in;
+
+	return memdup_user(u64_to_user_ptr(cmd->optval), cmd->optlen);
 }
 
 static int ucma_set_id_option(struct rdma_cm_id *cm_id, u32 name, const void *value,
@@ -68,16 +71,14 @@ static int ucma_set_path(struct rdma_cm_id *cm_id, struct ib_path_rec_data *give
 	return rdma_set_ib_path(cm_id, &wide) ?: ucma_event_handler(cm_id, &resolved);
 }
 
-int ucma_set_option(struct ucma_call *call)
+int ucma_set_option(struct ucm_call *call)
 {
-	struct rdma_ucm_set_option *cmd = &call->in.set_option;
-	struct rdma_cm_id *cm_id = call->ctx->cm_id;
+	struct rdma_ucm_set_option *cmd = call->in;
+	struct rdma_cm_id *cm_id = ucma_id(call);
 
-	if (IS_ERR(call->option))
-		return PTR_ERR(call->option);
 	if (cmd->level == RDMA_OPTION_ID)
-		return ucma_set_id_option(cm_id, cmd->optname, call->option, cmd->optlen);
+		return ucma_set_id_option(cm_id, cmd->optname, call->extra, cmd->optlen);
 	if (cmd->level == RDMA_OPTION_IB && cmd->optname == RDMA_OPTION_IB_PATH)
-		return ucma_set_path(cm_id, ucma_pick_path(call->option, cmd->optlen));
+		return ucma_set_path(cm_id, ucma_pick_path(call->extra, cmd->optlen));
 	return -ENOSYS;
 }

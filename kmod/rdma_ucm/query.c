@@ -5,9 +5,11 @@
 
 #include "ucma.h"
 
-static int ucma_query_reply(struct ucma_call *call, size_t size)
+static int ucma_query_reply(struct ucm_call *call, size_t size)
 {
-	return ucma_reply(call, call->in.query.response, min_t(size_t, call->room, size));
+	struct rdma_ucm_query *cmd = call->in;
+
+	return ucm_reply(call, cmd->response, min_t(size_t, call->room, size));
 }
 
 /* Before there is a path, what is known of its ends. */
@@ -20,10 +22,10 @@ static void ucma_describe_ends(struct rdma_cm_id *cm_id, struct ib_user_path_rec
 		path->pkey = cpu_to_be16(ib_addr_get_pkey(&cm_id->route.addr.dev_addr));
 }
 
-int ucma_query_route(struct ucma_call *call)
+int ucma_query_route(struct ucm_call *call)
 {
-	struct rdma_ucm_query_route_resp *resp = &call->out.route;
-	struct rdma_cm_id *cm_id = call->ctx->cm_id;
+	struct rdma_ucm_query_route_resp *resp = call->out;
+	struct rdma_cm_id *cm_id = ucma_id(call);
 	struct rdma_route *route = &cm_id->route;
 	int i;
 
@@ -60,10 +62,10 @@ static void ucma_addr_to_ib(struct rdma_cm_id *cm_id, struct __kernel_sockaddr_s
 	memcpy_and_pad(addr, sizeof(*addr), &ib, sizeof(ib), 0);
 }
 
-static int ucma_query_addr(struct ucma_call *call, bool as_gids)
+static int ucma_query_addr(struct ucm_call *call, bool as_gids)
 {
-	struct rdma_ucm_query_addr_resp *resp = &call->out.addr;
-	struct rdma_cm_id *cm_id = call->ctx->cm_id;
+	struct rdma_ucm_query_addr_resp *resp = call->out;
+	struct rdma_cm_id *cm_id = ucma_id(call);
 	struct rdma_addr *addr = &cm_id->route.addr;
 	union ib_gid sgid, dgid;
 
@@ -90,18 +92,19 @@ static int ucma_query_addr(struct ucma_call *call, bool as_gids)
 }
 
 /* The count is that of all paths, whether or not they fit. */
-static int ucma_query_paths(struct ucma_call *call)
+static int ucma_query_paths(struct ucm_call *call)
 {
-	struct rdma_route *route = &call->ctx->cm_id->route;
-	size_t len = sizeof(struct rdma_ucm_query_path_resp);
-	struct ib_path_rec_data *data = call->out.paths.data;
+	struct rdma_route *route = &ucma_id(call)->route;
+	struct rdma_ucm_query_path_resp *resp = call->out;
+	struct ib_path_rec_data *data = resp->path_data;
+	size_t len = sizeof(*resp);
 	struct sa_path_rec path;
 	int i;
 
 	if (call->room < len)
 		return -ENOSPC;
 
-	call->out.paths.count = route->num_pri_alt_paths;
+	resp->num_paths = route->num_pri_alt_paths;
 	for (i = 0; i < route->num_pri_alt_paths && len + sizeof(*data) <= call->room; i++) {
 		path = route->path_rec[i];
 		sa_convert_path_opa_to_ib(&path, &route->path_rec[i]);
@@ -112,9 +115,10 @@ static int ucma_query_paths(struct ucma_call *call)
 	return ucma_query_reply(call, len);
 }
 
-int ucma_query(struct ucma_call *call)
+int ucma_query(struct ucm_call *call)
 {
-	u32 what = call->in.query.option;
+	struct rdma_ucm_query *cmd = call->in;
+	u32 what = cmd->option;
 
 	if (what == RDMA_USER_CM_QUERY_PATH)
 		return ucma_query_paths(call);
@@ -123,23 +127,26 @@ int ucma_query(struct ucma_call *call)
 	return -ENOSYS;
 }
 
-bool ucma_init_qp_attr_valid(struct ucma_call *call)
+bool ucma_init_qp_attr_valid(struct ucm_call *call)
 {
-	return call->in.init_qp_attr.qp_state <= IB_QPS_ERR;
+	struct rdma_ucm_init_qp_attr *cmd = call->in;
+
+	return cmd->qp_state <= IB_QPS_ERR;
 }
 
-int ucma_init_qp_attr(struct ucma_call *call)
+int ucma_init_qp_attr(struct ucm_call *call)
 {
-	struct rdma_ucm_init_qp_attr *cmd = &call->in.init_qp_attr;
+	struct rdma_ucm_init_qp_attr *cmd = call->in;
+	struct ib_uverbs_qp_attr *resp = call->out;
 	struct ib_qp_attr attr = { .qp_state = cmd->qp_state };
-	struct rdma_cm_id *cm_id = call->ctx->cm_id;
+	struct rdma_cm_id *cm_id = ucma_id(call);
 	int mask = 0, ret;
 
 	ret = rdma_init_qp_attr(cm_id, &attr, &mask);
 	if (ret)
 		return ret;
 
-	ib_copy_qp_attr_to_user(cm_id->device, &call->out.qp_attr, &attr);
-	call->out.qp_attr.qp_attr_mask = mask;
-	return ucma_reply(call, cmd->response, sizeof(call->out.qp_attr));
+	ib_copy_qp_attr_to_user(cm_id->device, resp, &attr);
+	resp->qp_attr_mask = mask;
+	return ucm_reply(call, cmd->response, sizeof(*resp));
 }

@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Events on their way to an application. Each is on its file's list, for the
+ * order, and on its id's, so that destroying or moving an id never has to look
+ * at the events of others.
+ */
+#include <linux/slab.h>
+
+#include "ucm.h"
+
+static struct ucm_event *ucm_event_alloc(struct ucm_ctx *ctx, gfp_t gfp)
+{
+	struct ucm_event *ev = kzalloc(sizeof(*ev) + ucm_abi.report_size, gfp);
+
+	if (ev) {
+		ev->ctx = ctx;
+		ucm_object_add(UCM_OBJ_EVENT, 1);
+	}
+	return ev;
+}
+
+static void ucm_event_free(struct ucm_event *ev)
+{
+	kfree(ev);
+	ucm_object_add(UCM_OBJ_EVENT, -1);
+}
+
+/* Cannot fail: the event comes only once, and the application would wait for ever. */
+struct ucm_event *ucm_event_create(struct ucm_ctx *ctx)
+{
+	return ucm_event_alloc(ctx, GFP_KERNEL | __GFP_NOFAIL);
+}
+
+/* Undo ucm_request_create(), if the child has no id yet. */
+void ucm_request_abort(struct ucm_event *ev)
+{
+	atomic_dec(&ev->ctx->unread_requests);
+	if (ev->child)
+		ucm_ctx_discard(ev->child);
+	ucm_event_free(ev);
+}
+
+/*
+ * An event with a new context as its child, or NULL if the backlog is full or
+ * memory short. The handler then returns -ENOMEM, and the peer tries again.
+ */
+struct ucm_event *ucm_request_create(struct ucm_ctx *listener)
+{
+	struct ucm_event *ev = NULL;
+
+	if ((u32)atomic_fetch_inc(&listener->unread_requests) < READ_ONCE(listener->backlog))
+		ev = ucm_event_alloc(listener, GFP_KERNEL);
+	if (!ev) {
+		atomic_dec(&listener->unread_requests);
+		return NULL;
+	}
+
+	ev->child = ucm_ctx_create();
+	if (ev->child)
+		return ev;
+	ucm_request_abort(ev);
+	return NULL;
+}
+
+static void ucm_file_append(struct ucm_file *file, struct ucm_event *ev)
+{
+	lockdep_assert_held(&file->lock);
+
+	ev->serial = ++file->serial;
+	list_add_tail(&ev->file_item, &file->events);
+	wake_up_interruptible_poll(&file->wait, EPOLLIN | EPOLLRDNORM);
+}
+
+void ucm_event_queue(struct ucm_event *ev)
+{
+	struct ucm_ctx *ctx = ev->ctx;
+	struct ucm_file *file;
+
+	spin_lock(&ctx->lock);
+	file = ctx->file;
+	if (file) {
+		spin_lock(&file->lock);
+		list_add_tail(&ev->ctx_item, &ctx->events);
+		ucm_file_append(file, ev);
+		spin_unlock(&file->lock);
+	} else {
+		list_add_tail(&ev->ctx_item, &ctx->events);
+	}
+	spin_unlock(&ctx->lock);
+}
+
+/*
+ * Move an id and its unread events to the file @to. If that is NULL, the id is
+ * unpublished and keeps the events. Returns how many events have been read.
+ *
+ * The caller holds the id's mutex, or owns an id that has no file yet. In that
+ * case another thread may destroy it from the moment that it has one.
+ */
+u32 ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to)
+{
+	struct ucm_file *from = ctx->file;
+	struct ucm_event *ev;
+	u32 reported = 0;
+
+	/* In between, no reader can reach the events and no handler can add any. */
+	spin_lock(&ctx->lock);
+	if (from) {
+		lockdep_assert_held(&ctx->mutex);
+		spin_lock(&from->lock);
+		list_del(&ctx->file_item);
+		list_for_each_entry(ev, &ctx->events, ctx_item)
+			list_del(&ev->file_item);
+		reported = ctx->reported;
+		spin_unlock(&from->lock);
+	}
+
+	if (to) {
+		spin_lock(&to->lock);
+		list_add_tail(&ctx->file_item, &to->contexts);
+		list_for_each_entry(ev, &ctx->events, ctx_item)
+			ucm_file_append(to, ev);
+		/* Pairs with ucm_ctx_owner(). */
+		smp_store_release(&ctx->file, to);
+		spin_unlock(&to->lock);
+	} else {
+		WRITE_ONCE(ctx->file, NULL);
+	}
+	spin_unlock(&ctx->lock);
+	return reported;
+}
+
+/* Free the events of an id that is closed and unpublished. */
+void ucm_events_free(struct ucm_ctx *ctx)
+{
+	struct ucm_event *ev, *next;
+
+	list_for_each_entry_safe(ev, next, &ctx->events, ctx_item) {
+		if (ev->child)
+			ucm_ctx_discard(ev->child);
+		ucm_event_free(ev);
+		cond_resched();
+	}
+}
+
+/* Drop the unread events that would add to @tally, and return its final value. */
+u32 ucm_events_drop(struct ucm_ctx *ctx, const u32 *tally)
+{
+	struct ucm_event *ev, *next;
+	u32 reported;
+
+	lockdep_assert_held(&ctx->mutex);
+
+	spin_lock(&ctx->file->lock);
+	list_for_each_entry_safe(ev, next, &ctx->events, ctx_item) {
+		if (ev->tally != tally)
+			continue;
+		list_del(&ev->ctx_item);
+		list_del(&ev->file_item);
+		ucm_event_free(ev);
+	}
+	reported = *tally;
+	spin_unlock(&ctx->file->lock);
+	return reported;
+}
+
+/*
+ * Copy the oldest event's report. Returns its serial number, 0 if there is none
+ * yet, or -ENXIO if there never will be.
+ */
+static s64 ucm_event_peek(struct ucm_file *file, void *report)
+{
+	struct ucm_event *ev;
+	s64 serial = 0;
+
+	spin_lock(&file->lock);
+	ev = list_first_entry_or_null(&file->events, struct ucm_event, file_item);
+	if (ev) {
+		memcpy(report, ev->report, ucm_abi.report_size);
+		serial = ev->serial;
+	} else if (file->hung_up) {
+		serial = -ENXIO;
+	}
+	spin_unlock(&file->lock);
+	return serial;
+}
+
+/* Count the event as read, if it is still there to be. */
+static bool ucm_event_take(struct ucm_file *file, u64 serial)
+{
+	struct ucm_event *ev;
+
+	spin_lock(&file->lock);
+	ev = list_first_entry_or_null(&file->events, struct ucm_event, file_item);
+	if (!ev || ev->serial != serial) {
+		spin_unlock(&file->lock);
+		return false;
+	}
+
+	list_del(&ev->file_item);
+	list_del(&ev->ctx_item);
+	ev->ctx->reported++;
+	if (ev->tally)
+		++*ev->tally;
+	if (ev->child)
+		atomic_dec(&ev->ctx->unread_requests);
+	spin_unlock(&file->lock);
+
+	if (ev->child)
+		ucm_events_move(ev->child, file);
+	ucm_event_free(ev);
+	return true;
+}
+
+/*
+ * Wait for an event, and have @deliver copy its report from call->out to the
+ * application. It leaves the queue only if that works, and no lock is held
+ * meanwhile. If another reader or a destroy got there first, the copy is simply
+ * overwritten with the next.
+ */
+int ucm_event_read(struct ucm_call *call, int (*deliver)(struct ucm_call *call))
+{
+	struct ucm_file *file = call->file;
+	s64 serial;
+	int ret;
+
+	for (;;) {
+		serial = ucm_event_peek(file, call->out);
+		if (serial < 0)
+			return serial;
+		if (serial) {
+			ret = deliver(call);
+			if (ret || ucm_event_take(file, serial))
+				return ret;
+			continue;
+		}
+
+		if (call->filp->f_flags & O_NONBLOCK)
+			return -EAGAIN;
+		ret = wait_event_interruptible(file->wait, !list_empty(&file->events) ||
+							   READ_ONCE(file->hung_up));
+		if (ret)
+			return ret;
+	}
+}

@@ -1,0 +1,246 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * What rdma_ucm and ib_ucm have in common: files, handles, queues of events, and
+ * the way from write() to a command. Each module links its own copy, and
+ * describes itself in ucm_abi.
+ *
+ * Locks, from the outside in:
+ *
+ *	ucm_ctx.mutex	one command on an id at a time. Handlers never take it,
+ *			and it is never held across an access to user memory,
+ *			which an application can stall. So removal can take it.
+ *	(rdma_cm's locks)
+ *	ucm_ctx.lock	keeps an id from changing files while it gets an event.
+ *	ucm_file.lock	a file's ids and events.
+ *
+ * Lifetime. A context is published by giving it a file, and unpublished by taking
+ * that away. Its memory is counted, so a command that lost the race finds out
+ * under the mutex.
+ */
+#ifndef UCM_H
+#define UCM_H
+
+#undef pr_fmt
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/fs.h>
+#include <linux/kref.h>
+#include <linux/poll.h>
+#include <hawser/internal.h>
+
+#include "compat/compat.h"
+
+/* The longest command, and the longest reply or event, of either ABI. */
+#define UCM_COMMAND_MAX 296
+#define UCM_REPLY_MAX 496
+
+/* The first lines of the "objects" file in debugfs; a module may add more. */
+enum ucm_object {
+	UCM_OBJ_FILE,
+	UCM_OBJ_CONTEXT,
+	UCM_OBJ_EVENT,
+	UCM_OBJECTS
+};
+
+/**
+ * struct ucm_file - an event channel
+ * @lock: guards the members below
+ * @contexts: its ids
+ * @events: the unread events of all of them, oldest first
+ * @serial: the number of events that have entered @events
+ * @hung_up: no more will
+ * @wait: for readers
+ */
+struct ucm_file {
+	spinlock_t lock; /* see above */
+	struct list_head contexts;
+	struct list_head events;
+	u64 serial;
+	bool hung_up;
+	wait_queue_head_t wait;
+};
+
+/**
+ * struct ucm_ctx - an application's id; the first member of a module's own struct
+ * @kref: held by the table of handles, by commands, and by a removal
+ * @rcu: for lookups in that table
+ * @handle: the application's name for it; constant
+ * @removed: its device has gone; set once, with no lock
+ * @unread_requests: for a listener, its requests in @events
+ * @mutex: guards @backlog, and the module's id
+ * @backlog: the limit of @unread_requests; constant while listening
+ * @lock: see the top of this file
+ * @file: NULL if unpublished. It changes under @lock, and once the context has
+ *	been published, under @mutex too.
+ * @file_item: in ucm_file.contexts, under the lock of @file
+ * @events: its share of ucm_file.events, under the lock of @file. While there is
+ *	no file they are held back here, under @lock.
+ * @reported: the events that were read, under the lock of @file
+ */
+struct ucm_ctx {
+	struct kref kref;
+	struct rcu_head rcu;
+	u32 handle;
+	bool removed;
+	atomic_t unread_requests;
+
+	struct mutex mutex; /* see above */
+	u32 backlog;
+
+	spinlock_t lock; /* see above */
+	struct ucm_file *file;
+	struct list_head file_item;
+	struct list_head events;
+	u32 reported;
+};
+
+/**
+ * struct ucm_event - an unread event; under the lock of its id's file
+ * @file_item: in ucm_file.events
+ * @ctx_item: in ucm_ctx.events
+ * @serial: its number in that file
+ * @ctx: the id that it counts on; for a request, the listener
+ * @tally: another count that reading it adds to, or NULL
+ * @child: for a request, the new id. That belongs to the event until it is read.
+ * @report: what the application gets, of ucm_abi.report_size bytes
+ */
+struct ucm_event {
+	struct list_head file_item;
+	struct list_head ctx_item;
+	u64 serial;
+	struct ucm_ctx *ctx;
+	u32 *tally;
+	struct ucm_ctx *child;
+	u64 report[];
+};
+
+/**
+ * struct ucm_call - one command, on the stack of the task that wrote it
+ * @filp: the file that it was written to
+ * @file: our side of that
+ * @ctx: the id that it names, locked, if its table row asks for that
+ * @in: the command, padded with zeros
+ * @extra: what it points to, if its row fetches that
+ * @out: the reply, which starts as zeros
+ * @room: how much of that the application can take
+ * @reply_to: where @out goes once all locks are released
+ * @reply_len: how much of it, or 0
+ */
+struct ucm_call {
+	struct file *filp;
+	struct ucm_file *file;
+	struct ucm_ctx *ctx;
+	void *in;
+	void *extra;
+	void *out;
+	u16 room;
+	u64 reply_to;
+	size_t reply_len;
+};
+
+/**
+ * struct ucm_command - a row of a module's table
+ * @run: does the work
+ * @valid: looks at the command alone; optional
+ * @fetch: copies in what it points to, with no lock held; optional, and only with
+ *	@on_id. The result is for kfree(). A bad handle outranks an ERR_PTR().
+ * @size: the size of the command
+ * @short_size: the least that the header may claim, in which case that much is
+ *	read. If 0, @size bytes are read whatever the header says.
+ * @id_offset: where it has the handle
+ * @reply_size: the least room that the reply needs
+ * @on_id: run with the id that the command names, locked
+ * @flags: for ucm_abi.run_on_id
+ */
+struct ucm_command {
+	int (*run)(struct ucm_call *call);
+	bool (*valid)(struct ucm_call *call);
+	void *(*fetch)(struct ucm_call *call);
+	u16 size;
+	u16 short_size;
+	u16 id_offset;
+	u16 reply_size;
+	bool on_id;
+	u8 flags;
+};
+
+/**
+ * struct ucm_abi - what a module tells the common code
+ * @commands: its table, by command number
+ * @command_count: the rows of that
+ * @ctx_size: the size of its struct around &struct ucm_ctx
+ * @report_size: the size of ucm_event.report
+ * @objects: its counts, starting with those of &enum ucm_object
+ * @init: set up its part of a new, zeroed context
+ * @run_on_id: run a command whose id is locked
+ * @close: under the mutex, destroy the id behind a context, if that still has one
+ * @forget: under the mutex, free what else a closed and unpublished context has;
+ *	optional
+ */
+struct ucm_abi {
+	const struct ucm_command *commands;
+	unsigned int command_count;
+	size_t ctx_size;
+	size_t report_size;
+	struct hawser_stat *objects;
+	void (*init)(struct ucm_ctx *ctx);
+	int (*run_on_id)(const struct ucm_command *command, struct ucm_call *call);
+	void (*close)(struct ucm_ctx *ctx);
+	void (*forget)(struct ucm_ctx *ctx);
+};
+
+extern const struct ucm_abi ucm_abi;
+
+static inline void ucm_object_add(unsigned int kind, long n)
+{
+	atomic_long_add(n, &ucm_abi.objects[kind].value);
+}
+
+/* Have @len bytes of the reply sent to the user address @to. */
+static inline int ucm_reply(struct ucm_call *call, u64 to, size_t len)
+{
+	call->reply_to = to;
+	call->reply_len = len;
+	return 0;
+}
+
+/* The same for a reply that is one number. */
+static inline int ucm_reply_number(struct ucm_call *call, u64 to, u32 number)
+{
+	*(u32 *)call->out = number;
+	return ucm_reply(call, to, sizeof(number));
+}
+
+/* dispatch.c */
+ssize_t ucm_write(struct file *filp, const char __user *buf, size_t len, loff_t *pos);
+int ucm_copy_out(u64 to, const void *from, size_t len);
+bool ucm_can_reply(u64 to, size_t len);
+
+/* file.c */
+int ucm_file_open(struct ucm_file *file, struct inode *inode, struct file *filp);
+void ucm_file_release(struct ucm_file *file);
+void ucm_file_hang_up(struct ucm_file *file);
+__poll_t ucm_poll(struct file *filp, poll_table *table);
+
+/* context.c */
+extern struct xarray ucm_handles;
+struct ucm_ctx *ucm_ctx_create(void);
+struct ucm_ctx *ucm_ctx_find(struct xarray *table, struct ucm_file *file, u32 handle);
+struct ucm_ctx *ucm_ctx_find_live(struct xarray *table, struct ucm_file *file, u32 handle);
+void ucm_ctx_lock(struct ucm_ctx *ctx);
+void ucm_ctx_unlock(struct ucm_ctx *ctx);
+void ucm_ctx_discard(struct ucm_ctx *ctx);
+int ucm_ctx_announce(struct ucm_call *call, struct ucm_ctx *ctx, u64 response);
+int ucm_ctx_destroy(struct ucm_call *call, u32 handle, u64 response);
+
+/* queue.c */
+struct ucm_event *ucm_event_create(struct ucm_ctx *ctx);
+struct ucm_event *ucm_request_create(struct ucm_ctx *listener);
+void ucm_request_abort(struct ucm_event *ev);
+void ucm_event_queue(struct ucm_event *ev);
+u32 ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to);
+void ucm_events_free(struct ucm_ctx *ctx);
+u32 ucm_events_drop(struct ucm_ctx *ctx, const u32 *tally);
+int ucm_event_read(struct ucm_call *call, int (*deliver)(struct ucm_call *call));
+
+#endif
