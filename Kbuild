@@ -2,4 +2,4 @@
 
 subdir-ccflags-y += -I$(src)/kmod/include -I$(src)/kmod
 
-obj-m += kmod/ib_cm/ kmod/rdma_cm/ kmod/rdma_ucm/ kmod/testing/
+obj-m += kmod/ib_cm/ kmod/rdma_cm/ kmod/rdma_ucm/ kmod/ib_ucm/ kmod/testing/

@@ -21,6 +21,7 @@
 #define COMPAT_SYSCTL_END {}
 #define COMPAT_IWARP_MATCHES_VLAN false
 #define compat_sa_path_count int
+#define compat_devnode_device struct device
 
 static inline int compat_flush_access(const struct ib_device *device)
 {
@@ -33,6 +34,7 @@ static inline int compat_flush_access(const struct ib_device *device)
 #define COMPAT_SYSCTL_END
 #define COMPAT_IWARP_MATCHES_VLAN true
 #define compat_sa_path_count unsigned int
+#define compat_devnode_device const struct device
 
 /* The access flags that let a peer use the FLUSH operation, if it exists. */
 static inline int compat_flush_access(const struct ib_device *device)

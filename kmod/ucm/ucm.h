@@ -65,7 +65,7 @@ struct ucm_file {
  * @kref: held by the table of handles, by commands, and by a removal
  * @rcu: for lookups in that table
  * @handle: the application's name for it; constant
- * @removed: its device has gone; set once, with no lock
+ * @removed: its device has gone, so only DESTROY_ID works; never cleared
  * @unread_requests: for a listener, its requests in @events
  * @mutex: guards @backlog, and the module's id
  * @backlog: the limit of @unread_requests; constant while listening

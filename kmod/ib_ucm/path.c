@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * An application's path records. They were made for InfiniBand, so on RoCE the
+ * GID entry and the next hop's MAC address are ours to find.
+ */
+#include <rdma/ib_addr.h>
+#include <rdma/ib_cache.h>
+#include <rdma/ib_marshall.h>
+
+#include "iucm.h"
+
+#define IUCM_NEIGHBOUR_MS 1000
+
+/**
+ * struct iucm_lookup - a neighbour lookup, on the stack of the command
+ * @dev: whose wait queue to wake
+ * @link: ib_core's work area
+ * @status: -EINPROGRESS, and then the result
+ */
+struct iucm_lookup {
+	struct iucm_device *dev;
+	struct rdma_dev_addr link;
+	int status;
+};
+
+union iucm_ip {
+	struct sockaddr sa;
+	struct sockaddr_in in;
+	struct sockaddr_in6 in6;
+};
+
+/* Copy a path in, if each value that goes on the wire fits its field there. */
+int iucm_path_fetch(struct sa_path_rec *path, u64 from)
+{
+	struct ib_user_path_rec given;
+
+	if (!from)
+		return -EINVAL;
+	if (copy_from_user(&given, u64_to_user_ptr(from), sizeof(given)))
+		return -EFAULT;
+	if (given.mtu > OPA_MTU_10240 || given.sl > 15 || given.rate > 63 ||
+	    given.packet_life_time > 63 || be32_to_cpu(given.flow_label) > IB_GRH_FLOWLABEL_MASK)
+		return -EINVAL;
+
+	ib_copy_path_rec_from_user(path, &given);
+	return 0;
+}
+
+/* Of a GID's entries, RoCE v2's is the one that can be routed. */
+static const struct ib_gid_attr *iucm_find_gid(struct ib_device *device, const union ib_gid *gid)
+{
+	static const enum ib_gid_type types[] = {
+		IB_GID_TYPE_ROCE_UDP_ENCAP, IB_GID_TYPE_ROCE, IB_GID_TYPE_IB,
+	};
+	const struct ib_gid_attr *entry;
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(types); i++) {
+		entry = rdma_find_gid(device, gid, types[i], NULL);
+		if (!IS_ERR(entry))
+			return entry;
+	}
+	return ERR_PTR(-EADDRNOTAVAIL);
+}
+
+static void iucm_lookup_done(int status, struct sockaddr *src, struct rdma_dev_addr *link,
+			     void *context)
+{
+	struct iucm_lookup *lookup = context;
+
+	WRITE_ONCE(lookup->status, status);
+	wake_up_all(&lookup->dev->lookups);
+}
+
+/* A removal needs the caller's mutex, and so cuts the wait short. */
+static int iucm_find_neighbour(struct iucm_device *dev, const struct ib_gid_attr *sgid,
+			       struct sa_path_rec *path)
+{
+	struct iucm_lookup lookup = { dev, { .sgid_attr = sgid }, -EINPROGRESS };
+	union iucm_ip src, dst;
+	int ret;
+
+	rdma_gid2ip(&src.sa, &path->sgid);
+	rdma_gid2ip(&dst.sa, &path->dgid);
+	ret = rdma_resolve_ip(&src.sa, &dst.sa, &lookup.link, IUCM_NEIGHBOUR_MS,
+			      iucm_lookup_done, true, &lookup);
+	if (ret)
+		return ret;
+
+	ret = wait_event_killable(dev->lookups, READ_ONCE(lookup.status) != -EINPROGRESS ||
+						READ_ONCE(dev->gone));
+	/* This also waits for the callback to return. */
+	rdma_addr_cancel(&lookup.link);
+	if (ret || lookup.status)
+		return ret ?: lookup.status == -EINPROGRESS ? -ENXIO : lookup.status;
+
+	path->rec_type = sa_conv_gid_to_pathrec_type(sgid->gid_type);
+	path->roce = (struct sa_path_rec_roce) { .route_resolved = true };
+	sa_path_set_dmac(path, lookup.link.dst_dev_addr);
+	path->hop_limit = path->hop_limit ?: lookup.link.hoplimit;
+	return 0;
+}
+
+/* Make @path usable. Returns its source GID's entry with a reference, or an ERR_PTR(). */
+const struct ib_gid_attr *iucm_path_resolve(struct iucm_device *dev, struct sa_path_rec *path)
+{
+	const struct ib_gid_attr *sgid = iucm_find_gid(dev->ib, &path->sgid);
+	int ret = 0;
+
+	if (IS_ERR(sgid))
+		return sgid;
+
+	if (path->mtu > IB_MTU_4096 && !rdma_cap_opa_mad(dev->ib, sgid->port_num))
+		ret = -EINVAL;
+	else if (rdma_protocol_roce(dev->ib, sgid->port_num))
+		ret = iucm_find_neighbour(dev, sgid, path);
+	if (!ret)
+		return sgid;
+	rdma_put_gid_attr(sgid);
+	return ERR_PTR(ret);
+}

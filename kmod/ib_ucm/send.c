@@ -1,0 +1,316 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The commands that send a message. Each has two halves: one copies in what the
+ * command points to with no lock held, and the other runs on the id. A value
+ * that does not fit its field is refused, where ib_cm would cut it short.
+ */
+#include <linux/slab.h>
+#include <rdma/ib_cache.h>
+
+#include "iucm.h"
+
+#define IUCM_QPN_MAX GENMASK(23, 0)
+#define IUCM_TIME_MAX 31
+#define IUCM_QP_RETRIES_MAX 7
+#define IUCM_CM_RETRIES_MAX 15
+#define IUCM_FAILOVER_MAX 3
+
+/**
+ * struct iucm_pointers - where a command says that its parcel is
+ * @data: the private data
+ * @data_len: its length
+ * @info: the additional information
+ * @info_len: its length
+ * @paths: the paths
+ * @path_count: how many of those have to be there
+ */
+struct iucm_pointers {
+	u64 data;
+	u8 data_len;
+	u64 info;
+	u8 info_len;
+	u64 paths[2];
+	int path_count;
+};
+
+static struct iucm_parcel *iucm_fetch(const struct iucm_pointers *from)
+{
+	struct iucm_parcel *parcel;
+	int i, ret = 0;
+
+	if (from->data_len > IUCM_DATA_MAX || from->info_len > IUCM_INFO_MAX)
+		return ERR_PTR(-EINVAL);
+	parcel = kzalloc(sizeof(*parcel), GFP_KERNEL);
+	if (!parcel)
+		return ERR_PTR(-ENOMEM);
+
+	if (copy_from_user(parcel->data, u64_to_user_ptr(from->data), from->data_len) ||
+	    copy_from_user(parcel->info, u64_to_user_ptr(from->info), from->info_len))
+		ret = -EFAULT;
+	for (i = 0; i < from->path_count; i++)
+		ret = ret ?: iucm_path_fetch(&parcel->paths[i], from->paths[i]);
+	if (!ret)
+		return parcel;
+	kfree(parcel);
+	return ERR_PTR(ret);
+}
+
+#define IUCM_FETCH(...) iucm_fetch(&(struct iucm_pointers) { __VA_ARGS__ })
+
+void *iucm_fetch_req(struct ucm_call *call)
+{
+	const struct ib_ucm_req *cmd = call->in;
+
+	return IUCM_FETCH(cmd->data, cmd->len,
+			  .paths = { cmd->primary_path, cmd->alternate_path },
+			  .path_count = cmd->alternate_path ? 2 : 1);
+}
+
+static bool iucm_req_fits(const struct ib_ucm_req *cmd, const struct sa_path_rec *path)
+{
+	return cmd->qpn <= IUCM_QPN_MAX && cmd->qp_type <= IB_QPT_XRC_INI && path->mtu &&
+	       cmd->len <= IB_CM_REQ_PRIVATE_DATA_SIZE &&
+	       cmd->local_cm_response_timeout <= IUCM_TIME_MAX &&
+	       cmd->remote_cm_response_timeout <= IUCM_TIME_MAX &&
+	       cmd->retry_count <= IUCM_QP_RETRIES_MAX &&
+	       cmd->rnr_retry_count <= IUCM_QP_RETRIES_MAX &&
+	       cmd->max_cm_retries <= IUCM_CM_RETRIES_MAX;
+}
+
+int iucm_send_req(struct ucm_call *call)
+{
+	struct iucm_ctx *ctx = to_iucm_ctx(call->ctx);
+	struct iucm_parcel *parcel = call->extra;
+	const struct ib_ucm_req *cmd = call->in;
+	struct ib_cm_req_param req = {
+		.service_id = cmd->sid,
+		.primary_path = &parcel->paths[0],
+		.alternate_path = cmd->alternate_path ? &parcel->paths[1] : NULL,
+		.private_data = parcel->data,
+		.private_data_len = cmd->len,
+		.qp_type = cmd->qp_type,
+		.qp_num = cmd->qpn,
+		.srq = !!cmd->srq,
+		.starting_psn = cmd->psn,
+		.responder_resources = cmd->responder_resources,
+		.initiator_depth = cmd->initiator_depth,
+		.flow_control = !!cmd->flow_control,
+		.retry_count = cmd->retry_count,
+		.rnr_retry_count = cmd->rnr_retry_count,
+		.local_cm_response_timeout = cmd->local_cm_response_timeout,
+		.remote_cm_response_timeout = cmd->remote_cm_response_timeout,
+		.max_cm_retries = cmd->max_cm_retries,
+	};
+	int ret;
+
+	if (!iucm_req_fits(cmd, req.primary_path))
+		return -EINVAL;
+	if (!iucm_may_use(cmd->sid, IUCM_EXACT))
+		return -EPERM;
+
+	req.ppath_sgid_attr = iucm_path_resolve(ctx->dev, req.primary_path);
+	if (IS_ERR(req.ppath_sgid_attr))
+		return PTR_ERR(req.ppath_sgid_attr);
+
+	if (req.alternate_path && sa_path_is_roce(req.primary_path))
+		ret = -EINVAL;
+	else if (cmd->peer_to_peer)
+		ret = ib_send_cm_peer_req(ctx->cm_id, &req);
+	else
+		ret = ib_send_cm_req(ctx->cm_id, &req);
+	rdma_put_gid_attr(req.ppath_sgid_attr);
+	return ret;
+}
+
+void *iucm_fetch_rep(struct ucm_call *call)
+{
+	const struct ib_ucm_rep *cmd = call->in;
+
+	return IUCM_FETCH(cmd->data, cmd->len);
+}
+
+/* The ACK delay is the device's own, whatever the application says. */
+int iucm_send_rep(struct ucm_call *call)
+{
+	struct iucm_ctx *ctx = to_iucm_ctx(call->ctx);
+	struct iucm_parcel *parcel = call->extra;
+	const struct ib_ucm_rep *cmd = call->in;
+	struct ib_cm_rep_param rep = {
+		.private_data = parcel->data,
+		.private_data_len = cmd->len,
+		.qp_num = cmd->qpn,
+		.srq = !!cmd->srq,
+		.starting_psn = cmd->psn,
+		.responder_resources = cmd->responder_resources,
+		.initiator_depth = cmd->initiator_depth,
+		.flow_control = !!cmd->flow_control,
+		.rnr_retry_count = cmd->rnr_retry_count,
+		.failover_accepted = cmd->failover_accepted,
+	};
+	int ret;
+
+	if (cmd->qpn > IUCM_QPN_MAX || cmd->rnr_retry_count > IUCM_QP_RETRIES_MAX ||
+	    cmd->failover_accepted > IUCM_FAILOVER_MAX)
+		return -EINVAL;
+
+	/* The lock keeps the RTU's event back until the id has its tag. */
+	spin_lock(&ctx->ucm.lock);
+	ret = ib_send_cm_rep(ctx->cm_id, &rep);
+	if (!ret)
+		ctx->uid = cmd->uid;
+	spin_unlock(&ctx->ucm.lock);
+	return ret;
+}
+
+void *iucm_fetch_data(struct ucm_call *call)
+{
+	const struct ib_ucm_private_data *cmd = call->in;
+
+	return IUCM_FETCH(cmd->data, cmd->len);
+}
+
+static int iucm_send_data(struct ucm_call *call,
+			  int (*send)(struct ib_cm_id *cm_id, const void *data, u8 len))
+{
+	const struct ib_ucm_private_data *cmd = call->in;
+	struct iucm_parcel *parcel = call->extra;
+
+	return send(iucm_id(call), parcel->data, cmd->len);
+}
+
+int iucm_send_rtu(struct ucm_call *call)
+{
+	return iucm_send_data(call, ib_send_cm_rtu);
+}
+
+int iucm_send_dreq(struct ucm_call *call)
+{
+	return iucm_send_data(call, ib_send_cm_dreq);
+}
+
+int iucm_send_drep(struct ucm_call *call)
+{
+	return iucm_send_data(call, ib_send_cm_drep);
+}
+
+void *iucm_fetch_info(struct ucm_call *call)
+{
+	const struct ib_ucm_info *cmd = call->in;
+
+	return IUCM_FETCH(cmd->data, cmd->data_len, cmd->info, cmd->info_len);
+}
+
+int iucm_send_rej(struct ucm_call *call)
+{
+	struct iucm_parcel *parcel = call->extra;
+	const struct ib_ucm_info *cmd = call->in;
+
+	if (cmd->status > U16_MAX)
+		return -EINVAL;
+	return ib_send_cm_rej(iucm_id(call), cmd->status, parcel->info, cmd->info_len,
+			      parcel->data, cmd->data_len);
+}
+
+int iucm_send_apr(struct ucm_call *call)
+{
+	struct iucm_parcel *parcel = call->extra;
+	const struct ib_ucm_info *cmd = call->in;
+
+	if (cmd->status > U8_MAX)
+		return -EINVAL;
+	return ib_send_cm_apr(iucm_id(call), cmd->status, parcel->info, cmd->info_len,
+			      parcel->data, cmd->data_len);
+}
+
+void *iucm_fetch_mra(struct ucm_call *call)
+{
+	const struct ib_ucm_mra *cmd = call->in;
+
+	return IUCM_FETCH(cmd->data, cmd->len);
+}
+
+int iucm_send_mra(struct ucm_call *call)
+{
+	struct iucm_parcel *parcel = call->extra;
+	const struct ib_ucm_mra *cmd = call->in;
+
+	if ((cmd->timeout & ~IB_CM_MRA_FLAG_DELAY) > IUCM_TIME_MAX)
+		return -EINVAL;
+	return ib_send_cm_mra(iucm_id(call), cmd->timeout, parcel->data, cmd->len);
+}
+
+void *iucm_fetch_lap(struct ucm_call *call)
+{
+	const struct ib_ucm_lap *cmd = call->in;
+
+	return IUCM_FETCH(cmd->data, cmd->len, .paths = { cmd->path }, .path_count = 1);
+}
+
+int iucm_send_lap(struct ucm_call *call)
+{
+	struct iucm_parcel *parcel = call->extra;
+	const struct ib_ucm_lap *cmd = call->in;
+
+	return ib_send_cm_lap(iucm_id(call), parcel->paths, parcel->data, cmd->len);
+}
+
+void *iucm_fetch_sidr_req(struct ucm_call *call)
+{
+	const struct ib_ucm_sidr_req *cmd = call->in;
+
+	return IUCM_FETCH(cmd->data, cmd->len, .paths = { cmd->path }, .path_count = 1);
+}
+
+int iucm_send_sidr_req(struct ucm_call *call)
+{
+	struct iucm_ctx *ctx = to_iucm_ctx(call->ctx);
+	const struct ib_ucm_sidr_req *cmd = call->in;
+	struct iucm_parcel *parcel = call->extra;
+	struct ib_cm_sidr_req_param req = {
+		.service_id = cmd->sid,
+		.path = parcel->paths,
+		.private_data = parcel->data,
+		.private_data_len = cmd->len,
+		.timeout_ms = cmd->timeout,
+		.max_cm_retries = cmd->max_cm_retries,
+	};
+	int ret;
+
+	if (!cmd->timeout || cmd->timeout > INT_MAX)
+		return -EINVAL;
+	if (!iucm_may_use(cmd->sid, IUCM_EXACT))
+		return -EPERM;
+
+	req.sgid_attr = iucm_path_resolve(ctx->dev, req.path);
+	if (IS_ERR(req.sgid_attr))
+		return PTR_ERR(req.sgid_attr);
+	ret = ib_send_cm_sidr_req(ctx->cm_id, &req);
+	rdma_put_gid_attr(req.sgid_attr);
+	return ret;
+}
+
+void *iucm_fetch_sidr_rep(struct ucm_call *call)
+{
+	const struct ib_ucm_sidr_rep *cmd = call->in;
+
+	return IUCM_FETCH(cmd->data, cmd->data_len, cmd->info, cmd->info_len);
+}
+
+int iucm_send_sidr_rep(struct ucm_call *call)
+{
+	const struct ib_ucm_sidr_rep *cmd = call->in;
+	struct iucm_parcel *parcel = call->extra;
+	struct ib_cm_sidr_rep_param rep = {
+		.status = cmd->status,
+		.qp_num = cmd->qpn,
+		.qkey = cmd->qkey,
+		.private_data = parcel->data,
+		.private_data_len = cmd->data_len,
+		.info = parcel->info,
+		.info_length = cmd->info_len,
+	};
+
+	if (cmd->qpn > IUCM_QPN_MAX || cmd->status > U8_MAX)
+		return -EINVAL;
+	return ib_send_cm_sidr_rep(iucm_id(call), &rep);
+}
