@@ -41,6 +41,17 @@ struct Impairment {
     std::chrono::milliseconds max_delay{0};
 };
 
+// The messages of one kind that have entered the switch, lost or not, and the latest of them.
+struct Traffic {
+    int64_t count = 0;
+    uint16_t slid = 0;
+    uint16_t dlid = 0;
+    uint16_t pkey = 0;
+    uint8_t sl = 0;
+    bool global = false;
+    std::array<uint8_t, 256> mad{};
+};
+
 enum class Sa { answer, fail, silent };
 
 // One command for the module: 0, or its errno.
@@ -64,6 +75,7 @@ public:
     // The manual lists the names.
     Counts counters() const;
     int64_t count(const std::string& name) const { return counters().at(name); }
+    Traffic traffic(Message message) const;
 };
 
 // A port of a device that is present. Its LID and GID are the same each time the device is added,
@@ -95,7 +107,6 @@ public:
     ~Device() override;
 
     const std::string& name() const override { return name_; }
-    // Also waits until each port can query the SA.
     void add() override;
     void remove() override;
 

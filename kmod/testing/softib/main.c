@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Loading and unloading. */
+#include <linux/debugfs.h>
+#include <linux/module.h>
+
+#include "softib.h"
+
+DEFINE_SPINLOCK(sib_lock); /* see softib.h */
+struct workqueue_struct *sib_wq;
+/* IPoIB takes it for granted that an adapter has a parent device. */
+struct device *sib_parent;
+
+static struct dentry *sib_dir;
+
+static int __init sib_init(void)
+{
+	sib_wq = alloc_workqueue(KBUILD_MODNAME, WQ_MEM_RECLAIM | WQ_HIGHPRI, 0);
+	if (!sib_wq)
+		return -ENOMEM;
+
+	sib_parent = root_device_register(KBUILD_MODNAME);
+	if (IS_ERR(sib_parent)) {
+		destroy_workqueue(sib_wq);
+		return PTR_ERR(sib_parent);
+	}
+
+	sib_dir = debugfs_create_dir(KBUILD_MODNAME, NULL);
+	debugfs_create_file("control", 0200, sib_dir, NULL, &sib_control_fops);
+	sib_report_init(sib_dir);
+	return 0;
+}
+
+static void __exit sib_exit(void)
+{
+	debugfs_remove_recursive(sib_dir);
+	sib_devices_remove();
+	sib_switch_exit();
+	root_device_unregister(sib_parent);
+	destroy_workqueue(sib_wq);
+}
+
+module_init(sib_init);
+module_exit(sib_exit);
+
+MODULE_DESCRIPTION("A software InfiniBand fabric, for Hawser's tests");
+MODULE_LICENSE("Dual BSD/GPL");
