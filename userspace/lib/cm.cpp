@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "lib/cm.h"
 
-#include <fmt/core.h>
-
+#include <algorithm>
 #include <limits>
 
 #include "lib/error.h"
@@ -10,9 +9,6 @@
 
 namespace hawser::cm {
 namespace {
-
-using std::chrono::milliseconds;
-using std::chrono::steady_clock;
 
 constexpr int resolve_timeout_ms = 20000;
 constexpr uint8_t most_retries = 7;
@@ -81,28 +77,6 @@ std::optional<Event> Channel::get_event() const {
     return event;
 }
 
-std::optional<Event> Channel::wait_event(milliseconds timeout) const {
-    const auto deadline = steady_clock::now() + scaled(timeout);
-    while (wait_readable(fd(), std::chrono::ceil<milliseconds>(deadline - steady_clock::now()))) {
-        if (auto event = get_event()) {
-            return event;
-        }
-    }
-    return std::nullopt;
-}
-
-Event Channel::expect(rdma_cm_event_type type, milliseconds timeout) const {
-    std::optional<Event> event = wait_event(timeout);
-    if (!event) {
-        throw std::runtime_error(fmt::format("expected {}, got no event", event_name(type)));
-    }
-    if (event->type != type) {
-        throw std::runtime_error(fmt::format("expected {}, got {} with status {}", event_name(type),
-                                             event_name(event->type), event->status));
-    }
-    return std::move(*event);
-}
-
 Id::Id(const Channel& channel, void* context, rdma_port_space port_space)
     : Id(create_id(channel, context, port_space)) {}
 
@@ -141,13 +115,6 @@ int Id::reject(std::string_view private_data) const {
 
 int Id::disconnect() const {
     return error_of(rdma_disconnect(get()));
-}
-
-void resolve(const Channel& channel, const Id& id, const Address& destination) {
-    require(id.resolve_addr(destination), "rdma_resolve_addr");
-    channel.expect(RDMA_CM_EVENT_ADDR_RESOLVED);
-    require(id.resolve_route(), "rdma_resolve_route");
-    channel.expect(RDMA_CM_EVENT_ROUTE_RESOLVED);
 }
 
 void release_removed_devices() {

@@ -9,14 +9,12 @@
 
 #include <rdma/rdma_cma.h>
 
-#include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "lib/address.h"
-#include "lib/wait.h"
 
 namespace hawser::cm {
 
@@ -45,13 +43,6 @@ public:
 
     // The next event, if one is queued.
     std::optional<Event> get_event() const;
-
-    // The next event, or nothing once scaled(timeout) has passed.
-    std::optional<Event> wait_event(std::chrono::milliseconds timeout = default_timeout) const;
-
-    // The next event. Throws std::runtime_error if none comes or it has another type.
-    Event expect(rdma_cm_event_type type,
-                 std::chrono::milliseconds timeout = default_timeout) const;
 
 private:
     std::unique_ptr<rdma_event_channel, void (*)(rdma_event_channel*)> channel_;
@@ -89,10 +80,6 @@ private:
 
     std::unique_ptr<rdma_cm_id, int (*)(rdma_cm_id*)> id_;
 };
-
-// Resolves the address and the route, waiting for both events. No other id on the channel may have
-// an event meanwhile.
-void resolve(const Channel& channel, const Id& id, const Address& destination);
 
 // Makes librdmacm look at the device list again, and close the uverbs file of each device that has
 // left it and has no id. It does that only while some other device exists, and it opens them all.

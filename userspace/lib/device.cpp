@@ -50,14 +50,13 @@ std::optional<std::string> RemovableDevice::uverbs_path() const {
     return std::nullopt;
 }
 
-SoftDevice::SoftDevice(std::string name, std::string netdev, Driver driver)
-    : name_(std::move(name)), netdev_(std::move(netdev)), driver_(driver) {
+SoftDevice::SoftDevice(std::string name, std::string netdev)
+    : name_(std::move(name)), netdev_(std::move(netdev)) {
     SoftDevice::add();
 }
 
-SoftDevice::SoftDevice(std::string name, std::string netdev, const std::vector<std::string>& cidrs,
-                       Driver driver)
-    : name_(std::move(name)), netdev_(std::move(netdev)), driver_(driver),
+SoftDevice::SoftDevice(std::string name, std::string netdev, const std::vector<std::string>& cidrs)
+    : name_(std::move(name)), netdev_(std::move(netdev)),
       own_netdev_(std::in_place, netdev_, cidrs) {
     SoftDevice::add();
 }
@@ -76,12 +75,11 @@ void SoftDevice::add() {
     if (name_.size() > longest_name || netdev_.size() > longest_name) {
         throw_errno("add device " + name_, ENAMETOOLONG);
     }
-    const bool rxe = driver_ == Driver::rxe;
-    load_module(rxe ? "rdma_rxe" : "siw");
+    load_module("rdma_rxe");
 
     NetlinkRequest request = device_request(RDMA_NLDEV_CMD_NEWLINK);
     mnl_attr_put_strz(request.message(), RDMA_NLDEV_ATTR_DEV_NAME, name_.c_str());
-    mnl_attr_put_strz(request.message(), RDMA_NLDEV_ATTR_LINK_TYPE, rxe ? "rxe" : "siw");
+    mnl_attr_put_strz(request.message(), RDMA_NLDEV_ATTR_LINK_TYPE, "rxe");
     mnl_attr_put_strz(request.message(), RDMA_NLDEV_ATTR_NDEV_NAME, netdev_.c_str());
     request.send("add device " + name_ + " on " + netdev_);
 }

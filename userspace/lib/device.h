@@ -24,7 +24,7 @@ public:
     // Returns once the device is registered with every client.
     virtual void add() = 0;
 
-    // Returns once every client has let go. That cannot be interrupted, and on rxe and siw it
+    // Returns once every client has let go. That cannot be interrupted, and on rxe it
     // includes the closing of every uverbs file, so a process that has one needs another thread.
     virtual void remove() = 0;
 
@@ -34,17 +34,14 @@ public:
     std::optional<std::string> uverbs_path() const;
 };
 
-enum class Driver { rxe, siw };
-
-// A software device. It is added on construction and, if present, removed on destruction.
+// An rxe device. It is added on construction and, if present, removed on destruction.
 class SoftDevice : public RemovableDevice {
 public:
     // On an existing interface.
-    SoftDevice(std::string name, std::string netdev, Driver driver = Driver::rxe);
+    SoftDevice(std::string name, std::string netdev);
 
     // On a dummy interface of its own, with addresses such as "198.51.100.1/24".
-    SoftDevice(std::string name, std::string netdev, const std::vector<std::string>& cidrs,
-               Driver driver = Driver::rxe);
+    SoftDevice(std::string name, std::string netdev, const std::vector<std::string>& cidrs);
 
     ~SoftDevice() override;
 
@@ -56,7 +53,6 @@ public:
 private:
     std::string name_;
     std::string netdev_;
-    Driver driver_;
     std::optional<DummyNetdev> own_netdev_;
 };
 

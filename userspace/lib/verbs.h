@@ -23,9 +23,6 @@ public:
 
     std::optional<ibv_wc> poll() const;
 
-    // The next completion, or nothing once scaled(timeout) has passed.
-    std::optional<ibv_wc> wait(std::chrono::milliseconds timeout = default_timeout) const;
-
 private:
     std::unique_ptr<ibv_comp_channel, int (*)(ibv_comp_channel*)> channel_;
     std::unique_ptr<ibv_cq, int (*)(ibv_cq*)> queue_;
@@ -58,26 +55,6 @@ public:
 
 private:
     std::unique_ptr<rdma_cm_id, void (*)(rdma_cm_id*)> id_;
-};
-
-// A QP with queues and buffers of its own, for one message at a time in each direction. Make it
-// before connect or accept.
-class Messenger {
-public:
-    explicit Messenger(const Id& id, size_t longest_message = 4096);
-
-    // Both wait for the completion, and throw std::runtime_error if it fails or does not come.
-    void send(std::string_view message);
-    std::string receive();
-
-    const QueuePair& qp() const { return qp_; }
-
-private:
-    CompletionQueue sends_;
-    CompletionQueue receives_;
-    Buffer outgoing_;
-    Buffer incoming_;
-    QueuePair qp_;
 };
 
 } // namespace hawser::cm
