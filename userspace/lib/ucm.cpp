@@ -1,30 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "lib/ucm.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <ostream>
 #include <stdexcept>
-#include <system_error>
 #include <utility>
 
 namespace hawser::ucm {
 namespace {
 
 using std::chrono::milliseconds;
-
-// Sends a command whose `response` field points at a reply of type T.
-template <typename T, typename Body>
-Reply<T> call(const Channel& channel, uint32_t command, Body body) {
-    Reply<T> reply;
-    body.response = user_pointer(&reply.body);
-    reply.error = channel.send({command, body, sizeof(T)});
-    return reply;
-}
 
 template <typename Body> void set_private_data(Body& body, std::string_view data) {
     if (data.size() > UINT8_MAX) {
@@ -51,31 +38,12 @@ std::ostream& operator<<(std::ostream& out, EventType type) {
     return out << name(type);
 }
 
-void check(int error, const char* what) {
-    if (error != 0) {
-        throw std::system_error(error, std::generic_category(), what);
-    }
-}
-
 std::string Event::data() const {
     return {param.conn.private_data, param.conn.private_data + param.conn.private_data_len};
 }
 
 std::string Event::ud_data() const {
     return {param.ud.private_data, param.ud.private_data + param.ud.private_data_len};
-}
-
-Request& Request::resize(uint16_t size) {
-    body.resize(size);
-    header.in = size;
-    return *this;
-}
-
-std::vector<uint8_t> Request::bytes() const {
-    std::vector<uint8_t> all(sizeof(header) + body.size());
-    std::memcpy(all.data(), &header, sizeof(header));
-    std::copy(body.begin(), body.end(), all.begin() + sizeof(header));
-    return all;
 }
 
 rdma_ucm_conn_param conn_param(uint32_t qp_number, std::string_view private_data) {
@@ -86,31 +54,8 @@ rdma_ucm_conn_param conn_param(uint32_t qp_number, std::string_view private_data
     return param;
 }
 
-Channel::Channel() : fd_(Fd::open("/dev/infiniband/rdma_cm", O_RDWR | O_NONBLOCK)) {}
-
-int Channel::send(const Request& request) const {
-    const auto bytes = request.bytes();
-    return write(bytes.data(), bytes.size());
-}
-
-int Channel::write(const void* bytes, size_t length) const {
-    const ssize_t written = ::write(fd(), bytes, length);
-    if (written < 0) {
-        return errno;
-    }
-    if (static_cast<size_t>(written) != length) {
-        throw std::runtime_error("rdma_ucm took " + std::to_string(written) + " bytes of " +
-                                 std::to_string(length));
-    }
-    return 0;
-}
-
-bool Channel::readable(milliseconds timeout) const {
-    return wait_readable(fd(), timeout);
-}
-
 Reply<Event> Channel::get_event() const {
-    return call<Event>(*this, RDMA_USER_CM_CMD_GET_EVENT, rdma_ucm_get_event{});
+    return call<Event>(RDMA_USER_CM_CMD_GET_EVENT, rdma_ucm_get_event{});
 }
 
 std::optional<Event> Channel::wait_event(milliseconds timeout) const {
@@ -132,7 +77,7 @@ std::optional<Event> Channel::wait_event(milliseconds timeout) const {
 Id::Id(const Channel& channel, uint64_t uid, uint16_t port_space, uint8_t qp_type)
     : channel_(&channel) {
     const rdma_ucm_create_id body{uid, 0, port_space, qp_type, {}};
-    const auto reply = call<uint32_t>(channel, RDMA_USER_CM_CMD_CREATE_ID, body);
+    const auto reply = channel.call<uint32_t>(RDMA_USER_CM_CMD_CREATE_ID, body);
     check(reply.error, "CREATE_ID");
     handle_ = reply.body;
 }
@@ -164,13 +109,13 @@ uint32_t Id::release() {
 }
 
 Reply<uint32_t> Id::destroy() {
-    return call<uint32_t>(*channel_, RDMA_USER_CM_CMD_DESTROY_ID,
-                          rdma_ucm_destroy_id{0, release(), 0});
+    return channel_->call<uint32_t>(RDMA_USER_CM_CMD_DESTROY_ID,
+                                    rdma_ucm_destroy_id{0, release(), 0});
 }
 
 Reply<uint32_t> Id::migrate(const Channel& target) {
     const rdma_ucm_migrate_id body{0, handle_, static_cast<uint32_t>(channel_->fd())};
-    const auto reply = call<uint32_t>(target, RDMA_USER_CM_CMD_MIGRATE_ID, body);
+    const auto reply = target.call<uint32_t>(RDMA_USER_CM_CMD_MIGRATE_ID, body);
     if (reply.error == 0) {
         channel_ = &target;
     }
@@ -233,27 +178,26 @@ int Id::set_option(uint32_t level, uint32_t option, const void* value, uint32_t 
 Reply<uint32_t> Id::join(const Address& group, uint64_t uid, uint16_t flags) const {
     rdma_ucm_join_mcast body{0, uid, handle_, group.size(), flags, {}};
     group.copy_to(&body.addr, sizeof(body.addr));
-    return call<uint32_t>(*channel_, RDMA_USER_CM_CMD_JOIN_MCAST, body);
+    return channel_->call<uint32_t>(RDMA_USER_CM_CMD_JOIN_MCAST, body);
 }
 
 Reply<uint32_t> Id::leave(uint32_t group) const {
-    return call<uint32_t>(*channel_, RDMA_USER_CM_CMD_LEAVE_MCAST,
-                          rdma_ucm_destroy_id{0, group, 0});
+    return channel_->call<uint32_t>(RDMA_USER_CM_CMD_LEAVE_MCAST, rdma_ucm_destroy_id{0, group, 0});
 }
 
 Reply<ib_uverbs_qp_attr> Id::qp_attr(uint32_t qp_state) const {
-    return call<ib_uverbs_qp_attr>(*channel_, RDMA_USER_CM_CMD_INIT_QP_ATTR,
-                                   rdma_ucm_init_qp_attr{0, handle_, qp_state});
+    return channel_->call<ib_uverbs_qp_attr>(RDMA_USER_CM_CMD_INIT_QP_ATTR,
+                                             rdma_ucm_init_qp_attr{0, handle_, qp_state});
 }
 
 Reply<rdma_ucm_query_route_resp> Id::query_route() const {
-    return call<rdma_ucm_query_route_resp>(*channel_, RDMA_USER_CM_CMD_QUERY_ROUTE,
-                                           rdma_ucm_query{0, handle_, 0});
+    return channel_->call<rdma_ucm_query_route_resp>(RDMA_USER_CM_CMD_QUERY_ROUTE,
+                                                     rdma_ucm_query{0, handle_, 0});
 }
 
 Reply<rdma_ucm_query_addr_resp> Id::query(uint32_t option) const {
-    return call<rdma_ucm_query_addr_resp>(*channel_, RDMA_USER_CM_CMD_QUERY,
-                                          rdma_ucm_query{0, handle_, option});
+    return channel_->call<rdma_ucm_query_addr_resp>(RDMA_USER_CM_CMD_QUERY,
+                                                    rdma_ucm_query{0, handle_, option});
 }
 
 Reply<std::vector<ib_path_rec_data>> Id::query_paths() const {
@@ -262,8 +206,8 @@ Reply<std::vector<ib_path_rec_data>> Id::query_paths() const {
         uint32_t reserved;
         std::array<ib_path_rec_data, 2> records;
     };
-    const auto reply = call<Paths>(*channel_, RDMA_USER_CM_CMD_QUERY,
-                                   rdma_ucm_query{0, handle_, RDMA_USER_CM_QUERY_PATH});
+    const auto reply = channel_->call<Paths>(RDMA_USER_CM_CMD_QUERY,
+                                             rdma_ucm_query{0, handle_, RDMA_USER_CM_QUERY_PATH});
     const auto& records = reply.body.records;
     const size_t count = std::min<size_t>(reply.body.count, records.size());
     return {reply.error, {records.begin(), records.begin() + count}};

@@ -16,14 +16,13 @@
 
 #include <chrono>
 #include <cstdint>
-#include <cstring>
 #include <iosfwd>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "lib/fd.h"
+#include "lib/command_file.h"
 #include "lib/ucm_address.h"
 
 namespace hawser::ucm {
@@ -58,19 +57,6 @@ std::ostream& operator<<(std::ostream& out, EventType type);
 enum QpType : uint8_t { qp_rc = 2, qp_uc = 3, qp_ud = 4, qp_xrc_send = 9, qp_xrc_receive = 10 };
 enum QpState : uint32_t { qp_reset, qp_init, qp_rtr, qp_rts, qp_sqd, qp_sqe, qp_error };
 
-// Throws if `error` is not 0.
-void check(int error, const char* what = "rdma_ucm command");
-
-template <typename T> struct [[nodiscard]] Reply {
-    int error = 0;
-    T body{};
-
-    [[nodiscard]] T value() const {
-        check(error);
-        return body;
-    }
-};
-
 struct Event : rdma_ucm_event_resp {
     [[nodiscard]] EventType type() const { return static_cast<EventType>(event); }
     // A negative errno, or the protocol's reject reason.
@@ -81,54 +67,19 @@ struct Event : rdma_ucm_event_resp {
     [[nodiscard]] std::string ud_data() const;
 };
 
-// One write. The fields start out consistent; change them to make a short or malformed form.
-struct Request {
-    template <typename Body>
-    Request(uint32_t command, const Body& fields, uint16_t reply_size = 0)
-        : header{command, sizeof(Body), reply_size}, body(sizeof(Body)) {
-        std::memcpy(body.data(), &fields, sizeof(Body));
-    }
-
-    // Cuts or zero-extends the body, and sets `in` to match.
-    Request& resize(uint16_t size);
-    // The header, then the body.
-    [[nodiscard]] std::vector<uint8_t> bytes() const;
-
-    rdma_ucm_cmd_hdr header;
-    std::vector<uint8_t> body;
-};
-
-// A pointer, as commands carry it.
-inline uint64_t user_pointer(const void* pointer) {
-    return reinterpret_cast<uintptr_t>(pointer);
-}
-
 // Valid parameters for connect or accept. No QP need exist, but two live connections from one
 // device must not share a number: the peer takes the second for a sign that the first is stale.
 rdma_ucm_conn_param conn_param(uint32_t qp_number, std::string_view private_data = {});
 
-// An open file, non-blocking. Threads may share it. It must outlive its Ids.
-class Channel {
+// An open /dev/infiniband/rdma_cm. It must outlive its Ids.
+class Channel : public CommandFile {
 public:
-    Channel();
-    Channel(const Channel&) = delete;
-    Channel& operator=(const Channel&) = delete;
+    Channel() : CommandFile("/dev/infiniband/rdma_cm") {}
 
-    [[nodiscard]] int fd() const { return fd_.get(); }
-    // Closes the file early, which destroys its ids.
-    void close() { fd_.reset(); }
-
-    [[nodiscard]] int send(const Request& request) const;
-    [[nodiscard]] int write(const void* bytes, size_t length) const;
-
-    [[nodiscard]] bool readable(std::chrono::milliseconds timeout = {}) const;
     // The next event, or EAGAIN.
     Reply<Event> get_event() const;
     // The next event, or nothing once the timeout has passed.
     [[nodiscard]] std::optional<Event> wait_event(std::chrono::milliseconds timeout) const;
-
-private:
-    Fd fd_;
 };
 
 // A handle on a channel, destroyed with this object.

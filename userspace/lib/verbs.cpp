@@ -4,6 +4,9 @@
 #include "lib/error.h"
 #include "lib/fd.h"
 
+// libibverbs exports this for connection managers, in a header that is not installed.
+extern "C" void ibv_copy_qp_attr_from_kern(ibv_qp_attr* to, ib_uverbs_qp_attr* from);
+
 namespace hawser::cm {
 namespace {
 
@@ -14,15 +17,24 @@ ibv_context* bound(ibv_context* device) {
     return device;
 }
 
-rdma_cm_id* create_qp(const Id& id, ibv_cq* sends, ibv_cq* receives, uint32_t depth) {
+ibv_context* open_device(const std::string& name) {
+    const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> devices(
+        check(ibv_get_device_list(nullptr), "ibv_get_device_list"), ibv_free_device_list);
+    for (ibv_device** device = devices.get(); *device != nullptr; device++) {
+        if (name == ibv_get_device_name(*device)) {
+            return check(ibv_open_device(*device), "open device " + name);
+        }
+    }
+    throw_errno("open device " + name, ENODEV);
+}
+
+ibv_qp_init_attr qp_shape(ibv_qp_type type, const CompletionQueue& queue, uint32_t depth) {
     ibv_qp_init_attr attributes{};
-    attributes.send_cq = sends;
-    attributes.recv_cq = receives;
+    attributes.send_cq = attributes.recv_cq = queue.get();
     attributes.cap = {depth, depth, 1, 1, 0};
-    attributes.qp_type = id->qp_type;
+    attributes.qp_type = type;
     attributes.sq_sig_all = 1;
-    check(rdma_create_qp(id.get(), nullptr, &attributes), "rdma_create_qp");
-    return id.get();
+    return attributes;
 }
 
 ibv_sge segment(std::span<const char> bytes, uint32_t key) {
@@ -30,6 +42,10 @@ ibv_sge segment(std::span<const char> bytes, uint32_t key) {
 }
 
 } // namespace
+
+Domain::Domain(const std::string& device)
+    : device_(open_device(device), ibv_close_device),
+      domain_(check(ibv_alloc_pd(device_.get()), "ibv_alloc_pd"), ibv_dealloc_pd) {}
 
 CompletionQueue::CompletionQueue(ibv_context* device, int entries)
     : channel_(check(ibv_create_comp_channel(bound(device)), "ibv_create_comp_channel"),
@@ -61,9 +77,24 @@ Buffer::Buffer(ibv_pd* domain, size_t size)
       region_(check(ibv_reg_mr(domain, bytes_.data(), size, IBV_ACCESS_LOCAL_WRITE), "ibv_reg_mr"),
               ibv_dereg_mr) {}
 
-QueuePair::QueuePair(const Id& id, const CompletionQueue& sends, const CompletionQueue& receives,
-                     uint32_t depth)
-    : id_(create_qp(id, sends.get(), receives.get(), depth), rdma_destroy_qp) {}
+QueuePair::QueuePair(const Id& id, const CompletionQueue& queue, uint32_t depth) {
+    ibv_qp_init_attr shape = qp_shape(id->qp_type, queue, depth);
+    check(rdma_create_qp(id.get(), nullptr, &shape), "rdma_create_qp");
+    qp_ = {id->qp, [owner = id.get()](ibv_qp*) { rdma_destroy_qp(owner); }};
+}
+
+QueuePair::QueuePair(ibv_pd* domain, const CompletionQueue& queue, uint32_t depth) {
+    ibv_qp_init_attr shape = qp_shape(IBV_QPT_RC, queue, depth);
+    qp_ = {check(ibv_create_qp(domain, &shape), "ibv_create_qp"), ibv_destroy_qp};
+}
+
+int QueuePair::modify(const ib_uverbs_qp_attr& attributes) const {
+    ib_uverbs_qp_attr source = attributes;
+    ibv_qp_attr converted{};
+    ibv_copy_qp_attr_from_kern(&converted, &source);
+    converted.qp_state = static_cast<ibv_qp_state>(source.qp_state);
+    return ibv_modify_qp(qp_.get(), &converted, static_cast<int>(source.qp_attr_mask));
+}
 
 void QueuePair::post_send(std::span<const char> bytes, uint32_t key, uint64_t tag) const {
     ibv_sge source = segment(bytes, key);
@@ -73,14 +104,14 @@ void QueuePair::post_send(std::span<const char> bytes, uint32_t key, uint64_t ta
     request.num_sge = 1;
     request.opcode = IBV_WR_SEND;
     ibv_send_wr* refused = nullptr;
-    require(ibv_post_send(get(), &request, &refused), "ibv_post_send");
+    require(ibv_post_send(qp_.get(), &request, &refused), "ibv_post_send");
 }
 
 void QueuePair::post_receive(std::span<char> bytes, uint32_t key, uint64_t tag) const {
     ibv_sge target = segment(bytes, key);
     ibv_recv_wr request{tag, nullptr, &target, 1};
     ibv_recv_wr* refused = nullptr;
-    require(ibv_post_recv(get(), &request, &refused), "ibv_post_recv");
+    require(ibv_post_recv(qp_.get(), &request, &refused), "ibv_post_recv");
 }
 
 } // namespace hawser::cm

@@ -1,14 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-// The verbs objects that carry data on a cm::Id. Each must go before the id that it was made on.
+// The verbs objects that carry data. Each must go before the id or domain that it was made on.
 // Failures throw std::system_error.
 #pragma once
 
+#include <rdma/ib_user_verbs.h>
+
+#include <functional>
 #include <span>
 #include <vector>
 
 #include "lib/cm.h"
 
 namespace hawser::cm {
+
+// An open device and a protection domain on it, for QPs that librdmacm does not manage.
+class Domain {
+public:
+    explicit Domain(const std::string& device);
+
+    ibv_pd* get() const { return domain_.get(); }
+
+private:
+    std::unique_ptr<ibv_context, int (*)(ibv_context*)> device_;
+    std::unique_ptr<ibv_pd, int (*)(ibv_pd*)> domain_;
+};
 
 // A completion queue with a file that can be polled.
 class CompletionQueue {
@@ -41,20 +56,26 @@ private:
     std::unique_ptr<ibv_mr, int (*)(ibv_mr*)> region_;
 };
 
-// The id's QP, whose state librdmacm manages. The completion queues must outlive it.
+// A QP whose sends and receives complete on one queue, which must outlive it.
 class QueuePair {
 public:
-    QueuePair(const Id& id, const CompletionQueue& sends, const CompletionQueue& receives,
-              uint32_t depth);
+    // The id's QP, whose state librdmacm manages.
+    QueuePair(const Id& id, const CompletionQueue& queue, uint32_t depth);
 
-    ibv_qp* get() const { return id_->qp; }
+    // An RC QP, whose state the owner manages.
+    QueuePair(ibv_pd* domain, const CompletionQueue& queue, uint32_t depth);
+
+    uint32_t number() const { return qp_->qp_num; }
+
+    // Takes the reply of INIT_QP_ATTR. Returns 0 or the errno.
+    [[nodiscard]] int modify(const ib_uverbs_qp_attr& attributes) const;
 
     // `bytes` lies in the Buffer that `key` is from. `tag` comes back as the completion's wr_id.
     void post_send(std::span<const char> bytes, uint32_t key, uint64_t tag = 0) const;
     void post_receive(std::span<char> bytes, uint32_t key, uint64_t tag = 0) const;
 
 private:
-    std::unique_ptr<rdma_cm_id, void (*)(rdma_cm_id*)> id_;
+    std::unique_ptr<ibv_qp, std::function<void(ibv_qp*)>> qp_;
 };
 
 } // namespace hawser::cm
