@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from pysupport import commands, modules
 from pysupport.environment import KERNEL, STACK
 from pysupport.waiting import scaled
 from stress_run import hawser, leftovers
@@ -39,6 +40,32 @@ def test_every_cycle_passes_under_the_full_load():
     totals = report["totals"]
     assert totals["messages"] >= 200 * CYCLES
     assert totals["wildcard_requests"] >= report["workers"] * CYCLES
+    assert not leftovers()
+
+
+@pytest.fixture
+def ib_ucm():
+    commands.run("modprobe", "ib_ucm")
+    yield
+    modules.unload("ib_ucm")
+
+
+@pytest.mark.hawser_only
+@pytest.mark.timeout(scaled(300))
+def test_both_apis_are_busy_at_every_removal(ib_ucm):
+    cycles = 3
+    run = hawser("stress", "--api=both", "--connections=30", f"--cycles={cycles}", "--json")
+    assert run.returncode == 0, run.stderr + run.stdout
+    report = json.loads(run.stdout)
+
+    assert (report["result"], report["api"], report["cycles"]) == ("pass", "both", cycles)
+    assert report["least_at_removal"]["connections"] >= 30
+    for api, listeners in (("rdma_ucm", 2), ("ib_ucm", 3)):
+        share = report["by_api"][api]
+        assert share["totals"]["messages"] >= 60 * cycles
+        assert share["totals"]["wildcard_requests"] >= report["workers"] * cycles
+        assert sum(share["removed_by_state"].values()) >= 60 * cycles
+        assert share["removed_by_state"]["listening"] == listeners * report["workers"] * cycles
     assert not leftovers()
 
 

@@ -35,6 +35,7 @@ def test_help_and_version():
         ("stress --cycles", "--cycles"),
         ("stress --cycles 0", "--cycles: '0' is not a whole number from 1"),
         ("stress --workers 65", "from 1 to 64"),
+        ("stress --api verbs", "'verbs' is not rdma_ucm, ib_ucm or both"),
         ("stress --duration 90", "such as 500ms, 90s"),
         ("stress --connections \x1b[2J", r"'\x1b[2J'"),
     ],
@@ -73,6 +74,12 @@ def test_a_port_in_use():
     assert (run.returncode, run.stdout) == (3, "")
     assert f"hawser: bind 0.0.0.0:{FIRST_WILDCARD_PORT}, which another program" in run.stderr
     assert not leftovers()
+
+
+@pytest.mark.parametrize("api", ["ib_ucm", "both"])
+def test_needs_ib_ucm_to_be_loaded(api):
+    assert_one_line(hawser("stress", "--api", api), 3, "ib_ucm is not loaded")
+    assert modules.owner("ib_ucm") is None
 
 
 def test_loads_no_stack_of_its_own_choosing():

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-// The stress checker, fed with histories that are right and histories that are wrong.
-#include "tools/stress/model.h"
+// The stress checker of librdmacm, fed with histories that are right and histories that are wrong.
+#include "tools/stress/rdma_model.h"
 
 #include <gtest/gtest.h>
 
@@ -17,7 +17,7 @@ const std::string connecting = "resolve_addr ADDR_RESOLVED resolve_route ROUTE_R
 const std::string client_up = connecting + "ESTABLISHED ";
 const std::string server_up = "+requested accept ESTABLISHED ";
 
-void play_word(IdModel& model, const std::string& word, const Circumstances& now) {
+void play_word(RdmaModel& model, const std::string& word, const Circumstances& now) {
     const std::vector<std::string> parts = split(word, ':');
     const int number = parts.size() > 1 ? std::stoi(parts[1]) : 0;
     for (int call = 0; call <= static_cast<int>(Call::disconnect); call++) {
@@ -38,7 +38,7 @@ void play_word(IdModel& model, const std::string& word, const Circumstances& now
 // A history is calls, with ":errno" if they fail, and events, with ":status". Words that begin
 // with "+" change the circumstances. Returns the final state's name, or the complaint.
 std::string play(const std::string& history) {
-    IdModel model("id", history.starts_with("+requested") ? State::requested : State::idle);
+    RdmaModel model("id", history.starts_with("+requested") ? State::requested : State::idle);
     Circumstances now;
     try {
         for (const std::string& word : split(history, ' ')) {

@@ -14,6 +14,7 @@ namespace {
 
 constexpr size_t request_data_size = 56;
 constexpr Planner planner{.seed = 7, .cycle = 3, .worker = 0, .workers = 2};
+constexpr Planner ib_planner{7, 3, 0, 2, Api::ib_ucm};
 
 Plan plan_with(Script script, Host host = Host::target_first) {
     Plan plan = planner.fleeting(0);
@@ -56,20 +57,40 @@ TEST(Planner, SharesOutTheConnectionsAndReachesEveryListener) {
 }
 
 TEST(Planner, DrawsEveryEndingWithAndWithoutADelay) {
-    std::set<std::tuple<Action, Side, State, bool>> endings;
-    for (uint64_t index = 0; index < 1000; index++) {
-        const Plan plan = planner.fleeting(index);
-        endings.emplace(plan.script.action, plan.script.actor, plan.script.stage,
-                        plan.delay_ms > 0);
+    for (const auto& [drawer, scripts] : {std::pair{planner, 11U}, std::pair{ib_planner, 12U}}) {
+        std::set<std::tuple<Action, Side, State, bool>> endings;
+        for (uint64_t index = 0; index < 1000; index++) {
+            const Plan plan = drawer.fleeting(index);
+            endings.emplace(plan.script.action, plan.script.actor, plan.script.stage,
+                            plan.delay_ms > 0);
+        }
+        EXPECT_EQ(endings.size(), 2 * scripts);
     }
-    EXPECT_EQ(endings.size(), 2U * 11);
+}
+
+TEST(Plan, AsksForAServiceThatOnlyItsListenerServes) {
+    std::set<uint64_t> masked;
+    for (const Plan& plan : ib_planner.lasting(200)) {
+        const auto [worker, host, wildcard] = plan.destination;
+        const uint64_t range = service_id(worker_port(worker, true), 0);
+        EXPECT_EQ((plan.service_id() & wildcard_service_mask) == range, wildcard);
+        if (wildcard) {
+            masked.insert(plan.service_id());
+        } else {
+            EXPECT_EQ(plan.service_id(),
+                      service_id(worker_port(worker, false), static_cast<uint16_t>(host)));
+        }
+    }
+    EXPECT_GT(masked.size(), 10U);
 }
 
 TEST(Plan, SurvivesTheTripAsPrivateData) {
-    std::vector<Plan> plans = planner.stalls();
-    plans.push_back(planner.bystanders().front());
-    for (uint64_t index = 0; index < 100; index++) {
-        plans.push_back(planner.fleeting(index));
+    std::vector<Plan> plans = {planner.bystanders().front()};
+    for (const Planner& drawer : {planner, ib_planner}) {
+        std::ranges::copy(drawer.stalls(), std::back_inserter(plans));
+        for (uint64_t index = 0; index < 100; index++) {
+            plans.push_back(drawer.fleeting(index));
+        }
     }
     for (const Plan& plan : plans) {
         std::string data = plan.encode();

@@ -19,9 +19,10 @@ Report passing_report() {
     report.elapsed = 4.25;
     report.seconds = {1, 2, 0.5, 0.25, 0.125};
     report.least_load = Load{100, 4, 2};
-    report.tallies = {1, 2, 3, 4, 5, 6, 7, 8, 9};
-    report.removed_in.at(static_cast<size_t>(State::established)) = 600;
-    report.removed_in.at(static_cast<size_t>(State::bound)) = 3;
+    Totals& totals = report.by_api.front();
+    totals.tallies = {1, 2, 3, 4, 5, 6, 7, 8, 9};
+    totals.removed_in.at(static_cast<size_t>(State::established)) = 600;
+    totals.removed_in.at(static_cast<size_t>(State::bound)) = 3;
     return report;
 }
 
@@ -52,7 +53,7 @@ TEST(Report, SummarisesTheRemovalsInText) {
 
 // Keys may be added to version 1, but none of these may change.
 TEST(Report, KeepsVersionOneOfItsJson) {
-    const auto expected = nlohmann::json::parse(R"({
+    auto expected = nlohmann::json::parse(R"({
         "format_version": 1, "command": "stress", "result": "pass", "seed": 42, "stack": "stock",
         "kernel": "6.12.0", "workers": 2, "connections": 100, "cycles": 3,
         "seconds": {"total": 4.25, "add": 1.0, "connect": 2.0, "churn": 0.5, "remove": 0.25,
@@ -62,8 +63,27 @@ TEST(Report, KeepsVersionOneOfItsJson) {
                    "messages": 5, "events": 6, "wildcard_requests": 7, "address_requests": 8,
                    "unaccepted_at_removal": 9},
         "removed_by_state": {"bound": 3, "established": 600},
-        "object_counts_checked": false, "findings": []})");
+        "object_counts_checked": false, "findings": [], "api": "rdma_ucm"})");
+    expected["by_api"]["rdma_ucm"] = {{"totals", expected["totals"]},
+                                      {"removed_by_state", expected["removed_by_state"]}};
     EXPECT_EQ(nlohmann::json::parse(to_json(passing_report())).dump(), expected.dump());
+}
+
+TEST(Report, GivesEachApisShareAndTheirSum) {
+    Report report = passing_report();
+    report.options.apis = {Api::rdma_ucm, Api::ib_ucm};
+    report.by_api.back().tallies = {10, 20, 30, 40};
+
+    const auto json = nlohmann::json::parse(to_json(report));
+    EXPECT_EQ(json["api"].get<std::string>(), "both");
+    EXPECT_EQ(json["totals"]["rejected"].get<int>(), 22);
+    EXPECT_EQ(json["by_api"]["rdma_ucm"]["totals"]["rejected"].get<int>(), 2);
+    EXPECT_EQ(json["by_api"]["ib_ucm"]["totals"]["rejected"].get<int>(), 20);
+
+    const std::string text = to_text(report);
+    for (const char* piece : {"Connections    11 established", "  ib_ucm       10 established"}) {
+        EXPECT_NE(text.find(piece), std::string::npos) << piece << " in\n" << text;
+    }
 }
 
 TEST(Report, KeepsForeignTextHarmlessOnATerminal) {

@@ -37,6 +37,19 @@ void add_option(CLI::App& command, const std::string& name, const std::string& t
     command.add_option_function<std::string>(name, take_or_explain, help)->type_name(type);
 }
 
+std::vector<stress::Api> parse_apis(const std::string& text) {
+    std::vector<stress::Api> apis;
+    for (const stress::Api api : {stress::Api::rdma_ucm, stress::Api::ib_ucm}) {
+        if (text == name(api) || text == "both") {
+            apis.push_back(api);
+        }
+    }
+    if (apis.empty()) {
+        throw std::invalid_argument("'" + text + "' is not rdma_ucm, ib_ucm or both");
+    }
+    return apis;
+}
+
 int run_stress(Arguments arguments) {
     stress::Options& options = arguments.options;
     if (!options.cycles && !options.duration) {
@@ -79,6 +92,9 @@ Action define_stress(CLI::App& command) {
                [=](const std::string& text) {
                    options->workers = parse_count(text, 1, stress::most_workers);
                });
+    add_option(command, "--api", "NAME",
+               "rdma_ucm, ib_ucm, or both, each with its own workers and connections (rdma_ucm)",
+               [=](const std::string& text) { options->apis = parse_apis(text); });
     add_option(command, "--seed", "N", "Repeat the choices of an earlier run (random)",
                [=](const std::string& text) { options->seed = parse_count(text, 0, UINT32_MAX); });
     add_option(command, "--hang-timeout", "TIME", "Report a hang after TIME without progress (60s)",

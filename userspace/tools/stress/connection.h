@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-// One end of a connection, acting out its plan and checking what it sees.
+// One end of a connection, acting out its plan and checking its data. A subclass makes the calls
+// of one API, and checks its events.
 #pragma once
 
 #include <chrono>
@@ -16,18 +17,20 @@ public:
         DeviceResources& resources;
         Score& score;
         const std::atomic<bool>& target_removing;
+        uint64_t serial; // Never used twice.
     };
 
-    Connection(const Context& context, cm::Id id, uint64_t serial, Side side, const Plan& plan);
+    Connection(const Connection&) = delete;
+    Connection& operator=(const Connection&) = delete;
+    virtual ~Connection() = default;
 
-    uint64_t serial() const { return serial_; }
+    uint64_t serial() const { return context_.serial; }
     Side side() const { return side_; }
     const Plan& plan() const { return plan_; }
-    const IdModel& model() const { return model_; }
+    virtual const Model& model() const = 0;
 
     // Its inputs. Each throws Violation if it finds something wrong.
-    void start();
-    void on_event(const cm::Event& event);
+    virtual void start() { proceed(); }
     void on_completion(const ibv_wc& completion);
     void on_timer();
 
@@ -45,26 +48,42 @@ public:
 
     Load load() const;
 
-private:
+protected:
+    Connection(const Context& context, Side side, const Plan& plan)
+        : context_(context), side_(side), plan_(plan) {}
+
+    const Context& context() const { return context_; }
+    std::string label() const;
+    State initial_state() const { return side_ == Side::client ? State::idle : State::requested; }
     Circumstances now() const;
     bool acts_at(State state) const;
+    bool disconnect_called() const { return disconnect_called_; }
+
+    // Makes calls until it has to wait for an event, for its timer or for the removal.
     void proceed();
-    void take_step();
-    void act();
+
+    // The step of an established connection.
+    void use_connection();
+
+    void use_qp(cm::QueuePair qp);
+    void note_disconnect();
+    void note_removal(State before);
     void end();
-    void call(Call call, int error);
-    int open_data_path();
-    int connect();
-    void check_private_data(const cm::Event& event) const;
+
+    std::optional<DataPath> data_;
+
+private:
+    // Makes the call, if any, that follows in the present state when nothing is planned there.
+    virtual void take_step() = 0;
+    virtual void reject() = 0;
+    virtual void disconnect() = 0;
+
+    void act();
     void on_data_error(std::string_view what);
 
     Context context_;
-    cm::Id id_;
-    std::optional<DataPath> data_; // After the id, so that its QP goes first.
-    uint64_t serial_;
     Side side_;
     Plan plan_;
-    IdModel model_;
     bool reached_stage_ = false;
     bool timer_wanted_ = false;
     bool disconnect_called_ = false;

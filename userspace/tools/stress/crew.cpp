@@ -45,10 +45,13 @@ Crew::Crew(Report& report, Scoreboard& board, const DeviceFactory& make_device,
       signals_(catch_signals()), plugger_{Child("hawser-plugger", [&](const Link& link) {
           run_plugger(link, make_device, board);
       })} {
-    for (unsigned index = 0; index < report.options.workers; index++) {
-        workers_.push_back({Child(fmt::format("hawser-work{}", index), [&](const Link& link) {
-            run_worker(link, report.options, index, board);
-        })});
+    for (const Api api : report.options.apis) {
+        for (unsigned index = 0; index < report.options.workers; index++) {
+            const auto work = [&](const Link& link) {
+                run_worker(link, report.options, api, index, board);
+            };
+            workers_.push_back({Child(fmt::format("hawser-work{}", workers_.size()), work)});
+        }
     }
 }
 

@@ -11,8 +11,8 @@ constexpr uint64_t send_bit = 1;
 
 } // namespace
 
-DeviceResources::DeviceResources(const cm::Id& anchor, int completions)
-    : domain_(anchor->pd), queue_(anchor->verbs, completions) {
+DeviceResources::DeviceResources(ibv_pd* domain, int completions)
+    : domain_(domain), queue_(domain->context, completions) {
     queue_.arm();
 }
 
@@ -29,10 +29,10 @@ DeviceResources::Slot DeviceResources::take_slot() {
     return slot;
 }
 
-DataPath::DataPath(const cm::Id& id, DeviceResources& resources, uint64_t serial, uint64_t token,
+DataPath::DataPath(cm::QueuePair qp, DeviceResources& resources, uint64_t serial, uint64_t token,
                    Side side)
-    : resources_(resources), qp_(id, resources.queue(), resources.queue(), 1),
-      slot_(resources.take_slot()), serial_(serial), token_(token), side_(side) {
+    : resources_(resources), qp_(std::move(qp)), slot_(resources.take_slot()), serial_(serial),
+      token_(token), side_(side) {
     qp_.post_receive(slot_.incoming, slot_.key, serial_ << 1);
 }
 

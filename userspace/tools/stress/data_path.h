@@ -18,10 +18,10 @@ public:
         uint32_t key;
     };
 
-    // `anchor` is an id on the device that outlives this, since librdmacm frees the protection
-    // domain with a device's last id.
-    DeviceResources(const cm::Id& anchor, int completions);
+    // The domain outlives this.
+    DeviceResources(ibv_pd* domain, int completions);
 
+    ibv_pd* domain() const { return domain_; }
     const cm::CompletionQueue& queue() const { return queue_; }
     Slot take_slot();
     void give_back(const Slot& slot) { free_slots_.push_back(slot); }
@@ -38,8 +38,8 @@ class DataPath {
 public:
     enum class Result : uint8_t { sent, received, corrupt };
 
-    // Completions carry `serial`, for serial_of().
-    DataPath(const cm::Id& id, DeviceResources& resources, uint64_t serial, uint64_t token,
+    // The QP has left the RESET state. Completions carry `serial`, for serial_of().
+    DataPath(cm::QueuePair qp, DeviceResources& resources, uint64_t serial, uint64_t token,
              Side side);
     DataPath(const DataPath&) = delete;
     DataPath& operator=(const DataPath&) = delete;
@@ -47,6 +47,7 @@ public:
 
     static uint64_t serial_of(const ibv_wc& completion) { return completion.wr_id >> 1; }
 
+    const cm::QueuePair& qp() const { return qp_; }
     uint64_t received() const { return received_; }
     bool awaiting_answer() const { return wanted_ > received_; }
 

@@ -12,7 +12,6 @@
 #include "lib/error.h"
 #include "lib/fd.h"
 #include "lib/objects.h"
-#include "tools/stress/layout.h"
 
 namespace hawser::stress {
 namespace {
@@ -41,18 +40,29 @@ void check_addresses_are_free() {
     }
 }
 
+// Loading a module here could silently pick another stack than the one that was meant.
+void check_api(Api api) {
+    const bool loaded = module_stack(name(api)) != Stack::none;
+    if (api == Api::ib_ucm) {
+        if (!loaded) {
+            throw EnvironmentError("ib_ucm is not loaded; only Hawser has it, so load Hawser's "
+                                   "modules and run modprobe ib_ucm");
+        }
+    } else if (!loaded) {
+        throw EnvironmentError("rdma_ucm is not loaded; load the stack that you want to test");
+    } else if (!path_exists("/dev/infiniband/rdma_cm")) {
+        throw EnvironmentError("/dev/infiniband/rdma_cm does not exist");
+    }
+}
+
 } // namespace
 
-Stack check_environment() {
+Stack check_environment(const std::vector<Api>& apis) {
     if (geteuid() != 0) {
         throw EnvironmentError("stress adds and removes devices, so it must run as root");
     }
-    // Loading it here could silently pick another stack than the one that was meant.
-    if (module_stack("rdma_ucm") == Stack::none) {
-        throw EnvironmentError("rdma_ucm is not loaded; load the stack that you want to test");
-    }
-    if (!path_exists("/dev/infiniband/rdma_cm")) {
-        throw EnvironmentError("/dev/infiniband/rdma_cm does not exist");
+    for (const Api api : apis) {
+        check_api(api);
     }
     const Stack stack = loaded_stack();
     if (stack != Stack::stock && object_counts().empty()) {

@@ -2,11 +2,14 @@
 // Whether this machine can host a stress run.
 #pragma once
 
+#include <vector>
+
 #include "lib/stack.h"
+#include "tools/stress/layout.h"
 
 namespace hawser::stress {
 
 // Returns the stack under test. Changes nothing. Throws EnvironmentError.
-Stack check_environment();
+Stack check_environment(const std::vector<Api>& apis);
 
 } // namespace hawser::stress

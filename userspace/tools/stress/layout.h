@@ -15,6 +15,13 @@ namespace hawser::stress {
 inline constexpr const char* target_name = "hawser0";
 inline constexpr const char* spare_name = "hawser1";
 
+enum class Api : uint8_t { rdma_ucm, ib_ucm };
+inline constexpr size_t api_count = 2;
+
+inline const char* name(Api api) {
+    return api == Api::rdma_ucm ? "rdma_ucm" : "ib_ucm";
+}
+
 enum class Host : uint8_t { target_first, target_second, spare };
 
 inline const char* host_address(Host host) {
@@ -28,6 +35,14 @@ inline constexpr unsigned most_workers = 64;
 inline uint16_t worker_port(unsigned worker, bool wildcard) {
     constexpr unsigned first_port = 20100;
     return first_port + 2 * worker + (wildcard ? 0 : 1);
+}
+
+// With ib_ucm, a port is part of a service id, and a wildcard listener takes any last 16 bits.
+inline constexpr uint64_t wildcard_service_mask = ~uint64_t{0xffff};
+
+inline uint64_t service_id(uint16_t port, uint16_t last_bits) {
+    constexpr uint64_t prefix = 0x1068617700000000;
+    return prefix | uint64_t{port} << 16 | last_bits;
 }
 
 // Where a connection goes.

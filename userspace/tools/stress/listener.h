@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-// A listening id, and the checks on what reaches it.
+// Where a listener is, and the checks on what reaches it.
 #pragma once
 
-#include "lib/cm.h"
 #include "tools/stress/plan.h"
 
 namespace hawser::stress {
 
-// Where a listener is. With no host, it is on the wildcard address.
+// With no host, the listener is on the wildcard address, or with ib_ucm has a service mask.
 struct Post {
     unsigned worker;
     std::optional<Host> host;
 
     Address address() const;
+    std::string label() const { return "listener on " + address().to_string(); }
 };
 
 // What the kernel says about a request.
@@ -25,21 +25,5 @@ struct Arrival {
 // Returns the request's plan. Throws Violation unless a worker sent it in this cycle to this
 // listener, and it came in by the address and the device that it was sent to.
 Plan check_arrival(const Post& post, uint32_t cycle, const Arrival& arrival);
-
-class Listener {
-public:
-    Listener(const cm::Channel& channel, const Post& post);
-
-    const cm::Id& id() const { return id_; }
-    const Post& post() const { return post_; }
-    const IdModel& model() const { return model_; }
-
-    void on_event(const cm::Event& event, bool target_removing);
-
-private:
-    Post post_;
-    cm::Id id_;
-    IdModel model_;
-};
 
 } // namespace hawser::stress

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-// The events that librdmacm may report for one id, and a checker of an id's history.
+// The checker of an id's history. Each API has its own rules, in the terms of this file.
 #pragma once
 
-#include <rdma/rdma_cma.h>
-
+#include <algorithm>
 #include <cstdint>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -35,7 +35,8 @@ enum class State : uint8_t {
     accepting,
     established,
     disconnecting,
-    disconnected,
+    disconnected, // With ib_ucm: the DREQ has come, and the owner has not answered it.
+    timewait,
     timewait_over,
     rejected, // The peer rejected it.
     failed,
@@ -50,7 +51,9 @@ enum class Call : uint8_t {
     resolve_addr,
     resolve_route,
     connect,
+    ask_for_time,
     accept,
+    confirm,
     reject,
     disconnect,
 };
@@ -58,45 +61,78 @@ enum class Call : uint8_t {
 std::string_view name(State state);
 std::string_view name(Call call);
 
+// What has to be true for an event to come.
+enum class Cause : uint8_t { always, removal, peer_leaves, peer_accepts };
+
 // What the id's owner knows about the rest of the world.
 struct Circumstances {
     bool removing = false;    // The removal of the id's device has begun.
     bool peer_leaves = false; // The peer is going to reject, disconnect or destroy.
     bool peer_accepts = true; // The peer is going to accept.
+
+    bool allow(Cause cause) const;
+};
+
+template <typename Event> struct EventRule {
+    State from;
+    Event event;
+    Cause cause;
+    State to;
+};
+
+struct CallRule {
+    State from;
+    Call call;
+    State to;
 };
 
 // Each method throws Violation, with the id's history, if the model forbids what happened.
-class IdModel {
+class Model {
 public:
     // `initial` is idle for an id that was created, or requested for one that a listener got.
-    IdModel(std::string label, State initial);
+    Model(std::string label, State initial);
+    virtual ~Model() = default;
 
     State state() const { return state_; }
 
     // Takes a call's errno, or 0. Throws std::logic_error if the state has no such call.
-    void called(Call call, int error, const Circumstances& now);
-
-    void got(rdma_cm_event_type event, int status, const Circumstances& now);
+    virtual void called(Call call, int error, const Circumstances& now) = 0;
 
     // The connection manager has let go of the device, and every event has been read.
-    void device_gone() const;
+    virtual void device_gone() const = 0;
 
     // For what the owner itself finds wrong, such as bad data.
     [[noreturn]] void fail(std::string_view what) const;
 
-private:
-    enum class Binding : uint8_t { none, unknown, bound };
+protected:
+    void record(std::string_view name, int status);
+    void follow_call(std::span<const CallRule> rules, Call call, int error, bool excused);
+    void set_removed() { state_ = State::removed; }
+    [[noreturn]] void fail_event(std::string_view event, std::string_view remark = {}) const;
 
+    template <typename Rules, typename Event>
+    void follow_event(const Rules& rules, Event event, std::string_view name,
+                      const Circumstances& now) {
+        const auto rule = std::find_if(rules.begin(), rules.end(), [&](const auto& row) {
+            return row.from == state_ && row.event == event;
+        });
+        if (rule == rules.end()) {
+            fail_event(name);
+        }
+        if (!now.allow(rule->cause)) {
+            fail_event(name, ", with nothing to cause it");
+        }
+        state_ = rule->to;
+    }
+
+private:
     struct Step {
         std::string_view name;
         int status;
     };
 
-    void got_removal(const Circumstances& now);
-
     std::string label_;
     State state_;
-    Binding binding_ = Binding::none;
     std::vector<Step> history_;
 };
 

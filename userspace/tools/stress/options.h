@@ -5,6 +5,9 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <vector>
+
+#include "tools/stress/layout.h"
 
 namespace hawser::stress {
 
@@ -15,9 +18,14 @@ struct Options {
     std::optional<uint32_t> cycles;
     std::optional<std::chrono::milliseconds> duration;
 
+    // Each API has this many connections and workers.
+    std::vector<Api> apis = {Api::rdma_ucm};
     unsigned connections = 100;
     unsigned workers = 2;
     std::chrono::milliseconds hang_timeout{};
+
+    // The value of --api.
+    const char* api_name() const { return apis.size() > 1 ? "both" : name(apis.front()); }
 };
 
 } // namespace hawser::stress

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "tools/stress/random.h"
 
@@ -15,7 +16,7 @@ using enum Side;
 
 constexpr Script keep_script{keep, client, State::established};
 
-constexpr auto stall_scripts = std::to_array<Script>({
+constexpr auto rdma_stalls = std::to_array<Script>({
     {stall, client, State::bound},
     {stall, client, State::addr_resolved},
     {stall, client, State::route_resolved},
@@ -24,7 +25,7 @@ constexpr auto stall_scripts = std::to_array<Script>({
     {stall, server, State::disconnected},
 });
 
-constexpr auto fleeting_scripts = std::to_array<Script>({
+constexpr auto rdma_endings = std::to_array<Script>({
     {reject, server, State::requested},
     {disconnect, client, State::established},
     {disconnect, server, State::established},
@@ -38,14 +39,47 @@ constexpr auto fleeting_scripts = std::to_array<Script>({
     {destroy, server, State::established},
 });
 
+constexpr auto ib_stalls = std::to_array<Script>({
+    {stall, client, State::idle},
+    {stall, server, State::requested},
+    {stall, client, State::responded},
+    {stall, server, State::disconnected},
+});
+
+constexpr auto ib_endings = std::to_array<Script>({
+    {reject, server, State::requested},
+    {reject, client, State::responded},
+    {disconnect, client, State::established},
+    {disconnect, server, State::established},
+    {destroy, client, State::connecting},
+    {destroy, client, State::responded},
+    {destroy, client, State::established},
+    {destroy, client, State::disconnecting},
+    {destroy, server, State::requested},
+    {destroy, server, State::accepting},
+    {destroy, server, State::established},
+    {destroy, server, State::disconnected},
+});
+
+using Scripts = std::span<const Script>;
+
+Scripts stall_scripts(Api api) {
+    return api == Api::rdma_ucm ? Scripts(rdma_stalls) : Scripts(ib_stalls);
+}
+
+Scripts fleeting_scripts(Api api) {
+    return api == Api::rdma_ucm ? Scripts(rdma_endings) : Scripts(ib_endings);
+}
+
 constexpr unsigned longest_delay_ms = 20;
 constexpr std::string_view magic = "hawser";
 
-// Keeps the streams of the four kinds of plan apart.
+// Keeps the streams of the four kinds of plan, and of the APIs, apart.
 enum class Kind : uint8_t { lasting, stalled, bystander, fleeting };
 
 Plan draw(const Planner& planner, Kind kind, uint64_t index) {
-    Random random{planner.seed, planner.cycle, planner.worker, static_cast<uint64_t>(kind), index};
+    const uint64_t stream = static_cast<uint64_t>(planner.api) << 8 | static_cast<uint64_t>(kind);
+    Random random{planner.seed, planner.cycle, planner.worker, stream, index};
     Plan plan{};
     plan.token = random.next();
     plan.cycle = planner.cycle;
@@ -57,9 +91,11 @@ Plan draw(const Planner& planner, Kind kind, uint64_t index) {
     plan.keeps_ended = random.one_in(3);
     plan.quick_to_go = random.one_in(4);
     if (kind == Kind::fleeting) {
-        plan.script = fleeting_scripts.at(random.below(fleeting_scripts.size()));
+        const Scripts scripts = fleeting_scripts(planner.api);
+        plan.script = scripts[random.below(scripts.size())];
         plan.delay_ms = random.one_in(2) ? 0 : 1 + random.below(longest_delay_ms);
     }
+    plan.asks_for_time = planner.api == Api::ib_ucm && random.one_in(4);
     return plan;
 }
 
@@ -67,7 +103,7 @@ uint8_t next_worker(const Planner& planner) {
     return (planner.worker + 1) % planner.workers;
 }
 
-template <typename Scripts> bool among(const Scripts& scripts, const Script& script) {
+bool among(Scripts scripts, const Script& script) {
     return std::find(scripts.begin(), scripts.end(), script) != scripts.end();
 }
 
@@ -85,6 +121,7 @@ template <typename AnyPlan, typename Field> void each_field(AnyPlan& plan, Field
     field(plan.binds_first);
     field(plan.keeps_ended);
     field(plan.quick_to_go);
+    field(plan.asks_for_time);
 }
 
 } // namespace
@@ -94,6 +131,12 @@ bool Plan::client_hangs_up() const {
     // while accepting, an established client cannot count on hearing of it.
     return script.stage == State::disconnecting || script.stage == State::disconnected ||
            script.stage == State::accepting;
+}
+
+uint64_t Plan::service_id() const {
+    return stress::service_id(destination.address().port(),
+                              destination.wildcard ? static_cast<uint16_t>(token)
+                                                   : static_cast<uint16_t>(destination.host));
 }
 
 State Plan::client_rest() const {
@@ -140,8 +183,9 @@ std::optional<Plan> Plan::decode(std::string_view data) {
         }
         field = static_cast<Field>(value);
     });
-    const bool known_script = plan.script == keep_script || among(stall_scripts, plan.script) ||
-                              among(fleeting_scripts, plan.script);
+    const bool known_script = plan.script == keep_script || among(rdma_stalls, plan.script) ||
+                              among(rdma_endings, plan.script) || among(ib_stalls, plan.script) ||
+                              among(ib_endings, plan.script);
     if (!data.starts_with(plan.encode()) || !known_script ||
         plan.destination.worker >= most_workers || plan.destination.host > Host::spare) {
         return std::nullopt;
@@ -168,9 +212,10 @@ std::vector<Plan> Planner::lasting(unsigned total) const {
 
 std::vector<Plan> Planner::stalls() const {
     std::vector<Plan> plans;
-    for (size_t index = worker; index < stall_scripts.size(); index += workers) {
+    const Scripts scripts = stall_scripts(api);
+    for (size_t index = worker; index < scripts.size(); index += workers) {
         Plan& plan = plans.emplace_back(draw(*this, Kind::stalled, index));
-        plan.script = stall_scripts.at(index);
+        plan.script = scripts[index];
         plan.binds_first = plan.binds_first || plan.script.stage == State::bound;
     }
     return plans;

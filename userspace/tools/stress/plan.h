@@ -37,15 +37,19 @@ struct Plan {
     uint32_t cycle;
     Destination destination;
     Script script;
-    uint8_t delay_ms; // From the stage to the action. The connection goes on meanwhile.
-    bool binds_first; // The client binds before it resolves.
-    bool keeps_ended; // The ids are kept for the removal after the connection has ended.
-    bool quick_to_go; // The ids are destroyed at their DEVICE_REMOVAL, not after everyone's.
+    uint8_t delay_ms;   // From the stage to the action. The connection goes on meanwhile.
+    bool binds_first;   // The client binds before it resolves.
+    bool keeps_ended;   // The ids are kept for the removal after the connection has ended.
+    bool quick_to_go;   // The ids are destroyed at their DEVICE_REMOVAL, not after everyone's.
+    bool asks_for_time; // The server first sends an MRA. Only ib_ucm can.
 
     bool operator==(const Plan&) const = default;
 
     // Whether the client disconnects as soon as it is established.
     bool client_hangs_up() const;
+
+    // What an ib_ucm client asks for.
+    uint64_t service_id() const;
 
     // Where the client of a stall comes to rest.
     State client_rest() const;
@@ -67,6 +71,7 @@ struct Planner {
     uint32_t cycle;
     unsigned worker;
     unsigned workers;
+    Api api = Api::rdma_ucm;
 
     // This worker's share of `total` lasting connections. Among all the workers' shares, every
     // listener on the target gets one, even if that makes more than `total`.

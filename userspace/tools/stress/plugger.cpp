@@ -37,7 +37,9 @@ void run_plugger(const Link& link, const DeviceFactory& make_device, Scoreboard&
             return uverbs_file(*spare);
         }
         if (phase == Phase::remove) {
-            board.load_at_removal = board.load();
+            for (Team& team : board.teams) {
+                team.load_at_removal = team.load();
+            }
             board.removing = true;
             target->remove();
             return {};

@@ -15,7 +15,7 @@ enum class Phase : uint8_t {
     connect, // Workers: make the lasting connections.
     churn,   // Workers: stall some connections, start and end others, and keep data moving.
     remove,  // Plugger: remove the target. The workers churn on.
-    release, // Workers: check each id's DEVICE_REMOVAL, destroy it, and close the uverbs file.
+    release, // Workers: check that each id has heard, destroy it, and close the uverbs file.
     verify,  // Workers: move data between the bystanders.
 };
 

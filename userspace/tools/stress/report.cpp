@@ -28,20 +28,34 @@ std::string to_text(const Finding& finding) {
     return text;
 }
 
-std::string removals(const Report& report) {
+std::string connections(const Totals& totals) {
+    return fmt::format("{} established, {} rejected, {} disconnected, {} destroyed",
+                       totals[Tally::established], totals[Tally::rejected],
+                       totals[Tally::disconnected], totals[Tally::destroyed]);
+}
+
+std::string removals(const Totals& totals) {
     std::string rows;
     uint64_t total = 0;
     for (size_t state = 0; state < state_count; state++) {
-        if (const uint64_t count = report.removed_in.at(state)) {
+        if (const uint64_t count = totals.removed_in.at(state)) {
             rows += fmt::format("  {:<17}{:>8}\n", name(static_cast<State>(state)), count);
             total += count;
         }
     }
     return fmt::format("Ids removed    {}, and {} unaccepted that get no event\n{}", total,
-                       report.tally(Tally::unaccepted), rows);
+                       totals[Tally::unaccepted], rows);
 }
 
 } // namespace
+
+Totals Report::totals() const {
+    Totals sum;
+    for (const Totals& part : by_api) {
+        sum.add(part);
+    }
+    return sum;
+}
 
 std::string_view Report::verdict() const {
     if (!findings.empty()) {
@@ -57,24 +71,29 @@ std::string_view name(Finding::Kind kind) {
 
 std::string to_text(const Report& report) {
     std::string text = fmt::format("Stack          {} on Linux {}\n"
+                                   "API            {}\n"
                                    "Cycles         {} in {:.1f} s\n",
-                                   to_string(report.stack), printable(report.kernel), report.cycles,
-                                   report.elapsed);
+                                   to_string(report.stack), printable(report.kernel),
+                                   report.options.api_name(), report.cycles, report.elapsed);
     if (const auto& least = report.least_load) {
         text += fmt::format("Each removal   began with at least {} connections, {} messages and {} "
                             "handshakes in flight\n",
                             least->established, least->exchanges, least->handshakes);
     }
+    const Totals totals = report.totals();
+    text += fmt::format("Connections    {}\n", connections(totals));
+    if (report.options.apis.size() > 1) {
+        for (const Api api : report.options.apis) {
+            text += fmt::format("  {:<13}{}\n", name(api), connections(report.totals(api)));
+        }
+    }
     text +=
-        fmt::format("Connections    {} established, {} rejected, {} disconnected, {} destroyed\n"
-                    "Requests       {} to wildcard listeners, {} to bound ones\n"
+        fmt::format("Requests       {} to wildcard listeners, {} to bound ones\n"
                     "Checked        {} events, {} messages, the kernel log{}\n",
-                    report.tally(Tally::established), report.tally(Tally::rejected),
-                    report.tally(Tally::disconnected), report.tally(Tally::destroyed),
-                    report.tally(Tally::wildcard_requests), report.tally(Tally::address_requests),
-                    report.tally(Tally::events), report.tally(Tally::messages),
+                    totals[Tally::wildcard_requests], totals[Tally::address_requests],
+                    totals[Tally::events], totals[Tally::messages],
                     report.objects_checked ? ", object counts" : " (stock has no object counts)");
-    text += removals(report);
+    text += removals(totals);
     for (const Finding& finding : report.findings) {
         text += "\n" + to_text(finding);
     }

@@ -33,6 +33,24 @@ struct Seconds {
     double audit = 0;
 };
 
+// The sum of some workers' scores.
+struct Totals {
+    std::array<uint64_t, tally_count> tallies{};
+    std::array<uint64_t, state_count> removed_in{};
+
+    uint64_t operator[](Tally which) const { return tallies.at(static_cast<size_t>(which)); }
+
+    // Takes a Score or Totals.
+    template <typename Other> void add(const Other& other) {
+        for (size_t tally = 0; tally < tally_count; tally++) {
+            tallies.at(tally) += other.tallies.at(tally);
+        }
+        for (size_t state = 0; state < state_count; state++) {
+            removed_in.at(state) += other.removed_in.at(state);
+        }
+    }
+};
+
 struct Report {
     Options options;
     Stack stack = Stack::none;
@@ -42,14 +60,14 @@ struct Report {
     uint32_t cycles = 0; // Those that were completed.
     double elapsed = 0;
     Seconds seconds;
-    std::optional<Load> least_load; // The least of each figure that any removal began with.
-    std::array<uint64_t, tally_count> tallies{};
-    std::array<uint64_t, state_count> removed_in{};
+    std::optional<Load> least_load; // The least of each figure, over removals and APIs.
+    std::array<Totals, api_count> by_api{};
 
     std::vector<Finding> findings;
     int signal = 0; // The one that interrupted the run.
 
-    uint64_t tally(Tally which) const { return tallies.at(static_cast<size_t>(which)); }
+    const Totals& totals(Api api) const { return by_api.at(static_cast<size_t>(api)); }
+    Totals totals() const;
 
     // "pass", "fail" or "interrupted".
     std::string_view verdict() const;

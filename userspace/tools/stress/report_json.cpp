@@ -57,14 +57,35 @@ Json least_load(const Report& report) {
             {"handshakes", report.least_load->handshakes}};
 }
 
-Json removed_by_state(const Report& report) {
+Json tallies(const Totals& totals) {
+    return {{"established", totals[Tally::established]},
+            {"rejected", totals[Tally::rejected]},
+            {"disconnected", totals[Tally::disconnected]},
+            {"destroyed", totals[Tally::destroyed]},
+            {"messages", totals[Tally::messages]},
+            {"events", totals[Tally::events]},
+            {"wildcard_requests", totals[Tally::wildcard_requests]},
+            {"address_requests", totals[Tally::address_requests]},
+            {"unaccepted_at_removal", totals[Tally::unaccepted]}};
+}
+
+Json removed_by_state(const Totals& totals) {
     Json states = Json::object();
     for (size_t state = 0; state < state_count; state++) {
-        if (const uint64_t count = report.removed_in.at(state)) {
+        if (const uint64_t count = totals.removed_in.at(state)) {
             states[std::string(name(static_cast<State>(state)))] = count;
         }
     }
     return states;
+}
+
+Json by_api(const Report& report) {
+    Json apis = Json::object();
+    for (const Api api : report.options.apis) {
+        apis[name(api)] = {{"totals", tallies(report.totals(api))},
+                           {"removed_by_state", removed_by_state(report.totals(api))}};
+    }
+    return apis;
 }
 
 } // namespace
@@ -77,6 +98,7 @@ std::string to_json(const Report& report) {
         {"seed", report.options.seed},
         {"stack", to_string(report.stack)},
         {"kernel", printable(report.kernel)},
+        {"api", report.options.api_name()},
         {"workers", report.options.workers},
         {"connections", report.options.connections},
         {"cycles", report.cycles},
@@ -88,17 +110,9 @@ std::string to_json(const Report& report) {
           {"remove", rounded(report.seconds.remove)},
           {"audit", rounded(report.seconds.audit)}}},
         {"least_at_removal", least_load(report)},
-        {"totals",
-         {{"established", report.tally(Tally::established)},
-          {"rejected", report.tally(Tally::rejected)},
-          {"disconnected", report.tally(Tally::disconnected)},
-          {"destroyed", report.tally(Tally::destroyed)},
-          {"messages", report.tally(Tally::messages)},
-          {"events", report.tally(Tally::events)},
-          {"wildcard_requests", report.tally(Tally::wildcard_requests)},
-          {"address_requests", report.tally(Tally::address_requests)},
-          {"unaccepted_at_removal", report.tally(Tally::unaccepted)}}},
-        {"removed_by_state", removed_by_state(report)},
+        {"totals", tallies(report.totals())},
+        {"removed_by_state", removed_by_state(report.totals())},
+        {"by_api", by_api(report)},
         {"object_counts_checked", report.objects_checked},
         {"findings", findings(report)},
     };

@@ -38,7 +38,7 @@ private:
     void run_cycle();
     void step(Phase phase, std::string_view what);
     void remove_target(const std::string& uverbs_file);
-    void check_load(const Load& load);
+    void check_load(Api api);
     void audit(const Counts& baseline);
     void finish();
     void lap(double& total);
@@ -122,17 +122,20 @@ void Supervisor::run_cycle() {
 
 // The kernel takes a device from its clients in turn, the connection manager before ib_uverbs,
 // which deletes the device's file and then waits for it to be closed. So once the file is gone,
-// an id that has no DEVICE_REMOVAL will get none in time, and none can get a second.
+// an id that has not heard of the removal will not hear in time, and none can hear again.
 void Supervisor::remove_target(const std::string& uverbs_file) {
     crew_.tell_plugger(Phase::remove);
     crew_.await("the connection manager was letting go of the device",
                 [&] { return board_->removing && !path_exists(uverbs_file); });
-    check_load(board_->load_at_removal);
+    for (const Api api : options_.apis) {
+        check_load(api);
+    }
     step(Phase::release, "destroying the ids of the removed device");
     crew_.await_plugger("removing the device");
 }
 
-void Supervisor::check_load(const Load& load) {
+void Supervisor::check_load(Api api) {
+    const Load& load = board_->of(api).load_at_removal;
     const Load least = report_.least_load.value_or(load);
     report_.least_load = {std::min(least.established, load.established),
                           std::min(least.exchanges, load.exchanges),
@@ -141,8 +144,8 @@ void Supervisor::check_load(const Load& load) {
         load.handshakes < 1) {
         crew_.record(Finding::Kind::error,
                      fmt::format("the removal began with only {} connections, {} messages and {} "
-                                 "handshakes in flight",
-                                 load.established, load.exchanges, load.handshakes));
+                                 "handshakes in flight on {}",
+                                 load.established, load.exchanges, load.handshakes, name(api)));
         throw Stop();
     }
 }
@@ -169,12 +172,9 @@ void Supervisor::finish() {
     crew_.scan_kernel_log();
 
     report_.elapsed = seconds_since(start_);
-    for (const Score& score : board_->scores) {
-        for (size_t tally = 0; tally < tally_count; tally++) {
-            report_.tallies.at(tally) += score.tallies.at(tally);
-        }
-        for (size_t state = 0; state < state_count; state++) {
-            report_.removed_in.at(state) += score.removed_in.at(state);
+    for (size_t api = 0; api < api_count; api++) {
+        for (const Score& score : board_->teams.at(api).scores) {
+            report_.by_api.at(api).add(score);
         }
     }
 }
@@ -186,10 +186,9 @@ void Supervisor::lap(double& total) {
 
 void Supervisor::show_progress() {
     if (progress_.due()) {
-        progress_.show(fmt::format("{:.0f} s: {}{} cycles done, {} connections up",
-                                   seconds_since(start_), report_.cycles,
-                                   options_.cycles ? fmt::format(" of {}", *options_.cycles) : "",
-                                   board_->load().established));
+        progress_.show(fmt::format(
+            "{:.0f} s: {}{} cycles done, {} connections up", seconds_since(start_), report_.cycles,
+            options_.cycles ? fmt::format(" of {}", *options_.cycles) : "", board_->established()));
     }
 }
 
@@ -198,14 +197,14 @@ void Supervisor::show_progress() {
 Report run(const Options& options, const DeviceFactory& make_device) {
     Report report;
     report.options = options;
-    report.stack = check_environment();
+    report.stack = check_environment(options.apis);
     report.objects_checked = report.stack != Stack::stock;
     utsname system{};
     check(uname(&system), "uname");
     report.kernel = system.release;
 
-    fmt::print(stderr, "Seed {}: {} stack, {} connections, {} workers\n", options.seed,
-               to_string(report.stack), options.connections, options.workers);
+    fmt::print(stderr, "Seed {}: {} stack, {} connections, {} workers, API {}\n", options.seed,
+               to_string(report.stack), options.connections, options.workers, options.api_name());
     Supervisor(report, make_device).run();
     return report;
 }

@@ -7,7 +7,7 @@
 
 namespace hawser::stress {
 
-Load Scoreboard::load() const {
+Load Team::load() const {
     Load total;
     for (const Score& score : scores) {
         total.established += score.established;
@@ -17,10 +17,20 @@ Load Scoreboard::load() const {
     return total;
 }
 
+int Scoreboard::established() const {
+    int total = 0;
+    for (const Team& team : teams) {
+        total += team.load().established;
+    }
+    return total;
+}
+
 uint64_t Scoreboard::progress() const {
     uint64_t total = 0;
-    for (const Score& score : scores) {
-        total += score.progress;
+    for (const Team& team : teams) {
+        for (const Score& score : team.scores) {
+            total += score.progress;
+        }
     }
     return total;
 }

@@ -47,16 +47,24 @@ struct Score {
     void count_removal(State state) { removed_in.at(static_cast<size_t>(state))++; }
 };
 
-struct Scoreboard {
+// The workers of one API.
+struct Team {
     std::array<Score, most_workers> scores;
-
-    // Set by the plugger just before it removes the target, and cleared before it adds it.
-    std::atomic<bool> removing;
 
     // Written by the plugger before it sets `removing`.
     Load load_at_removal;
 
     Load load() const;
+};
+
+struct Scoreboard {
+    std::array<Team, api_count> teams;
+
+    // Set by the plugger just before it removes the target, and cleared before it adds it.
+    std::atomic<bool> removing;
+
+    Team& of(Api api) { return teams.at(static_cast<size_t>(api)); }
+    int established() const;
     uint64_t progress() const;
 
     // A zeroed scoreboard that children share once they are forked.

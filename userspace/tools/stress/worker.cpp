@@ -4,13 +4,11 @@
 #include <poll.h>
 
 #include <algorithm>
-#include <list>
 #include <map>
 #include <set>
 
 #include "lib/error.h"
-#include "tools/stress/connection.h"
-#include "tools/stress/listener.h"
+#include "tools/stress/frontend.h"
 #include "tools/stress/protocol.h"
 #include "tools/stress/random.h"
 
@@ -25,47 +23,38 @@ constexpr uint64_t fleeting_quota = 8; // These first ones must end before the r
 constexpr size_t exchange_window = 2;  // Lasting connections with a message under way.
 constexpr int batch = 32;              // Events or completions taken in one turn.
 
-// A worker's listeners on one device, and what its QPs there share.
-struct Site {
-    Site(const cm::Channel& channel, unsigned worker, unsigned workers,
-         std::initializer_list<Host> hosts) {
-        for (const Host host : hosts) {
-            listeners.emplace_back(channel, Post{worker, host});
-        }
-        // Room for every worker's window to come here, and for a batch of flushed QPs.
-        resources.emplace(listeners.front().id(), 4 * (batch + connect_window * (workers + 1)));
-    }
-
-    std::list<Listener> listeners;
-    std::optional<DeviceResources> resources;
-};
-
-class Worker {
+class Worker final : public Keeper {
 public:
-    Worker(const Link& link, const Options& options, unsigned index, Scoreboard& board)
+    Worker(const Link& link, const Options& options, Api api, unsigned index, Scoreboard& board)
         : link_(link), options_(options), board_(board),
-          score_(board.scores.at(index)), planner_{options.seed, 0, index, options.workers} {}
+          score_(board.of(api).scores.at(index)), planner_{options.seed, 0, index, options.workers,
+                                                           api} {}
 
     // Returns when the link closes.
     void run();
 
+    const Planner& planner() const override { return planner_; }
+    Score& score() const override { return score_; }
+    bool target_removing() const override { return board_.removing; }
+    Connection::Context make_context(const Plan& plan) override;
+    void serve(std::unique_ptr<Connection> connection) override;
+    void drive(Connection& connection, const std::function<void()>& input) override;
+
 private:
     bool turn();
+    void open(Place place);
     void obey(const Order& order);
     void top_up();
     void keep_data_moving();
     bool order_done() const;
     void release_target();
 
-    bool read_event();
-    Listener* find_listener(const rdma_cm_id* id);
-    void on_request(Listener& listener, const cm::Event& event);
-    bool read_completions(const Site& site);
+    bool read_completions(const DeviceResources& resources);
     void run_timers();
 
-    Connection& create(cm::Id id, Side side, const Plan& plan);
-    uint64_t start_client(const Plan& plan, bool awaited);
-    template <typename Input> void drive(Connection& connection, Input input);
+    void start(std::unique_ptr<Connection> connection);
+    void start_client(const Plan& plan, bool awaited);
+    Connection* find(uint64_t serial) const;
     void add_load(const Load& load, int sign);
 
     const Link& link_;
@@ -79,11 +68,10 @@ private:
     bool completions_left_ = false;
 
     // In the reverse of the order in which they must go.
-    std::optional<cm::Channel> channel_;
-    std::optional<Listener> wildcard_;
-    std::optional<Site> spare_;
-    std::optional<Site> target_;
-    std::map<uint64_t, Connection> connections_;
+    std::unique_ptr<Frontend> frontend_;
+    std::optional<DeviceResources> spare_;
+    std::optional<DeviceResources> target_;
+    std::map<uint64_t, std::unique_ptr<Connection>> connections_;
 
     // These hold serial numbers, which are never used twice.
     uint64_t next_serial_ = 0;
@@ -114,11 +102,13 @@ void Worker::run() {
 
 // Waits for input, and takes some of each kind so that none starves the others.
 bool Worker::turn() {
-    std::array<pollfd, 4> files = {{
+    const auto event_files = frontend_ ? frontend_->files() : std::array{-1, -1};
+    std::array<pollfd, 5> files = {{
         {link_.fd(), POLLIN, 0},
-        {channel_ ? channel_->fd() : -1, POLLIN, 0},
-        {spare_ ? spare_->resources->queue().fd() : -1, POLLIN, 0},
-        {target_ ? target_->resources->queue().fd() : -1, POLLIN, 0},
+        {event_files[0], POLLIN, 0},
+        {event_files[1], POLLIN, 0},
+        {spare_ ? spare_->queue().fd() : -1, POLLIN, 0},
+        {target_ ? target_->queue().fd() : -1, POLLIN, 0},
     }};
     long timeout = completions_left_ ? 0 : -1;
     if (!completions_left_ && !timers_.empty()) {
@@ -134,12 +124,15 @@ bool Worker::turn() {
         }
         return message.has_value();
     }
-    for (int taken = 0; files[1].revents != 0 && taken < batch && read_event(); taken++) {
+    for (size_t index = 0; index < event_files.size(); index++) {
+        const bool ready = files.at(1 + index).revents != 0;
+        for (int taken = 0; ready && taken < batch && frontend_->read_event(index); taken++) {
+        }
     }
     completions_left_ = false;
-    for (const auto& [site, file] : {std::pair{&spare_, files[2]}, std::pair{&target_, files[3]}}) {
+    for (const auto& [site, file] : {std::pair{&spare_, files[3]}, std::pair{&target_, files[4]}}) {
         if (file.revents != 0) {
-            (*site)->resources->queue().arm();
+            (*site)->queue().arm();
         }
         if (*site && read_completions(**site)) {
             completions_left_ = true;
@@ -147,6 +140,12 @@ bool Worker::turn() {
     }
     run_timers();
     return true;
+}
+
+void Worker::open(Place place) {
+    // Room for every worker's window to come here, and for a batch of flushed QPs.
+    const size_t completions = 4 * (batch + connect_window * (planner_.workers + 1));
+    (place == Place::target ? target_ : spare_).emplace(frontend_->open(place), completions);
 }
 
 void Worker::obey(const Order& order) {
@@ -157,17 +156,15 @@ void Worker::obey(const Order& order) {
 
     switch (phase_) {
     case Phase::prepare:
-        channel_.emplace();
-        wildcard_.emplace(*channel_, Post{planner_.worker, std::nullopt});
-        spare_.emplace(*channel_, planner_.worker, planner_.workers,
-                       std::initializer_list<Host>{Host::spare});
+        frontend_ =
+            planner_.api == Api::ib_ucm ? make_ib_frontend(*this) : make_rdma_frontend(*this);
+        open(Place::spare);
         break;
     case Phase::settle:
         unstarted_ = planner_.bystanders();
         break;
     case Phase::listen:
-        target_.emplace(*channel_, planner_.worker, planner_.workers,
-                        std::initializer_list<Host>{Host::target_first, Host::target_second});
+        open(Place::target);
         break;
     case Phase::connect:
         unstarted_ = planner_.lasting(options_.connections);
@@ -181,8 +178,8 @@ void Worker::obey(const Order& order) {
         release_target();
         break;
     case Phase::verify:
-        for (auto& [serial, bystander] : connections_) {
-            drive(bystander, [](Connection& it) { it.exchange(); });
+        for (const auto& entry : connections_) {
+            drive(*entry.second, [&] { entry.second->exchange(); });
         }
         break;
     default:
@@ -192,18 +189,14 @@ void Worker::obey(const Order& order) {
 
 void Worker::top_up() {
     while (!unstarted_.empty() && awaited_.size() < connect_window) {
-        const uint64_t serial = start_client(unstarted_.back(), true);
+        start_client(unstarted_.back(), true);
         unstarted_.pop_back();
-        if (phase_ == Phase::connect) {
-            lasting_.push_back(serial);
-        }
     }
     if (phase_ != Phase::churn) {
         return;
     }
     // New connections race with the removal, but stop once it has reached this worker's listeners.
-    while (fleeting_.size() < fleeting_window &&
-           target_->listeners.back().model().state() != State::removed) {
+    while (fleeting_.size() < fleeting_window && !frontend_->target_removed()) {
         const uint64_t index = fleeting_started_++;
         start_client(planner_.fleeting(index), index < fleeting_quota);
         if (index >= fleeting_quota && board_.removing) {
@@ -217,9 +210,8 @@ void Worker::keep_data_moving() {
     size_t next = random_.below(lasting_.size());
     for (size_t tries = 0; tries < 2 * exchange_window && exchanging_.size() < exchange_window;
          tries++, next++) {
-        const auto found = connections_.find(lasting_[next % lasting_.size()]);
-        if (found != connections_.end()) {
-            drive(found->second, [](Connection& it) { it.exchange(); });
+        if (Connection* connection = find(lasting_[next % lasting_.size()])) {
+            drive(*connection, [&] { connection->exchange(); });
         }
     }
 }
@@ -236,13 +228,12 @@ bool Worker::order_done() const {
 
 // The connection manager is done with the target, so each event that it will ever give is queued.
 void Worker::release_target() {
-    while (read_event()) {
-    }
-    for (const Listener& listener : target_->listeners) {
-        listener.model().device_gone();
+    for (size_t index = 0; index < Frontend::most_files; index++) {
+        while (frontend_->files().at(index) >= 0 && frontend_->read_event(index)) {
+        }
     }
     for (auto next = connections_.begin(); next != connections_.end();) {
-        const Connection& connection = next->second;
+        const Connection& connection = *next->second;
         if (!connection.plan().destination.on_target()) {
             ++next;
             continue;
@@ -260,73 +251,18 @@ void Worker::release_target() {
     exchanging_.clear();
     timers_.clear();
     target_.reset();
-    cm::release_removed_devices();
-}
-
-// False if there was none.
-bool Worker::read_event() {
-    const std::optional<cm::Event> event = channel_->get_event();
-    if (!event) {
-        return false;
-    }
-    score_.count(Tally::events);
-    if (event->type == RDMA_CM_EVENT_DEVICE_REMOVAL) {
-        score_.progress++;
-    }
-
-    const bool request = event->type == RDMA_CM_EVENT_CONNECT_REQUEST;
-    const rdma_cm_id* owner = request ? event->listen_id : event->id;
-    Listener* listener = find_listener(owner);
-    if (listener == nullptr) {
-        drive(*static_cast<Connection*>(owner->context),
-              [&](Connection& it) { it.on_event(*event); });
-    } else if (request) {
-        on_request(*listener, *event);
-    } else {
-        // DEVICE_REMOVAL is the only other event that the model lets a listener have.
-        listener->on_event(*event, board_.removing);
-        score_.count_removal(State::listening);
-    }
-    return true;
-}
-
-Listener* Worker::find_listener(const rdma_cm_id* id) {
-    for (std::optional<Site>* site : {&spare_, &target_}) {
-        if (!*site) {
-            continue;
-        }
-        for (Listener& listener : (*site)->listeners) {
-            if (listener.id().get() == id) {
-                return &listener;
-            }
-        }
-    }
-    return wildcard_->id().get() == id ? &*wildcard_ : nullptr;
-}
-
-void Worker::on_request(Listener& listener, const cm::Event& event) {
-    cm::Id id = cm::Id::adopt(event.id);
-    listener.on_event(event, board_.removing);
-    const char* device = id->verbs != nullptr ? ibv_get_device_name(id->verbs->device) : "(none)";
-    const Plan plan =
-        check_arrival(listener.post(), planner_.cycle, {event.data, id.source(), device});
-    if (plan.destination.on_target()) {
-        score_.count(plan.destination.wildcard ? Tally::wildcard_requests
-                                               : Tally::address_requests);
-    }
-    drive(create(std::move(id), Side::server, plan), [](Connection& it) { it.start(); });
+    frontend_->close_target();
 }
 
 // True if more may be waiting.
-bool Worker::read_completions(const Site& site) {
+bool Worker::read_completions(const DeviceResources& resources) {
     for (int taken = 0; taken < 4 * batch; taken++) {
-        const std::optional<ibv_wc> completion = site.resources->queue().poll();
+        const std::optional<ibv_wc> completion = resources.queue().poll();
         if (!completion) {
             return false;
         }
-        const auto found = connections_.find(DataPath::serial_of(*completion));
-        if (found != connections_.end()) {
-            drive(found->second, [&](Connection& it) { it.on_completion(*completion); });
+        if (Connection* connection = find(DataPath::serial_of(*completion))) {
+            drive(*connection, [&] { connection->on_completion(*completion); });
         }
     }
     return true;
@@ -334,42 +270,62 @@ bool Worker::read_completions(const Site& site) {
 
 void Worker::run_timers() {
     while (!timers_.empty() && timers_.begin()->first <= Clock::now()) {
-        const auto found = connections_.find(timers_.extract(timers_.begin()).mapped());
-        if (found != connections_.end()) {
-            drive(found->second, [](Connection& it) { it.on_timer(); });
+        if (Connection* connection = find(timers_.extract(timers_.begin()).mapped())) {
+            drive(*connection, [&] { connection->on_timer(); });
         }
     }
 }
 
-Connection& Worker::create(cm::Id id, Side side, const Plan& plan) {
-    std::optional<Site>& site = plan.destination.on_target() ? target_ : spare_;
-    if (!site) {
-        throw Violation("request " + plan.describe() + " came after its device was removed");
-    }
-    const uint64_t serial = next_serial_++;
-    const Connection::Context context{*site->resources, score_, board_.removing};
-    return connections_.try_emplace(serial, context, std::move(id), serial, side, plan)
-        .first->second;
+Connection* Worker::find(uint64_t serial) const {
+    const auto found = connections_.find(serial);
+    return found != connections_.end() ? found->second.get() : nullptr;
 }
 
-uint64_t Worker::start_client(const Plan& plan, bool awaited) {
-    Connection& connection = create(cm::Id(*channel_), Side::client, plan);
-    const uint64_t serial = connection.serial();
+Connection::Context Worker::make_context(const Plan& plan) {
+    std::optional<DeviceResources>& resources = plan.destination.on_target() ? target_ : spare_;
+    if (!resources) {
+        throw Violation("request " + plan.describe() + " came after its device was removed");
+    }
+    return {*resources, score_, board_.removing, next_serial_++};
+}
+
+void Worker::start(std::unique_ptr<Connection> connection) {
+    Connection& started = *connection;
+    connections_.emplace(started.serial(), std::move(connection));
+    drive(started, [&] { started.start(); });
+}
+
+void Worker::serve(std::unique_ptr<Connection> connection) {
+    const Destination& destination = connection->plan().destination;
+    if (destination.on_target()) {
+        score_.count(destination.wildcard ? Tally::wildcard_requests : Tally::address_requests);
+    }
+    start(std::move(connection));
+}
+
+void Worker::start_client(const Plan& plan, bool awaited) {
+    std::unique_ptr<Connection> connection = frontend_->make_client(plan);
+    if (!connection) {
+        return;
+    }
+    const uint64_t serial = connection->serial();
     if (awaited) {
         awaited_.insert(serial);
+    }
+    if (phase_ == Phase::connect) {
+        lasting_.push_back(serial);
     }
     if (plan.script.action != Action::keep && plan.script.action != Action::stall) {
         fleeting_.insert(serial);
     }
-    drive(connection, [](Connection& it) { it.start(); });
-    return serial;
+    start(std::move(connection));
 }
 
-// Gives a connection one input, and brings the worker's books up to date. It may destroy it.
-template <typename Input> void Worker::drive(Connection& connection, Input input) {
+// Also brings the worker's books up to date.
+void Worker::drive(Connection& connection, const std::function<void()>& input) {
     const uint64_t serial = connection.serial();
     add_load(connection.load(), -1);
-    input(connection);
+    input();
 
     if (const auto delay = connection.take_timer()) {
         timers_.emplace(Clock::now() + *delay, serial);
@@ -398,15 +354,17 @@ void Worker::add_load(const Load& load, int sign) {
 
 } // namespace
 
-void run_worker(const Link& link, const Options& options, unsigned index, Scoreboard& board) {
-    Worker worker(link, options, index, board);
+void run_worker(const Link& link, const Options& options, Api api, unsigned index,
+                Scoreboard& board) {
+    Worker worker(link, options, api, index, board);
+    const std::string prefix = api == Api::ib_ucm ? "ib_ucm: " : "";
     try {
         worker.run();
         return;
     } catch (const Violation& violation) {
-        link.send(Reply{Outcome::violation, violation.what()}.encode());
+        link.send(Reply{Outcome::violation, prefix + violation.what()}.encode());
     } catch (const std::exception& error) {
-        link.send(Reply{Outcome::error, error.what()}.encode());
+        link.send(Reply{Outcome::error, prefix + error.what()}.encode());
     }
     // The ids stay until the run ends. Otherwise the other workers would report their loss.
     while (link.receive()) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-// A process that listens, connects and checks through librdmacm, for the whole of a run.
+// A process that listens, connects and checks through one API, for the whole of a run.
 #pragma once
 
 #include "lib/child.h"
@@ -9,6 +9,7 @@
 namespace hawser::stress {
 
 // Follows the supervisor's orders until the link closes.
-void run_worker(const Link& link, const Options& options, unsigned index, Scoreboard& board);
+void run_worker(const Link& link, const Options& options, Api api, unsigned index,
+                Scoreboard& board);
 
 } // namespace hawser::stress
