@@ -17,7 +17,7 @@ help:
 	@echo 'make demo        a minute of connections and hot-unplug, in a guest'
 	@echo 'make test        the unit tests, then the guest suites on Linux 6.1 and 6.12'
 	@echo 'make test-debug  the guest suites under KASAN, lockdep and kmemleak'
-	@echo 'make soak        200 unplug cycles on each kernel, and 20 on the debug kernel'
+	@echo 'make soak        200 unplug cycles on each kernel, and on the debug kernel with both ABIs'
 	@echo 'make lint        every style check and static check'
 	@echo 'make modules     build the modules for the running kernel, or for KDIR=DIR'
 	@echo 'make clean       remove what was built, but not the cache of kernels'
@@ -42,7 +42,8 @@ soak: harness
 	for kernel in $(KERNELS); do \
 		$(VM) --kernel $$kernel --slub-debug --timeout 7200 -- $(STRESS) --cycles 200 || exit; \
 	done
-	$(VM) --kernel debug --kmemleak --timeout 7200 -- $(STRESS) --cycles 20
+	$(VM) --kernel debug --kmemleak --timeout 14400 -- \
+		sh -c 'modprobe ib_ucm && $(STRESS) --api both --cycles 200'
 
 lint: deps
 	@scripts/lint

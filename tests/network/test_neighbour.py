@@ -8,6 +8,7 @@ import pytest
 
 from network.resources import shown_ids
 from pysupport.commands import run
+from pysupport.deviations import deviates
 from pysupport.devices import soft_device
 from pysupport.waiting import scaled
 
@@ -46,6 +47,22 @@ def test_only_ids_routed_to_that_peer_are_told(device, clients, local, peer, bys
     assert {event.id for event in events} == affected
     assert {event.status for event in events} == {-errno.ETIMEDOUT}
     assert not clients.has_event()
+
+
+def test_an_entry_that_is_not_valid_says_nothing(device, clients):
+    local, peer, bystander = IPV4
+    set_mac(peer, 1)
+    set_mac(bystander, 2)
+    spared, witness = (clients.routed(local, host, PORT) for host in (peer, bystander))
+    run("ip", "neighbour", "delete", peer, "dev", LINK)
+    run("ip", "neighbour", "replace", peer, "dev", LINK, "nud", "incomplete")
+    run("ip", "neighbour", "replace", peer, "dev", LINK, "nud", "failed")
+    set_mac(bystander, 3)
+    if deviates("lost-neighbour"):
+        witness.expect("UNREACHABLE")
+        assert not clients.has_event()
+    else:
+        spared.expect("UNREACHABLE")
 
 
 def test_quick_changes_and_then_exit(device, clients):

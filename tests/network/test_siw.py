@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """iWARP, through the kernel's iw_cm and the software device siw."""
 
+import errno
+
 import pytest
 
 from network.rping import ping
 from pysupport.commands import Background, run
+from pysupport.deviations import deviates
 from pysupport.devices import soft_device
 from pysupport.servers import server
 
@@ -48,5 +51,23 @@ def test_only_a_wildcard_listener_outlives_the_device(device, servers):
         child = servers.expect("CONNECT_REQUEST").id
         assert child.route().source == (ADDRESS, PORT)
         child.reject()
+        assert client.wait() != 0
+        assert "RDMA_CM_EVENT_REJECTED" in client.output
+
+
+def test_a_request_is_answered_once(device, servers):
+    def refused(call):
+        with pytest.raises(OSError) as refusal:
+            call()
+        return refusal.value.errno == errno.EINVAL
+
+    listener = servers.listener(ADDRESS, PORT)
+    with Background("rping", "-c", "-a", ADDRESS, "-p", PORT) as client:
+        child = servers.expect("CONNECT_REQUEST").id
+        assert refused(listener.reject)
+        assert refused(child.accept)  # its QP number is made up
+        if deviates("clean-refusal"):
+            child.reject()
+        assert refused(child.reject) and refused(child.accept)
         assert client.wait() != 0
         assert "RDMA_CM_EVENT_REJECTED" in client.output
