@@ -76,7 +76,7 @@ static void iucm_lookup_done(int status, struct sockaddr *src, struct rdma_dev_a
 static int iucm_find_neighbour(struct iucm_device *dev, const struct ib_gid_attr *sgid,
 			       struct sa_path_rec *path)
 {
-	struct iucm_lookup lookup = { dev, { .sgid_attr = sgid }, -EINPROGRESS };
+	struct iucm_lookup lookup = { dev, { .net = &init_net, .sgid_attr = sgid }, -EINPROGRESS };
 	union iucm_ip src, dst;
 	int ret;
 

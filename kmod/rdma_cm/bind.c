@@ -25,6 +25,9 @@ static int cma_bind_device(struct cma_id *id)
 
 	if (cma_addr_is_any(src))
 		return 0;
+	/* With ipv6.disable=1, the table that ib_core would search does not exist. */
+	if (cma_family(id) == AF_INET6 && !ipv6_mod_enabled())
+		return -EAFNOSUPPORT;
 
 	if (cma_addr_is_link_local(src)) {
 		if (!src->in6.sin6_scope_id)

@@ -63,7 +63,7 @@ static bool cma_routed_v6(const struct cma_request *req)
 	struct rt6_info *route;
 	bool routed;
 
-	if (!IS_ENABLED(CONFIG_IPV6))
+	if (!ipv6_mod_enabled())
 		return false;
 
 	route = rt6_lookup(dev_net(req->netdev), &req->remote.in6.sin6_addr,

@@ -16,7 +16,7 @@
  * @id: who asked; counted until the answer, which comes even after a cancel
  * @sa_query: for cancelling; under cma_id.lock
  * @sa_id: likewise
- * @settled: answered or cancelled, so those two may name another's query by now
+ * @ticket: its index in cma_path_queries; constant
  * @status: the result
  * @count: the number of @paths
  * @paths: the answer
@@ -25,11 +25,18 @@ struct cma_path_query {
 	struct cma_id *id;
 	struct ib_sa_query *sa_query;
 	int sa_id;
-	bool settled;
+	u32 ticket;
 	int status;
 	unsigned int count;
 	struct sa_path_rec paths[CMA_MAX_PATHS];
 };
+
+/*
+ * Unanswered queries. A cancel that crosses the answer makes ib_sa call back twice,
+ * so the context is a ticket, and only the first call finds anything.
+ */
+static DEFINE_XARRAY_ALLOC(cma_path_queries);
+static u32 cma_next_ticket; /* under the array's lock */
 
 static void cma_paths_free(struct rdma_route *route)
 {
@@ -74,10 +81,13 @@ static int cma_route_set(struct cma_id *id, const struct sa_path_rec *path)
 static void cma_path_query_done(int status, struct sa_path_rec *paths,
 				compat_sa_path_count count, void *context)
 {
-	struct cma_path_query *query = context;
-	struct cma_id *id = query->id;
+	struct cma_path_query *query = xa_erase(&cma_path_queries, (unsigned long)context);
+	struct cma_id *id;
 
-	WRITE_ONCE(query->settled, true);
+	if (!query)
+		return;
+
+	id = query->id;
 	query->status = status;
 	if (!status) {
 		query->count = min_t(unsigned int, count, CMA_MAX_PATHS);
@@ -126,12 +136,20 @@ int cma_route_by_sa(struct cma_id *id, unsigned long timeout_ms)
 		return -ENOMEM;
 
 	query->id = id;
+	ret = xa_alloc_cyclic(&cma_path_queries, &query->ticket, query, xa_limit_32b,
+			      &cma_next_ticket, GFP_KERNEL);
+	if (ret < 0) {
+		kfree(query);
+		return ret;
+	}
+
 	mask = cma_path_question(id, &question);
 	cma_id_get(id);
 	ret = ib_sa_path_rec_get(&cma_sa_client, id->pub.device, id->pub.port_num,
-				 &question, mask, timeout_ms, GFP_KERNEL,
-				 cma_path_query_done, query, &query->sa_query);
+				 &question, mask, timeout_ms, GFP_KERNEL, cma_path_query_done,
+				 (void *)(unsigned long)query->ticket, &query->sa_query);
 	if (ret < 0) {
+		xa_erase(&cma_path_queries, query->ticket);
 		cma_id_put(id);
 		kfree(query);
 		return ret;
@@ -148,11 +166,14 @@ void cma_route_cancel(struct cma_id *id)
 	struct cma_path_query *query = id->path_query;
 
 	lockdep_assert_held(&id->lock);
-	if (!query || READ_ONCE(query->settled))
+	if (!query)
 		return;
 
-	WRITE_ONCE(query->settled, true);
-	ib_sa_cancel_query(query->sa_id, query->sa_query);
+	/* ib_sa frees its query after the callback, which this lock holds up. */
+	xa_lock(&cma_path_queries);
+	if (xa_load(&cma_path_queries, query->ticket) == query)
+		ib_sa_cancel_query(query->sa_id, query->sa_query);
+	xa_unlock(&cma_path_queries);
 }
 
 static int cma_path_query_adopt(struct cma_id *id, const struct cma_path_query *query)
