@@ -7,7 +7,6 @@ import pytest
 
 from network.rping import ping
 from pysupport.commands import Background, run
-from pysupport.deviations import deviates
 from pysupport.devices import soft_device
 from pysupport.servers import server
 
@@ -65,9 +64,7 @@ def test_a_request_is_answered_once(device, servers):
     with Background("rping", "-c", "-a", ADDRESS, "-p", PORT) as client:
         child = servers.expect("CONNECT_REQUEST").id
         assert refused(listener.reject)
-        assert refused(child.accept)  # its QP number is made up
-        if deviates("clean-refusal"):
-            child.reject()
+        assert refused(child.accept)  # its QP number is made up, and the failure rejects
         assert refused(child.reject) and refused(child.accept)
         assert client.wait() != 0
         assert "RDMA_CM_EVENT_REJECTED" in client.output
