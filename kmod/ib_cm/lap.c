@@ -8,6 +8,9 @@
 
 #include "cm.h"
 
+/* A P_Key less its membership bit. */
+#define CM_PARTITION_MASK GENMASK(14, 0)
+
 static struct cm_av *cm_offer_create(struct cm_id *id, struct sa_path_rec *path)
 {
 	struct cm_av *offer;
@@ -101,10 +104,17 @@ int cm_lap_migrate(struct cm_id *id)
 	return 0;
 }
 
+/* A LAP has no P_Key, so the peer takes its path to be in the connection's partition. */
+static bool cm_lap_allowed(struct cm_id *id, const struct sa_path_rec *path)
+{
+	return cm_allows(id, CM_SEND_LAP) &&
+	       !((be16_to_cpu(path->pkey) ^ id->terms.pkey) & CM_PARTITION_MASK);
+}
+
 /**
  * ib_send_cm_lap() - offer the peer a new alternate path
  * @cm_id: an established id on an InfiniBand port, with no LAP unanswered
- * @alternate_path: the path; it may start at any port of the device
+ * @alternate_path: a path in the connection's partition, from any port of the device
  * @private_data: for the peer, or NULL
  * @private_data_len: at most IB_CM_LAP_PRIVATE_DATA_SIZE
  *
@@ -112,8 +122,8 @@ int cm_lap_migrate(struct cm_id *id)
  * ib_cm_init_qp_attr() for RTS gives what loads the path into the QP.
  *
  * Context: May sleep.
- * Return: 0; -EINVAL for too much private data, the wrong state or RoCE; or why
- * the path is unusable.
+ * Return: 0; -EINVAL for too much private data, the wrong state, another
+ * partition or RoCE; or why the path is unusable.
  */
 int ib_send_cm_lap(struct ib_cm_id *cm_id, struct sa_path_rec *alternate_path,
 		   const void *private_data, u8 private_data_len)
@@ -133,7 +143,7 @@ int ib_send_cm_lap(struct ib_cm_id *cm_id, struct sa_path_rec *alternate_path,
 	offer = cm_offer_create(id, alternate_path);
 
 	spin_lock_irq(&id->lock);
-	ret = cm_allows(id, CM_SEND_LAP) ? PTR_ERR_OR_ZERO(offer) : -EINVAL;
+	ret = cm_lap_allowed(id, alternate_path) ? PTR_ERR_OR_ZERO(offer) : -EINVAL;
 	if (!ret) {
 		offer->timeout = lap.alternate.ack_timeout;
 		swap(id->offer, offer);
