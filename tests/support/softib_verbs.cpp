@@ -137,6 +137,14 @@ int Qp::modify(const ib_uverbs_qp_attr& attributes) const {
     return send(verbs_.file_, IB_USER_VERBS_CMD_MODIFY_QP, change);
 }
 
+int Qp::attach(const ib_uverbs_ah_attr& group) const {
+    ib_uverbs_attach_mcast attach{};
+    std::memcpy(attach.gid, group.grh.dgid, sizeof(attach.gid));
+    attach.qp_handle = handle_;
+    attach.mlid = group.dlid;
+    return send(verbs_.file_, IB_USER_VERBS_CMD_ATTACH_MCAST, attach);
+}
+
 ib_uverbs_query_qp_resp Qp::query() const {
     ib_uverbs_query_qp query{};
     query.qp_handle = handle_;

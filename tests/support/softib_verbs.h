@@ -47,6 +47,8 @@ public:
 
     // Applies what INIT_QP_ATTR of either CM ABI gave, by its qp_attr_mask. Returns 0 or the errno.
     [[nodiscard]] int modify(const ib_uverbs_qp_attr& attributes) const;
+    // Attaches a UD QP to the group of a multicast_join event, until the file is closed.
+    [[nodiscard]] int attach(const ib_uverbs_ah_attr& group) const;
     ib_uverbs_query_qp_resp query() const;
 
 private:
