@@ -123,8 +123,8 @@ TEST_F(Route, DestroyCancelsTheQueryAndALateAnswerIsIgnored) {
     EXPECT_FALSE(client.readable());
 }
 
-TEST_F(Route, DestroyMayMeetTheAnswer) {
-    constexpr int rounds = 50;
+HAWSER_ONLY_TEST_F(Route, DestroyMayMeetTheAnswer, "route-cancel") {
+    constexpr int rounds = 200;
     const Address source = ib_address(left.port());
     const Address destination = service();
     for (int round = 0; round < rounds; ++round) {
