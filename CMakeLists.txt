@@ -10,6 +10,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra)
 
+# Most of the compiler's and clang-tidy's time goes on the same library headers in every file. So a
+# target's files are compiled as one, and their file-local names have to differ.
+option(CMAKE_UNITY_BUILD "Compile the files of each target together" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)

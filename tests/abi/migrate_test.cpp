@@ -11,7 +11,7 @@ namespace {
 
 using Migrate = GuestTest;
 
-constexpr int rounds = 40;
+constexpr int migrate_rounds = 40;
 
 int migrate(uint32_t handle, int from, const Channel& to) {
     uint32_t count = 0;
@@ -121,7 +121,7 @@ TEST_F(Migrate, EventsThatArriveMeanwhileAreSeenOnceAndInOrder) {
 TEST_F(Migrate, OfAMigrationAndADestroyOneWins) {
     const Channel from;
     const Channel to;
-    for (int round = 0; round < rounds; ++round) {
+    for (int round = 0; round < migrate_rounds; ++round) {
         Id id(from);
         check(id.resolve_addr(Address(first_ip, 7)));
         const uint32_t handle = id.release();
@@ -144,7 +144,7 @@ TEST_F(Migrate, OfAMigrationAndADestroyOneWins) {
 TEST_F(Migrate, OfTwoMigrationsOneWins) {
     const Channel from;
     const std::array<Channel, 2> targets;
-    for (int round = 0; round < rounds; ++round) {
+    for (int round = 0; round < migrate_rounds; ++round) {
         const uint32_t handle = Id(from).release();
         std::array<int, 2> errors{};
         race([&] { errors[0] = migrate(handle, from.fd(), targets[0]); },
@@ -159,7 +159,7 @@ TEST_F(Migrate, OfTwoMigrationsOneWins) {
 
 TEST_F(Migrate, ATargetClosedMeanwhileTakesTheIdWithItOrLeavesIt) {
     const Channel from;
-    for (int round = 0; round < rounds; ++round) {
+    for (int round = 0; round < migrate_rounds; ++round) {
         Channel to;
         const uint32_t handle = bound(from, Address(first_ip)).release();
         uint32_t count = 0;

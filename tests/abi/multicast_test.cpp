@@ -13,7 +13,7 @@ namespace {
 
 using Multicast = GuestTest;
 
-constexpr int rounds = 30;
+constexpr int join_rounds = 30;
 const Address group("233.252.0.9");
 
 // Whether any interface is in the group.
@@ -104,7 +104,7 @@ TEST_F(Multicast, AJoinThatIsLeftOrCannotReplyIsUndone) {
     Id id = bound(channel, Address("198.51.100.1"), datagrams);
     rdma_ucm_join_mcast faulting{unmapped_pointer, 1, id.handle(), group.size(), 0, {}};
     group.copy_to(&faulting.addr, sizeof(faulting.addr));
-    for (int round = 0; round < rounds; ++round) {
+    for (int round = 0; round < join_rounds; ++round) {
         EXPECT_EQ(id.leave(id.join(group).value()).value(), 0U);
         EXPECT_EQ(channel.send({RDMA_USER_CM_CMD_JOIN_MCAST, faulting, 4}), EFAULT);
         Id destroyed = bound(channel, Address("198.51.100.1"), datagrams);
@@ -120,7 +120,7 @@ TEST_F(Multicast, AJoinThatIsLeftOrCannotReplyIsUndone) {
 TEST_F(Multicast, OfTwoThreadsLeavingOneWins) {
     const Channel channel;
     const Id id = member(channel);
-    for (int round = 0; round < rounds; ++round) {
+    for (int round = 0; round < join_rounds; ++round) {
         const uint32_t handle = id.join(group).value();
         int first = 0;
         int second = 0;
@@ -134,7 +134,7 @@ TEST_F(Multicast, OfTwoThreadsLeavingOneWins) {
 TEST_F(Multicast, ALeaveThatRacesADestroySucceedsOrFindsItGone) {
     const Channel channel;
     const Id leaver(channel);
-    for (int round = 0; round < rounds; ++round) {
+    for (int round = 0; round < join_rounds; ++round) {
         Id id = member(channel);
         const uint32_t handle = id.join(group).value();
         int error = 0;

@@ -12,11 +12,11 @@ namespace {
 
 using Query = GuestTest;
 
-constexpr char untouched = '\xa5';
+constexpr char filler = '\xa5';
 
 // The whole buffer after a query with room for `out` bytes.
 std::string raw_query(const Id& id, uint32_t command, uint32_t option, uint16_t out) {
-    std::string reply(out, untouched);
+    std::string reply(out, filler);
     const rdma_ucm_query body{user_pointer(reply.data()), id.handle(), option};
     check(id.channel().send({command, body, out}));
     return reply;
@@ -117,9 +117,9 @@ TEST_F(Query, PathsAreCountedEvenIfNoneFits) {
     EXPECT_EQ(gid_text(&path.path_rec[6]), "::ffff:" + first_ip);
 
     EXPECT_EQ(paths(8), count);
-    EXPECT_EQ(paths(79), count + std::string(71, untouched));
+    EXPECT_EQ(paths(79), count + std::string(71, filler));
     EXPECT_EQ(paths(80), count + bytes_of(path));
-    EXPECT_EQ(paths(UINT16_MAX), count + bytes_of(path) + std::string(UINT16_MAX - 80, untouched));
+    EXPECT_EQ(paths(UINT16_MAX), count + bytes_of(path) + std::string(UINT16_MAX - 80, filler));
     const rdma_ucm_query small{unmapped_pointer, id.handle(), RDMA_USER_CM_QUERY_PATH};
     EXPECT_EQ(channel.send({RDMA_USER_CM_CMD_QUERY, small, 7}), ENOSPC);
 }

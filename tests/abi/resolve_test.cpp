@@ -9,7 +9,7 @@ namespace {
 
 using Resolve = GuestTest;
 
-constexpr int rounds = 30;
+constexpr int resolve_rounds = 30;
 
 TEST_F(Resolve, ChoosesTheSourceUnlessGivenOne) {
     const Channel channel;
@@ -66,7 +66,7 @@ TEST_F(Resolve, BothAddressesMustBeOfOneFamily) {
 TEST_F(Resolve, CanBeRetriedAsSoonAsItsErrorArrives) {
     const DummyNetdev no_rdma("abi_plain", {"198.51.100.1/24"});
     const Channel channel;
-    for (int round = 0; round < rounds; ++round) {
+    for (int round = 0; round < resolve_rounds; ++round) {
         Id id(channel);
         for (int attempt = 0; attempt < 3; ++attempt) {
             ASSERT_EQ(id.resolve_addr(Address("198.51.100.2", 7)), 0);
@@ -113,7 +113,7 @@ TEST_F(Resolve, AFailedRouteLeavesNoPathAndCanBeRetried) {
 
 TEST_F(Resolve, ARouteAskedForTooEarlyIsRefusedOrFollowsTheAddress) {
     const Channel channel;
-    for (int round = 0; round < rounds; ++round) {
+    for (int round = 0; round < resolve_rounds; ++round) {
         const Id id(channel);
         int route_error = 0;
         race([&] { check(id.resolve_addr(Address(first_ip, 7))); },
@@ -130,7 +130,7 @@ TEST_F(Resolve, ARouteAskedForTooEarlyIsRefusedOrFollowsTheAddress) {
 TEST_F(Resolve, OfTwoThreadsResolvingOneIdOneWins) {
     const Channel channel;
     const std::array destinations = {Address(first_ip, 7), Address(silent_ip, 8)};
-    for (int round = 0; round < rounds; ++round) {
+    for (int round = 0; round < resolve_rounds; ++round) {
         Id id(channel);
         std::array<int, 2> errors{};
         race([&] { errors[0] = id.resolve_addr(destinations[0]); },
@@ -146,7 +146,7 @@ TEST_F(Resolve, OfTwoThreadsResolvingOneIdOneWins) {
 
 TEST_F(Resolve, OfListenAndResolveOnOneIdOneWins) {
     const Channel channel;
-    for (int round = 0; round < rounds; ++round) {
+    for (int round = 0; round < resolve_rounds; ++round) {
         const Id id(channel);
         int listen_error = 0;
         int resolve_error = 0;

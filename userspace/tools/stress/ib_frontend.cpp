@@ -13,8 +13,8 @@
 namespace hawser::stress {
 namespace {
 
-struct Listener {
-    Listener(const ib_ucm::Channel& channel, uint64_t uid, const Post& where)
+struct IbListener {
+    IbListener(const ib_ucm::Channel& channel, uint64_t uid, const Post& where)
         : post(where), id(channel, uid), model(post.label(), State::idle) {
         const uint64_t service =
             service_id(post.address().port(), static_cast<uint16_t>(post.host.value_or(Host{})));
@@ -46,7 +46,7 @@ struct Site {
     std::string device;
     ib_ucm::Channel channel;
     cm::Domain domain;
-    std::deque<Listener> listeners; // Each has its position, from 1, as its uid.
+    std::deque<IbListener> listeners; // Each has its position, from 1, as its uid.
     IbConnection::Index connections;
     bool hung_up = false;
 };
@@ -121,7 +121,7 @@ void IbFrontend::on_request(Site& site, const ib_ucm::Event& event) {
         throw Violation(fmt::format("a request on {} for uid {}, which is no listener's",
                                     site.device, event.uid));
     }
-    Listener& listener = site.listeners[event.uid - 1];
+    IbListener& listener = site.listeners[event.uid - 1];
     ib_ucm::Id id = ib_ucm::Id::adopt(site.channel, event.id);
     listener.model.got(event.type(), {.removing = removing(site)});
 
@@ -172,7 +172,7 @@ std::unique_ptr<Connection> IbFrontend::make_client(const Plan& plan) {
 }
 
 void IbFrontend::close_target() {
-    for (const Listener& listener : target_->listeners) {
+    for (const IbListener& listener : target_->listeners) {
         listener.model.device_gone();
     }
     target_.reset();

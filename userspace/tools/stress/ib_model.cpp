@@ -13,7 +13,7 @@ namespace {
 using enum State;
 using enum ib_ucm::EventType;
 
-constexpr auto event_rules = std::to_array<EventRule<ib_ucm::EventType>>({
+constexpr auto ib_event_rules = std::to_array<EventRule<ib_ucm::EventType>>({
     {listening, req_received, Cause::always, listening},
 
     {connecting, mra_received, Cause::always, connecting},
@@ -41,7 +41,7 @@ constexpr auto event_rules = std::to_array<EventRule<ib_ucm::EventType>>({
     {timewait, timewait_exit, Cause::always, timewait_over},
 });
 
-constexpr auto call_rules = std::to_array<CallRule>({
+constexpr auto ib_call_rules = std::to_array<CallRule>({
     {idle, Call::listen, listening},
     {idle, Call::connect, connecting},
     {responded, Call::confirm, established},
@@ -59,7 +59,7 @@ void IbModel::called(Call call, int error, const Circumstances& now) {
     // The kernel refuses a call if the peer has moved the id on, in an event that is still unread.
     const bool overtaken = error == EINVAL && now.peer_leaves && state() != idle &&
                            (state() != disconnected || sent_dreq_);
-    follow_call(call_rules, call, error, overtaken || now.removing);
+    follow_call(ib_call_rules, call, error, overtaken || now.removing);
     sent_dreq_ = sent_dreq_ || state() == disconnecting;
 }
 
@@ -72,7 +72,7 @@ void IbModel::got(ib_ucm::EventType event, const Circumstances& now) {
     if (event == drep_received && !sent_dreq_) {
         fail_event(event_name, ", with no DREQ sent");
     }
-    follow_event(event_rules, event, event_name, now);
+    follow_event(ib_event_rules, event, event_name, now);
 }
 
 void IbModel::hung_up(const Circumstances& now) {

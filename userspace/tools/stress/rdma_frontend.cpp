@@ -12,8 +12,8 @@
 namespace hawser::stress {
 namespace {
 
-struct Listener {
-    Listener(const cm::Channel& channel, const Post& where)
+struct RdmaListener {
+    RdmaListener(const cm::Channel& channel, const Post& where)
         : post(where), id(channel), model(post.label(), State::idle) {
         const int bind_error = id.bind(post.address());
         // These are bound once, at the start, when a failure means that another program has the
@@ -48,14 +48,14 @@ public:
     void close_target() override;
 
 private:
-    Listener* find_listener(const rdma_cm_id* id);
-    void tell(Listener& listener, const cm::Event& event) const;
-    void on_request(Listener& listener, const cm::Event& event);
+    RdmaListener* find_listener(const rdma_cm_id* id);
+    void tell(RdmaListener& listener, const cm::Event& event) const;
+    void on_request(RdmaListener& listener, const cm::Event& event);
 
     Keeper& keeper_;
     cm::Channel channel_;
-    std::list<Listener> lasting_; // The wildcard's and the spare's.
-    std::list<Listener> target_;
+    std::list<RdmaListener> lasting_; // The wildcard's and the spare's.
+    std::list<RdmaListener> target_;
 };
 
 // librdmacm frees a domain with its device's last id, so it lives as long as the listeners.
@@ -82,7 +82,7 @@ bool RdmaFrontend::read_event(size_t /*index*/) {
 
     const bool request = event->type == RDMA_CM_EVENT_CONNECT_REQUEST;
     const rdma_cm_id* owner = request ? event->listen_id : event->id;
-    Listener* listener = find_listener(owner);
+    RdmaListener* listener = find_listener(owner);
     if (listener == nullptr) {
         auto& connection = *static_cast<RdmaConnection*>(owner->context);
         keeper_.drive(connection, [&] { connection.on_event(*event); });
@@ -96,9 +96,9 @@ bool RdmaFrontend::read_event(size_t /*index*/) {
     return true;
 }
 
-Listener* RdmaFrontend::find_listener(const rdma_cm_id* id) {
-    for (std::list<Listener>* listeners : {&lasting_, &target_}) {
-        for (Listener& listener : *listeners) {
+RdmaListener* RdmaFrontend::find_listener(const rdma_cm_id* id) {
+    for (std::list<RdmaListener>* listeners : {&lasting_, &target_}) {
+        for (RdmaListener& listener : *listeners) {
             if (listener.id.get() == id) {
                 return &listener;
             }
@@ -107,13 +107,13 @@ Listener* RdmaFrontend::find_listener(const rdma_cm_id* id) {
     return nullptr;
 }
 
-void RdmaFrontend::tell(Listener& listener, const cm::Event& event) const {
+void RdmaFrontend::tell(RdmaListener& listener, const cm::Event& event) const {
     listener.model.got(
         event.type, event.status,
         {.removing = keeper_.target_removing() && listener.post.host != Host::spare});
 }
 
-void RdmaFrontend::on_request(Listener& listener, const cm::Event& event) {
+void RdmaFrontend::on_request(RdmaListener& listener, const cm::Event& event) {
     cm::Id id = cm::Id::adopt(event.id);
     tell(listener, event);
     const char* device = id->verbs != nullptr ? ibv_get_device_name(id->verbs->device) : "(none)";
@@ -129,7 +129,7 @@ std::unique_ptr<Connection> RdmaFrontend::make_client(const Plan& plan) {
 }
 
 void RdmaFrontend::close_target() {
-    for (const Listener& listener : target_) {
+    for (const RdmaListener& listener : target_) {
         listener.model.device_gone();
     }
     target_.clear();

@@ -13,7 +13,7 @@ namespace {
 using enum State;
 
 // DEVICE_REMOVAL is not here, as it depends on the id's binding and not on its state.
-constexpr auto event_rules = std::to_array<EventRule<rdma_cm_event_type>>({
+constexpr auto rdma_event_rules = std::to_array<EventRule<rdma_cm_event_type>>({
     {listening, RDMA_CM_EVENT_CONNECT_REQUEST, Cause::always, listening},
     {listening_any, RDMA_CM_EVENT_CONNECT_REQUEST, Cause::always, listening_any},
 
@@ -44,7 +44,7 @@ constexpr auto event_rules = std::to_array<EventRule<rdma_cm_event_type>>({
     {disconnected, RDMA_CM_EVENT_TIMEWAIT_EXIT, Cause::always, timewait_over},
 });
 
-constexpr auto call_rules = std::to_array<CallRule>({
+constexpr auto rdma_call_rules = std::to_array<CallRule>({
     {idle, Call::bind, bound},
     {bound, Call::listen, listening},
     {idle, Call::listen_any, listening_any},
@@ -78,7 +78,7 @@ bool status_fits(rdma_cm_event_type event, int status, const Circumstances& now)
 
 void RdmaModel::called(Call call, int error, const Circumstances& now) {
     // An unaccepted id is not told when its peer gives up; the answer fails instead.
-    follow_call(call_rules, call, error,
+    follow_call(rdma_call_rules, call, error,
                 now.allow(state() == requested ? Cause::peer_leaves : Cause::removal));
     if (error == 0 && (call == Call::bind || call == Call::accept)) {
         binding_ = Binding::bound;
@@ -104,7 +104,7 @@ void RdmaModel::got(rdma_cm_event_type event, int status, const Circumstances& n
         return;
     }
 
-    follow_event(event_rules, event, event_name, now);
+    follow_event(rdma_event_rules, event, event_name, now);
     if (event == RDMA_CM_EVENT_ADDR_RESOLVED) {
         binding_ = Binding::bound;
     } else if (event == RDMA_CM_EVENT_ADDR_ERROR && binding_ == Binding::none) {

@@ -2,13 +2,11 @@
 // The stress checker of librdmacm, fed with histories that are right and histories that are wrong.
 #include "tools/stress/rdma_model.h"
 
-#include <gtest/gtest.h>
-
 #include <map>
 #include <set>
 
+#include "history.h"
 #include "lib/cm.h"
-#include "lib/text.h"
 
 namespace hawser::stress {
 namespace {
@@ -17,50 +15,18 @@ const std::string connecting = "resolve_addr ADDR_RESOLVED resolve_route ROUTE_R
 const std::string client_up = connecting + "ESTABLISHED ";
 const std::string server_up = "+requested accept ESTABLISHED ";
 
-void play_word(RdmaModel& model, const std::string& word, const Circumstances& now) {
-    const std::vector<std::string> parts = split(word, ':');
-    const int number = parts.size() > 1 ? std::stoi(parts[1]) : 0;
-    for (int call = 0; call <= static_cast<int>(Call::disconnect); call++) {
-        if (name(static_cast<Call>(call)) == parts[0]) {
-            model.called(static_cast<Call>(call), number, now);
-            return;
-        }
-    }
-    for (int event = 0; event <= RDMA_CM_EVENT_TIMEWAIT_EXIT; event++) {
-        if (cm::event_name(static_cast<rdma_cm_event_type>(event)) == parts[0]) {
-            model.got(static_cast<rdma_cm_event_type>(event), number, now);
-            return;
-        }
-    }
-    throw std::logic_error("unknown word " + word);
-}
-
-// A history is calls, with ":errno" if they fail, and events, with ":status". Words that begin
-// with "+" change the circumstances. Returns the final state's name, or the complaint.
-std::string play(const std::string& history) {
-    RdmaModel model("id", history.starts_with("+requested") ? State::requested : State::idle);
-    Circumstances now;
-    try {
-        for (const std::string& word : split(history, ' ')) {
-            now.removing |= word == "+removing";
-            now.peer_leaves |= word == "+peer_leaves";
-            now.peer_accepts &= word != "+peer_refuses";
-            if (word == "+gone") {
-                model.device_gone();
-            } else if (word[0] != '+') {
-                play_word(model, word, now);
+class RdmaHistory : public HistoryTest<RdmaModel> {
+    bool play_event(RdmaModel& model, const std::string& event, int status,
+                    const Circumstances& now) const override {
+        for (int type = 0; type <= RDMA_CM_EVENT_TIMEWAIT_EXIT; type++) {
+            if (cm::event_name(static_cast<rdma_cm_event_type>(type)) == event) {
+                model.got(static_cast<rdma_cm_event_type>(type), status, now);
+                return true;
             }
         }
-    } catch (const Violation& violation) {
-        return violation.what();
+        return false;
     }
-    return std::string(name(model.state()));
-}
-
-void expect_complaint(const std::string& history, const std::string& complaint) {
-    const std::string result = play(history);
-    EXPECT_TRUE(result.starts_with("id: " + complaint + ";")) << history << "\ngave: " << result;
-}
+};
 
 // A history that leads to each state of an id that is bound to a device.
 const std::map<std::string, std::string> bound_histories = {
@@ -81,41 +47,41 @@ const std::map<std::string, std::string> bound_histories = {
     {"failed", connecting + "+peer_leaves CONNECT_ERROR:-1 "},
 };
 
-TEST(Model, TakesOneRemovalInEachBoundState) {
+TEST_F(RdmaHistory, TakesOneRemovalInEachBoundState) {
     for (const auto& [state, history] : bound_histories) {
         EXPECT_EQ(play(history), state);
         EXPECT_EQ(play(history + "+removing DEVICE_REMOVAL +gone"), "removed") << state;
     }
 }
 
-TEST(Model, CatchesAMissingRemoval) {
+TEST_F(RdmaHistory, CatchesAMissingRemoval) {
     for (const auto& [state, history] : bound_histories) {
         expect_complaint(history + "+removing +gone", "no DEVICE_REMOVAL in state " + state);
     }
 }
 
-TEST(Model, CatchesASecondRemoval) {
+TEST_F(RdmaHistory, CatchesASecondRemoval) {
     for (const auto& [state, history] : bound_histories) {
         expect_complaint(history + "+removing DEVICE_REMOVAL DEVICE_REMOVAL",
                          "DEVICE_REMOVAL after DEVICE_REMOVAL");
     }
 }
 
-TEST(Model, CatchesARemovalOfADeviceThatStays) {
+TEST_F(RdmaHistory, CatchesARemovalOfADeviceThatStays) {
     for (const auto& [state, history] : bound_histories) {
         expect_complaint(history + "DEVICE_REMOVAL",
                          "DEVICE_REMOVAL while its device was not being removed");
     }
 }
 
-TEST(Model, CatchesAnEventAfterTheRemoval) {
+TEST_F(RdmaHistory, CatchesAnEventAfterTheRemoval) {
     expect_complaint(client_up + "+removing DEVICE_REMOVAL DISCONNECTED",
                      "DISCONNECTED after DEVICE_REMOVAL");
     expect_complaint("bind listen +removing DEVICE_REMOVAL CONNECT_REQUEST",
                      "CONNECT_REQUEST after DEVICE_REMOVAL");
 }
 
-TEST(Model, OwesNoRemovalToAnIdWithoutADeviceOrAnOwnerAndCatchesOne) {
+TEST_F(RdmaHistory, OwesNoRemovalToAnIdWithoutADeviceOrAnOwnerAndCatchesOne) {
     const std::map<std::string, std::string> histories = {
         {"idle", ""},
         {"resolving_addr", "resolve_addr"},
@@ -130,7 +96,7 @@ TEST(Model, OwesNoRemovalToAnIdWithoutADeviceOrAnOwnerAndCatchesOne) {
     }
 }
 
-TEST(Model, LeavesTheRemovalOpenWhereLibrdmacmHidesTheBinding) {
+TEST_F(RdmaHistory, LeavesTheRemovalOpenWhereLibrdmacmHidesTheBinding) {
     for (const std::string history : {"+removing bind:6", "+removing resolve_addr ADDR_ERROR:-1"}) {
         EXPECT_FALSE(play(history + " +gone").starts_with("id:")) << history;
         EXPECT_EQ(play(history + " DEVICE_REMOVAL +gone"), "removed");
@@ -140,7 +106,7 @@ TEST(Model, LeavesTheRemovalOpenWhereLibrdmacmHidesTheBinding) {
 }
 
 // Even with every excuse at once, a state takes only the events that are listed here.
-TEST(Model, CatchesEveryEventThatIsOutOfOrder) {
+TEST_F(RdmaHistory, CatchesEveryEventThatIsOutOfOrder) {
     const std::map<std::string, std::set<std::string>> allowed = {
         {"listening", {"CONNECT_REQUEST"}},
         {"resolving_addr", {"ADDR_RESOLVED", "ADDR_ERROR"}},
@@ -173,8 +139,8 @@ TEST(Model, CatchesEveryEventThatIsOutOfOrder) {
     }
 }
 
-TEST(Model, CatchesAnEventThatNothingCaused) {
-    const auto uncaused = [](const std::string& history, const std::string& what) {
+TEST_F(RdmaHistory, CatchesAnEventThatNothingCaused) {
+    const auto uncaused = [this](const std::string& history, const std::string& what) {
         expect_complaint(history, what + ", with nothing to cause it");
     };
     uncaused(client_up + "DISCONNECTED", "DISCONNECTED in state established");
@@ -185,7 +151,7 @@ TEST(Model, CatchesAnEventThatNothingCaused) {
     uncaused("resolve_addr ADDR_ERROR:-19", "ADDR_ERROR in state resolving_addr");
 }
 
-TEST(Model, CatchesAWrongStatus) {
+TEST_F(RdmaHistory, CatchesAWrongStatus) {
     expect_complaint(connecting + "ESTABLISHED:-5", "ESTABLISHED with status -5");
     expect_complaint(connecting + "+peer_leaves REJECTED", "REJECTED with status 0");
     expect_complaint("resolve_addr +removing ADDR_ERROR", "ADDR_ERROR with status 0");
@@ -193,7 +159,7 @@ TEST(Model, CatchesAWrongStatus) {
     expect_complaint("bind +removing DEVICE_REMOVAL:-19", "DEVICE_REMOVAL with status -19");
 }
 
-TEST(Model, ExcusesAFailedCallOnlyWithACause) {
+TEST_F(RdmaHistory, ExcusesAFailedCallOnlyWithACause) {
     expect_complaint("bind:98", "bind failed: Address already in use");
     expect_complaint("+requested accept:22", "accept failed: Invalid argument");
     expect_complaint(client_up + "+peer_leaves disconnect:22",
@@ -202,12 +168,12 @@ TEST(Model, ExcusesAFailedCallOnlyWithACause) {
     EXPECT_EQ(play(client_up + "+removing disconnect:6 DISCONNECTED DEVICE_REMOVAL"), "removed");
 }
 
-TEST(Model, ShowsTheHistoryInAComplaint) {
+TEST_F(RdmaHistory, ShowsTheHistoryInAComplaint) {
     EXPECT_EQ(play(server_up + "REJECTED:-1"),
               "id: REJECTED with status -1; history: accept ESTABLISHED REJECTED(-1)");
 }
 
-TEST(Model, KeepsAListenersHistoryShort) {
+TEST_F(RdmaHistory, KeepsAListenersHistoryShort) {
     std::string history = "listen_any";
     for (int request = 0; request < 1000; request++) {
         history += " CONNECT_REQUEST";
@@ -217,7 +183,7 @@ TEST(Model, KeepsAListenersHistoryShort) {
     EXPECT_TRUE(complaint.ends_with("CONNECT_REQUEST ESTABLISHED"));
 }
 
-TEST(Model, TellsItsCallersMistakeFromAViolation) {
+TEST_F(RdmaHistory, TellsItsCallersMistakeFromAViolation) {
     EXPECT_THROW(play("connect"), std::logic_error);
 }
 
