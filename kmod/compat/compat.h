@@ -19,7 +19,7 @@
 
 #define COMPAT_ROCE_PACKET_LIFETIME 18
 #define COMPAT_SYSCTL_END {}
-#define COMPAT_IWARP_MATCHES_VLAN false
+#define COMPAT_IWARP_GID_HAS_NETDEV false /* but the GID is the MAC address */
 #define compat_sa_path_count int
 #define compat_devnode_device struct device
 
@@ -32,7 +32,7 @@ static inline int compat_flush_access(const struct ib_device *device)
 
 #define COMPAT_ROCE_PACKET_LIFETIME 16
 #define COMPAT_SYSCTL_END
-#define COMPAT_IWARP_MATCHES_VLAN true
+#define COMPAT_IWARP_GID_HAS_NETDEV true
 #define compat_sa_path_count unsigned int
 #define compat_devnode_device const struct device
 

@@ -40,11 +40,6 @@ static int cma_try_ports(struct cma_id *id, cma_port_test *test)
 	return ret;
 }
 
-static bool cma_vlan_of(struct net_device *vlan, struct net_device *real)
-{
-	return COMPAT_IWARP_MATCHES_VLAN && rdma_vlan_dev_real_dev(vlan) == real;
-}
-
 /* An iWARP port has one GID entry, which stands for its interface. */
 static const struct ib_gid_attr *cma_iwarp_gid(struct ib_device *device, u32 port,
 					       struct net_device *netdev)
@@ -56,7 +51,8 @@ static const struct ib_gid_attr *cma_iwarp_gid(struct ib_device *device, u32 por
 		return gid;
 
 	own = rcu_dereference(gid->ndev);
-	if (own && (own == netdev || cma_vlan_of(netdev, own) || cma_vlan_of(own, netdev)))
+	if (own && (own == netdev || own == rdma_vlan_dev_real_dev(netdev) ||
+		    netdev == rdma_vlan_dev_real_dev(own)))
 		return gid;
 	rdma_put_gid_attr(gid);
 	return ERR_PTR(-ENODEV);
@@ -69,7 +65,8 @@ static const struct ib_gid_attr *cma_source_gid(struct cma_id *id,
 	struct net_device *netdev;
 	union ib_gid gid;
 
-	if (rdma_protocol_ib(dev->ib, port)) {
+	if (rdma_protocol_ib(dev->ib, port) ||
+	    (rdma_protocol_iwarp(dev->ib, port) && !COMPAT_IWARP_GID_HAS_NETDEV)) {
 		rdma_addr_get_sgid(link, &gid);
 		return rdma_find_gid_by_port(dev->ib, &gid, IB_GID_TYPE_IB, port, NULL);
 	}
