@@ -18,6 +18,8 @@ def pytest_addoption(parser):
 def _applies(item):
     if item.get_closest_marker("hawser_only") and STACK == "stock":
         return False
+    if item.get_closest_marker("harness") and KERNEL != "6.12":
+        return False
     return not (item.get_closest_marker("distribution_kernel") and KERNEL == "debug")
 
 
@@ -63,6 +65,7 @@ def kernel_log(request):
         yield None
         return
     baseline = objects.object_counts()
+    baseline.pop("ib_cm/send", None)  # an earlier test's id may be resending its DREQ just now
     with KernelLog() as log:
         log.mark(f"pytest: {request.node.nodeid}")
         yield log

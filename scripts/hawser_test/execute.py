@@ -10,7 +10,7 @@ from pathlib import Path
 from hawser_vm.host import BUILD, CHECKOUT
 from hawser_vm.outcome import Status
 
-from .suites import Suite
+from .suites import Kind, Suite
 from .tally import Tally
 
 RESULTS = BUILD / "results"
@@ -52,10 +52,13 @@ def in_guest(tally: Tally, suites: list[Suite], kernel: str, stack: str) -> None
         for suite in suites
     )
     command = [str(CHECKOUT / "scripts/vm"), "run", "--kernel", kernel, "--stack", stack]
-    if kernel == "debug":
-        command += ["--kmemleak", "--timeout", str(DEBUG_TIMEOUT)]
+    if kernel != "debug":
+        command += ["--poison", "--timeout", str(TIMEOUT)]
     else:
-        command += ["--slub-debug", "--timeout", str(TIMEOUT)]
+        command += ["--timeout", str(DEBUG_TIMEOUT)]
+        # kmemleak slows the starting of programs too much for the pytest suites.
+        if suites[0].kind is Kind.GOOGLETEST:
+            command.append("--kmemleak")
     code = _run(f"{group}/{names}", [*command, "--results", str(folder), "--", "sh", "-c", script])
 
     for suite in suites:

@@ -10,6 +10,7 @@ import socket
 import tempfile
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from . import guest_packages, kbuild, kernels, module_tree, supervisor
@@ -46,7 +47,9 @@ def _variable(text: str) -> tuple[str, str]:
 def _add_guest_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--stack", choices=module_tree.STACKS, default="hawser", help="default: hawser")
-    add("--slub-debug", action="store_true", help="boot with slub_debug=FZPU")
+    slub = partial(add, action="store_const", dest="slub_debug", default="")
+    slub("--slub-debug", const="FZPU", help="boot with slub_debug=FZPU")
+    slub("--poison", const="ZP", help="only its red zones and poison, which is twice as fast")
     add("--kmemleak", action="store_true", help="end with a scan for leaks (debug kernel only)")
     add("--no-device", action="store_true", help="do not create rxe0")
     add("--results", type=Path, metavar="DIR", help="default: a new folder in build/runs")

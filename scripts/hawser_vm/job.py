@@ -25,7 +25,7 @@ class Job:
     console_log: Path
     env: dict[str, str] = field(default_factory=dict)
     device: bool = True
-    slub_debug: bool = False
+    slub_debug: str = ""  # its flags
     kmemleak: bool = False
     link: Link | None = None
 

@@ -69,6 +69,8 @@ def _kernel_arguments(job: Job) -> list[str]:
         # the half-patched form, and the kernel dies on a stray int3. Nearly all patching is
         # part of booting, so guest/main starts the second CPU only afterwards.
         "maxcpus=1",
+        # QEMU translates code anew for each address that it runs at.
+        "norandmaps",
         "dummy.numdummies=0",
         "bonding.max_bonds=0",
     ]
@@ -76,7 +78,7 @@ def _kernel_arguments(job: Job) -> list[str]:
         # ACPI's interrupt routing times out under KASAN, and the root never mounts.
         arguments += ["acpi=noirq", f"kmemleak={'on' if job.kmemleak else 'off'}"]
     if job.slub_debug:
-        arguments.append("slub_debug=FZPU")
+        arguments.append(f"slub_debug={job.slub_debug}")
     return arguments
 
 

@@ -21,6 +21,8 @@ from stress_run import (
     uverbs_file,
 )
 
+pytestmark = pytest.mark.harness
+
 SHORT_PATIENCE = ("--hang-timeout", f"{max(5, scaled(2)):.0f}s")
 
 

@@ -11,6 +11,8 @@ from pysupport.devices import netdev
 from pysupport.servers import server
 from stress_run import FIRST_WILDCARD_PORT, HAWSER, SPARE_ADDRESS, TARGET, hawser, leftovers
 
+pytestmark = pytest.mark.harness
+
 NOBODY = 65534
 
 
