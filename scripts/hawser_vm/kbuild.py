@@ -72,6 +72,6 @@ def _sources() -> Iterator[Path]:
 
 def _make(kernel: Kernel, folder: Path, *settings: str) -> None:
     jobs = os.environ.get("HAWSER_JOBS") or len(os.sched_getaffinity(0))
-    # Nothing in a guest reads a module's BTF or debug information.
-    settings += (f"M={folder}", "CONFIG_DEBUG_INFO_BTF_MODULES=", "KCFLAGS=-g0")
-    run("make", "-s", f"-j{jobs}", "-C", kernel.headers, *settings, "modules")
+    # Debug information is slow to make, and only the test of restrack.o's layout reads any.
+    settings += ("CONFIG_DEBUG_INFO_BTF_MODULES=", "KCFLAGS=-g0", "CFLAGS_restrack.o=-g")
+    run("make", "-s", f"-j{jobs}", "-C", kernel.headers, f"M={folder}", *settings, "modules")
