@@ -1,7 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """librdmacm's own example programs, unmodified, over rxe."""
 
+import fcntl
+import mmap
+import os
 import re
+import subprocess
+from contextlib import contextmanager
 
 import pytest
 
@@ -68,12 +73,27 @@ def test_udaddy():
         assert "return status 0" in output
 
 
+@contextmanager
+def held_at_fifth_line(*argv):
+    """Block a line-buffered program at its fifth line, until its output is read."""
+    reader, writer = os.pipe2(os.O_DIRECT)  # each write takes a page of its own
+    fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4 * mmap.PAGESIZE)
+    with open(reader) as output, subprocess.Popen(argv, stdout=writer) as program:
+        os.close(writer)
+        try:
+            yield output
+        finally:
+            program.kill()
+
+
 def test_mckey():
+    """The sender destroys its QP after its fifth line, and rxe then drops what is unsent."""
     with soft_device("rxem", "198.51.100.1/24", kind="veth"):
         common = ["stdbuf", "-oL", "mckey", "-m", "233.252.0.1", "-b", "198.51.100.1"]
         with Background(*common) as receiver:
             receiver.wait_for_output("joined dgid")
-            outputs = [run(*common, "-s"), receiver.finish()]
+            with held_at_fifth_line(*common, "-s") as sender:
+                outputs = [receiver.finish(), sender.read()]
     for output in outputs:
         assert "data transfers complete" in output
         assert "return status 0" in output
