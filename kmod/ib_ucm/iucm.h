@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
  * ib_ucm's private types. The locks are those of ucm.h, and iucm_device.lock,
  * which nests inside ucm_ctx.mutex and outside ucm_file.lock.

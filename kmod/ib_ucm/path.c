@@ -87,8 +87,8 @@ static int iucm_find_neighbour(struct iucm_device *dev, const struct ib_gid_attr
 	if (ret)
 		return ret;
 
-	ret = wait_event_killable(dev->lookups, READ_ONCE(lookup.status) != -EINPROGRESS ||
-						READ_ONCE(dev->gone));
+	ret = wait_event_killable(dev->lookups,
+				  READ_ONCE(lookup.status) != -EINPROGRESS || READ_ONCE(dev->gone));
 	/* This also waits for the callback to return. */
 	rdma_addr_cancel(&lookup.link);
 	if (ret || lookup.status)

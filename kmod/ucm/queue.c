@@ -236,8 +236,9 @@ int ucm_event_read(struct ucm_call *call, int (*deliver)(struct ucm_call *call))
 
 		if (call->filp->f_flags & O_NONBLOCK)
 			return -EAGAIN;
-		ret = wait_event_interruptible(file->wait, !list_empty(&file->events) ||
-							   READ_ONCE(file->hung_up));
+		ret = wait_event_interruptible(file->wait,
+					       !list_empty(&file->events) ||
+					       READ_ONCE(file->hung_up));
 		if (ret)
 			return ret;
 	}

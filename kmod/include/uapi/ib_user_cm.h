@@ -34,10 +34,10 @@ enum {
 };
 
 /* What an event has brought. */
-#define IB_UCM_PRES_DATA	(1 << 0)
-#define IB_UCM_PRES_INFO	(1 << 1)
-#define IB_UCM_PRES_PRIMARY	(1 << 2)
-#define IB_UCM_PRES_ALTERNATE	(1 << 3)
+#define IB_UCM_PRES_DATA	0x1
+#define IB_UCM_PRES_INFO	0x2
+#define IB_UCM_PRES_PRIMARY	0x4
+#define IB_UCM_PRES_ALTERNATE	0x8
 
 struct ib_ucm_cmd_hdr {
 	__u32 cmd;

@@ -91,11 +91,11 @@ static u16 sib_group_found(struct sib_group *group, ib_sa_comp_mask given,
 			.qkey = cpu_to_be32(SIB_BROADCAST_QKEY),
 			.pkey = cpu_to_be16(asked->mgid.raw[4] << 8 | asked->mgid.raw[5]),
 		};
-	} else if (!(asked->scope_join_state & SIB_FOUNDERS)) {
-		return SIB_SA_INVALID;
-	} else if ((given & SIB_TO_FOUND) != SIB_TO_FOUND) {
-		return SIB_SA_INCOMPLETE;
 	} else {
+		if (!(asked->scope_join_state & SIB_FOUNDERS))
+			return SIB_SA_INVALID;
+		if ((given & SIB_TO_FOUND) != SIB_TO_FOUND)
+			return SIB_SA_INCOMPLETE;
 		*record = *asked;
 	}
 
