@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from consumers.loading import loaded
-from network.counters import read_counters
+from pysupport.counters import read_counters
 from pysupport.devices import soft_device
 from pysupport.waiting import scaled
 

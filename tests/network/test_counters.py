@@ -4,8 +4,8 @@
 import pytest
 
 from network import ucm
-from network.counters import read_counter, read_counters
 from network.wire import LEFT, RIGHT, wire
+from pysupport.counters import read_counter, read_counters
 from pysupport.waiting import wait_until
 
 GROUPS = ("cm_tx_msgs", "cm_tx_retries", "cm_rx_msgs", "cm_rx_duplicates")

@@ -6,9 +6,9 @@ import errno
 import pytest
 
 from network import ucm
-from network.rping import ping
 from network.wire import End, join, wire
 from pysupport.devices import soft_device
+from pysupport.rping import ping
 
 ONE, OTHER = "2001:db8::1", "2001:db8::2"
 PORT = 7000

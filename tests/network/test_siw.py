@@ -5,9 +5,9 @@ import errno
 
 import pytest
 
-from network.rping import ping
 from pysupport.commands import Background, run
 from pysupport.devices import soft_device
+from pysupport.rping import ping
 from pysupport.servers import server
 
 ADDRESS = "203.0.113.1"

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from network.counters import read_counter
 from network.resources import shown_ids
 from network.wire import LEFT, RIGHT, wire
 from pysupport.commands import attempt
+from pysupport.counters import read_counter
 from pysupport.waiting import wait_until
 
 SYSCTL = Path("/proc/sys/net/rdma_ucm/max_backlog")

@@ -6,9 +6,9 @@ import socket
 import pytest
 
 from network import ucm
-from network.rping import ping
 from network.wire import LEFT, RIGHT, End, join, wire
 from pysupport.commands import run
+from pysupport.rping import ping
 from pysupport.waiting import scaled
 
 TAGGED_LEFT, TAGGED_RIGHT = "203.0.113.1", "203.0.113.2"

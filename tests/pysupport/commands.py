@@ -53,6 +53,13 @@ class Background:
 
         wait_until(seen, f"{text!r} from {self.name}", timeout)
 
+    def pause(self) -> None:
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+
+    def resume(self) -> None:
+        self.process.send_signal(signal.SIGCONT)
+
     def wait(self, timeout: float = 30) -> int:
         """Return the exit status."""
         try:

@@ -40,6 +40,12 @@ def wait_until_idle(program: Background) -> None:
     wait_until(idle, f"{program.name} to wait for events")
 
 
+def wait_until_asleep(program: Background) -> None:
+    """Wait until the main thread sleeps on something other than a CM event, such as a CQ."""
+    thread = Path(f"/proc/{program.process.pid}")
+    wait_until(lambda: _state(thread) == "asleep", f"{program.name} to sleep")
+
+
 def _state(thread: Path) -> str:
     call, *arguments = (thread / "syscall").read_text().split()
     if call == POLL:

@@ -11,9 +11,11 @@ from contextlib import contextmanager
 import pytest
 
 from pysupport.commands import Background, attempt, run
-from pysupport.devices import soft_device
+from pysupport.counters import read_counter, read_counters
+from pysupport.devices import SoftDevice, soft_device
 from pysupport.environment import ADDRESS, SECOND_ADDRESS
-from pysupport.servers import server, wait_until_idle
+from pysupport.servers import server, wait_until_asleep, wait_until_idle
+from pysupport.waiting import wait_until
 
 PINGS = 5
 
@@ -49,8 +51,33 @@ def test_rping_is_rejected_on_another_address():
 
 
 def test_rdma_server_and_client():
+    """They take turns, so that the client cannot disconnect while the reply is arriving.
+
+    On 6.12 rxe completes a receive before it acknowledges it, and sends no acknowledgement if
+    the QP is closed in between. rdma_server then waits for its send for ever, on either stack.
+    """
+    device = SoftDevice("rxe0", "hw0")
+    before = read_counters(device)
+
+    def await_message(name):
+        counter = f"cm_rx_msgs/{name}"
+        wait_until(lambda: read_counter(device, counter) > before[counter], f"a {name}")
+
     with server("rdma_server") as listener:
-        assert "rdma_client: end 0" in run("rdma_client", "-s", ADDRESS)
+        listener.pause()
+        with Background("rdma_client", "-s", ADDRESS) as client:
+            await_message("req")
+            client.pause()
+            listener.resume()
+            await_message("rep")
+            listener.pause()
+            client.resume()
+            wait_until_asleep(client)  # it has sent its message
+            client.pause()
+            listener.resume()
+            await_message("dreq")
+            client.resume()
+            assert "rdma_client: end 0" in client.finish()
         assert "rdma_server: end 0" in listener.finish()
 
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """A port's CM message counters in sysfs."""
 
-from pysupport.devices import SoftDevice
+from .devices import SoftDevice
 
 
 def read_counters(device: SoftDevice) -> dict[str, int]:

@@ -3,8 +3,8 @@
 
 import re
 
-from pysupport.commands import run
-from pysupport.servers import server
+from .commands import run
+from .servers import server
 
 PINGS = 3
 
