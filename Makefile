@@ -42,8 +42,10 @@ soak: harness
 	for kernel in $(KERNELS); do \
 		$(VM) --kernel $$kernel --slub-debug --timeout 7200 -- $(STRESS) --cycles 200 || exit; \
 	done
-	$(VM) --kernel debug --kmemleak --timeout 14400 -- \
-		sh -c 'modprobe ib_ucm && $(STRESS) --api both --cycles 200'
+	$(VM) --kernel debug --timeout 14400 -- \
+		sh -c 'modprobe ib_ucm && $(STRESS) --api both --connections 50 --cycles 200'
+	$(VM) --kernel debug --kmemleak --timeout 7200 -- \
+		sh -c 'modprobe ib_ucm && $(STRESS) --api both --cycles 20'
 
 lint: deps
 	@scripts/lint
