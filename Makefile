@@ -5,9 +5,11 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 STACK = hawser
 KERNELS = 6.1 6.12
 SUITES =
+WITHOUT =
 JOBS := $(or $(HAWSER_JOBS),$(shell nproc))
 
 VM = scripts/vm run --stack $(STACK)
+TESTS = scripts/run-tests --stack $(STACK) $(addprefix --without ,$(WITHOUT)) $(SUITES)
 STRESS = build/user/bin/hawser stress
 
 .PHONY: help modules demo test test-debug soak lint clean deps configure harness programs
@@ -22,7 +24,8 @@ help:
 	@echo 'make modules     build the modules for the running kernel, or for KDIR=DIR'
 	@echo 'make clean       remove what was built, but not the cache of kernels'
 	@echo
-	@echo "STACK=stock uses Linux's own modules. KERNELS=6.12 and SUITES='abi tools' narrow a test."
+	@echo "STACK=stock uses Linux's own modules."
+	@echo "KERNELS=6.12, SUITES='abi tools' and WITHOUT=interop narrow a test."
 
 modules:
 	@test -e '$(KDIR)/Makefile' || { \
@@ -33,10 +36,10 @@ demo: harness
 	$(VM) -- $(STRESS) --duration 60s
 
 test: programs
-	@scripts/run-tests --stack $(STACK) $(addprefix --kernel ,$(KERNELS)) $(SUITES)
+	@$(TESTS) $(addprefix --kernel ,$(KERNELS))
 
 test-debug: programs
-	@scripts/run-tests --stack $(STACK) --kernel debug $(SUITES)
+	@$(TESTS) --kernel debug
 
 soak: harness
 	for kernel in $(KERNELS); do \

@@ -37,16 +37,20 @@ def main() -> int:
     add = parser.add_argument
     add("--kernel", choices=kernels.NAMES, action="append", help="repeatable; default: 6.1, 6.12")
     add("--stack", choices=module_tree.STACKS, default="hawser", help="default: hawser")
+    add("--without", metavar="SUITE", action="append", default=[], help="repeatable; leave it out")
     add("suites", nargs="*", metavar="SUITE", help=f"default: all ({', '.join(names)})")
     args = parser.parse_args()
-    if unknown := [name for name in args.suites if name not in names]:
+    if unknown := [name for name in args.suites + args.without if name not in names]:
         parser.error(f"no suite {unknown[0]!r}; choose from {', '.join(names)}")
 
     kernel_names = list(dict.fromkeys(args.kernel or kernels.META_PACKAGES))
-    chosen = [suite for suite in known if suite.name in (args.suites or names)]
+    wanted = set(args.suites or names) - set(args.without)
+    chosen = [suite for suite in known if suite.name in wanted]
     if kernel_names == ["debug"] and not args.suites:
         # These two do not depend on the kernel, and `make test` has them.
         chosen = [suite for suite in chosen if suite.kind not in (Kind.CTEST, Kind.HOST_PYTEST)]
+    if not chosen:
+        parser.error("--without leaves no suite to run")
     try:
         tally = _run(chosen, kernel_names, args.stack)
     except KeyboardInterrupt:

@@ -76,3 +76,17 @@ def test_a_guest_test_is_not_run_on_the_host(tmp_path):
     done = run_pytest(tmp_path, f"def test_it(): open({str(tmp_path / 'ran')!r}, 'w')")
     assert done.returncode == 4
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "words, complaint",
+    [
+        (["--without", "abbey"], "no suite 'abbey'"),
+        (["--without", "abi", "abi"], "leaves no suite to run"),
+    ],
+)
+def test_a_mistaken_choice_of_suites_is_not_a_pass(words, complaint):
+    command = [CHECKOUT / "scripts/run-tests", *words]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 2
+    assert complaint in result.stderr
