@@ -15,7 +15,7 @@ from pysupport.counters import read_counter, read_counters
 from pysupport.devices import SoftDevice, soft_device
 from pysupport.environment import ADDRESS, SECOND_ADDRESS
 from pysupport.servers import server, wait_until_asleep, wait_until_idle
-from pysupport.waiting import wait_until
+from pysupport.waiting import scaled, wait_until
 
 PINGS = 5
 
@@ -54,7 +54,7 @@ def test_rdma_server_and_client():
     """They take turns, so that the client cannot disconnect while the reply is arriving.
 
     On 6.12 rxe completes a receive before it acknowledges it, and sends no acknowledgement if
-    the QP is closed in between. rdma_server then waits for its send for ever, on either stack.
+    the QP is closed in between. rdma_server then waits for its send for ever.
     """
     device = SoftDevice("rxe0", "hw0")
     before = read_counters(device)
@@ -108,7 +108,7 @@ def held_at_fifth_line(*argv):
     with open(reader) as output, subprocess.Popen(argv, stdout=writer) as program:
         os.close(writer)
         try:
-            yield output
+            yield program, output
         finally:
             program.kill()
 
@@ -119,8 +119,9 @@ def test_mckey():
         common = ["stdbuf", "-oL", "mckey", "-m", "233.252.0.1", "-b", "198.51.100.1"]
         with Background(*common) as receiver:
             receiver.wait_for_output("joined dgid")
-            with held_at_fifth_line(*common, "-s") as sender:
-                outputs = [receiver.finish(), sender.read()]
+            with held_at_fifth_line(*common, "-s") as (sender, sent):
+                outputs = [receiver.finish(), sent.read()]
+                assert sender.wait(scaled(30)) == 0
     for output in outputs:
         assert "data transfers complete" in output
         assert "return status 0" in output
