@@ -6,13 +6,17 @@ import re
 from .commands import run
 from .servers import server
 
-PINGS = 3
+PINGS = 5
 
 
-def ping(source: str, destination: str) -> None:
-    """With -V rping compares what came back by RDMA with what it sent."""
-    common = ("-V", "-C", PINGS, "-a", destination)
-    with server("rping", "-s", *common) as listener:
-        output = run("rping", "-c", "-v", "-I", source, *common)
+def ping(source: str | None, destination: str, *options: str, listen_on: str = "") -> None:
+    """With -V rping compares what came back by RDMA with what it sent.
+
+    With no source the client is not bound. By default the server listens on the destination.
+    """
+    common = ("-V", "-C", PINGS, *options)
+    bind = ("-I", source) if source else ()
+    with server("rping", "-s", "-a", listen_on or destination, *common) as listener:
+        output = run("rping", "-c", "-v", *bind, "-a", destination, *common)
         listener.finish()
     assert re.findall(r"rdma-ping-(\d+):", output) == [str(n) for n in range(PINGS)]

@@ -14,33 +14,23 @@ from pysupport.commands import Background, attempt, run
 from pysupport.counters import read_counter, read_counters
 from pysupport.devices import SoftDevice, soft_device
 from pysupport.environment import ADDRESS, SECOND_ADDRESS
+from pysupport.rping import ping
 from pysupport.servers import server, wait_until_asleep, wait_until_idle
 from pysupport.waiting import scaled, wait_until
-
-PINGS = 5
-
-
-def ping(listen_on, connect_to, *options):
-    """With -V rping compares what came back by RDMA with what it sent."""
-    common = ["-V", "-C", PINGS, *options]
-    with server("rping", "-s", "-a", listen_on, *common) as listener:
-        output = run("rping", "-c", "-v", "-a", connect_to, *common)
-        listener.finish()
-    assert re.findall(r"rdma-ping-(\d+):", output) == [str(n) for n in range(PINGS)]
 
 
 @pytest.mark.parametrize("listen_on", [ADDRESS, "0.0.0.0"])
 def test_rping(listen_on):
-    ping(listen_on, ADDRESS)
+    ping(None, ADDRESS, listen_on=listen_on)
 
 
 def test_rping_with_its_own_qp():
-    ping(ADDRESS, ADDRESS, "-q")
+    ping(None, ADDRESS, "-q")
 
 
 def test_rping_over_ipv6():
     with soft_device("rxe6", "2001:db8::1/64"):
-        ping("2001:db8::1", "2001:db8::1")
+        ping(None, "2001:db8::1")
 
 
 def test_rping_is_rejected_on_another_address():
