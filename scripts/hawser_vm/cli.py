@@ -37,6 +37,12 @@ def _seconds(text: str) -> float:
     raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds from 1 to 1000000")
 
 
+def _mebibytes(text: str) -> int:
+    if not (re.fullmatch(r"[0-9]{3,7}", text) and 256 <= int(text) <= 1 << 20):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of MiB from 256 to 1048576")
+    return int(text)
+
+
 def _variable(text: str) -> tuple[str, str]:
     match = re.fullmatch(r"([A-Za-z_]\w*)=(.*)", text, re.ASCII | re.DOTALL)
     if not match:
@@ -51,6 +57,7 @@ def _add_guest_options(parser: argparse.ArgumentParser) -> None:
     slub("--slub-debug", const="FZPU", help="boot with slub_debug=FZPU")
     slub("--poison", const="ZP", help="only its red zones and poison, which is twice as fast")
     add("--kmemleak", action="store_true", help="end with a scan for leaks (debug kernel only)")
+    add("--memory", type=_mebibytes, metavar="MIB", help="default: 2048, or 3072 on debug")
     add("--no-device", action="store_true", help="do not create rxe0")
     add("--results", type=Path, metavar="DIR", help="default: a new folder in build/runs")
     add("--env", type=_variable, action="append", default=[], metavar="NAME=VALUE")
@@ -108,6 +115,7 @@ def _job(args: argparse.Namespace) -> Job:
         device=not args.no_device,
         slub_debug=args.slub_debug,
         kmemleak=args.kmemleak,
+        memory=args.memory,
     )
 
 

@@ -27,6 +27,7 @@ class Job:
     device: bool = True
     slub_debug: str = ""  # its flags
     kmemleak: bool = False
+    memory: int | None = None  # in MiB
     link: Link | None = None
 
     @property

@@ -25,7 +25,7 @@ def command_line(job: Job, initramfs: Path, kvm: bool, fds: dict[str, int]) -> l
         ("-accel", "kvm" if kvm else "tcg,thread=multi"),
         ("-cpu", "host" if kvm else "qemu64,+rdrand"),
         ("-smp", "2"),
-        ("-m", "3G" if job.kernel.name == "debug" else "2G"),
+        ("-m", str(job.memory or (3072 if job.kernel.name == "debug" else 2048))),
         ("-display", "none"),
         ("-kernel", str(job.kernel.image)),
         ("-initrd", str(initramfs)),

@@ -76,7 +76,13 @@ def test_ctrl_c_leaves_nothing_behind(options):
 
 @pytest.mark.parametrize(
     "arguments",
-    [["--kernel", "5.10"], ["--timeout", "nan"], ["--env", "a b=c"], ["--kmemleak"]],
+    [
+        ["--kernel", "5.10"],
+        ["--timeout", "nan"],
+        ["--env", "a b=c"],
+        ["--kmemleak"],
+        ["--memory", "2"],
+    ],
     ids=" ".join,
 )
 def test_bad_usage_is_refused(arguments):
