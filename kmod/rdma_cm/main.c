@@ -56,6 +56,11 @@ static void __exit cma_exit(void)
 	ib_sa_unregister_client(&cma_sa_client);
 	destroy_workqueue(cma_wq);
 	cma_ports_exit();
+	/*
+	 * When a handler ends its own id, a worker of ib_cm or iw_cm is still in
+	 * our code after that id has let go of its device. It does not sleep again.
+	 */
+	synchronize_rcu_tasks();
 }
 module_exit(cma_exit);
 
