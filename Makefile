@@ -12,13 +12,14 @@ VM = scripts/vm run --stack $(STACK)
 TESTS = scripts/run-tests --stack $(STACK) $(addprefix --without ,$(WITHOUT)) $(SUITES)
 STRESS = build/user/bin/hawser stress
 
-.PHONY: help modules demo test test-debug soak lint clean deps configure harness programs
+.PHONY: help modules demo test test-debug coverage soak lint clean deps configure harness programs
 .NOTPARALLEL:
 
 help:
 	@echo 'make demo        a minute of connections and hot-unplug, in a guest'
 	@echo 'make test        the unit tests, then the guest suites on Linux 6.1 and 6.12'
 	@echo 'make test-debug  the guest suites under KASAN, lockdep and kmemleak'
+	@echo 'make coverage    the same, and then how many lines of kmod/ they ran'
 	@echo 'make soak        200 unplug cycles on each kernel, and on the debug kernel with both ABIs'
 	@echo 'make lint        every style check and static check'
 	@echo 'make modules     build the modules for the running kernel, or for KDIR=DIR'
@@ -40,6 +41,11 @@ test: programs
 
 test-debug: programs
 	@$(TESTS) --kernel debug
+
+coverage:
+	rm -rf build/results/hawser-debug
+	$(MAKE) test-debug STACK=hawser
+	@scripts/coverage
 
 soak: harness
 	for kernel in $(KERNELS); do \

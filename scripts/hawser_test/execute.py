@@ -55,10 +55,7 @@ def in_guest(tally: Tally, suites: list[Suite], kernel: str, stack: str) -> None
     if kernel != "debug":
         command += ["--poison", "--timeout", str(TIMEOUT)]
     else:
-        command += ["--timeout", str(DEBUG_TIMEOUT)]
-        # kmemleak slows the starting of programs too much for the pytest suites.
-        if suites[0].kind is Kind.GOOGLETEST:
-            command.append("--kmemleak")
+        command += ["--kmemleak", "--timeout", str(DEBUG_TIMEOUT)]
     code = _run(f"{group}/{names}", [*command, "--results", str(folder), "--", "sh", "-c", script])
 
     for suite in suites:

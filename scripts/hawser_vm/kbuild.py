@@ -13,6 +13,9 @@ from .kernels import Kernel
 # What Kbuild leaves beside the sources when someone runs it at the root.
 PRODUCTS = (".*", "*.o", "*.ko", "*.mod", "*.mod.c", "*.order", "*.symvers")
 
+# The counters are atomic, since gcov derives most counts from others and a lost one misleads it.
+COVERAGE = ("GCOV_PROFILE=y", "CFLAGS_MODULE=-fprofile-update=atomic")
+
 
 @contextmanager
 def project(kernel: Kernel) -> Iterator[Path]:
@@ -24,7 +27,7 @@ def project(kernel: Kernel) -> Iterator[Path]:
             shutil.rmtree(out)
         mirror_sources(out)
         stamp.write_text(str(kernel.home))
-        _make(kernel, out)
+        _make(kernel, out, *(COVERAGE if kernel.name == "debug" else ()))
         yield out
 
 

@@ -39,7 +39,7 @@ def results(request):
     done = vm(
         *("pair", "--kernel", kernel, "--stack", stack, "--results", folder),
         *("--peer-kernel", "6.12" if kernel == "debug" else kernel, "--peer-stack", "stock"),
-        *([] if kernel == "debug" else ["--poison"]),
+        "--kmemleak" if kernel == "debug" else "--poison",
         *("--capture", folder / "link.pcap", "--env", f"PYTHONPATH={CHECKOUT}/tests"),
         *("--", "python3", "tests/interop/scenario.py"),
     )
