@@ -105,8 +105,8 @@ void cm_answers_add(struct cm_id *id, const struct cm_mad *mad)
 
 	lockdep_assert_held(&id->lock);
 
-	answer = kmalloc(struct_size(answer, mad, mad ? 1 : 0),
-			 GFP_NOWAIT | __GFP_NOWARN);
+	answer = fallible_alloc(kmalloc(struct_size(answer, mad, mad ? 1 : 0),
+					GFP_NOWAIT | __GFP_NOWARN));
 	if (!answer)
 		return;
 	answer->expires = jiffies + CM_ANSWER_LIFE;

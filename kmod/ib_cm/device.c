@@ -54,13 +54,13 @@ static int cm_port_open(struct cm_port *port)
 	struct ib_mad_agent *agent;
 	int ret;
 
-	ret = cm_sysfs_add(port);
+	ret = fallible_int(cm_sysfs_add(port));
 	if (ret)
 		return ret;
 
 	__set_bit(IB_MGMT_METHOD_SEND, filter.method_mask);
-	agent = ib_register_mad_agent(port->dev->ib, port->num, IB_QPT_GSI, &filter,
-				      0, cm_send_done, cm_receive, port, 0);
+	agent = fallible_ptr(ib_register_mad_agent(port->dev->ib, port->num, IB_QPT_GSI, &filter,
+						   0, cm_send_done, cm_receive, port, 0));
 	if (IS_ERR(agent)) {
 		cm_sysfs_remove(port);
 		return PTR_ERR(agent);
@@ -147,7 +147,7 @@ static int cm_device_add(struct ib_device *device)
 	int ret = -EOPNOTSUPP;
 	u32 num;
 
-	dev = kzalloc(struct_size(dev, ports, device->phys_port_cnt), GFP_KERNEL);
+	dev = fallible_alloc(kzalloc(struct_size(dev, ports, device->phys_port_cnt), GFP_KERNEL));
 	if (!dev)
 		return -ENOMEM;
 

@@ -6,7 +6,7 @@
 
 struct cm_event *cm_event_alloc(gfp_t gfp)
 {
-	struct cm_event *ev = kzalloc(sizeof(*ev), gfp);
+	struct cm_event *ev = fallible_alloc(kzalloc(sizeof(*ev), gfp));
 
 	if (ev)
 		cm_object_add(CM_OBJ_EVENT, 1);

@@ -18,7 +18,7 @@ struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
 	u32 index;
 	int ret;
 
-	id = kzalloc(sizeof(*id), GFP_KERNEL);
+	id = fallible_alloc(kzalloc(sizeof(*id), GFP_KERNEL));
 	if (!id)
 		return ERR_PTR(-ENOMEM);
 
@@ -39,8 +39,8 @@ struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
 
 	/* Allocating may drop the lock, so reserve first and test @gone last. */
 	xa_lock(&dev->ids);
-	ret = __xa_alloc_cyclic(&dev->ids, &index, NULL, xa_limit_31b,
-				&dev->next_id, GFP_KERNEL);
+	ret = fallible_int(__xa_alloc_cyclic(&dev->ids, &index, NULL, xa_limit_31b,
+					     &dev->next_id, GFP_KERNEL));
 	if (ret >= 0 && dev->gone) {
 		__xa_erase(&dev->ids, index);
 		ret = -ENODEV;

@@ -34,12 +34,12 @@ static int __init cm_init(void)
 
 	cm_sysfs_init();
 	cm_debugfs_init();
-	cm_event_wq = alloc_workqueue("ib_cm", COMPAT_WQ_HANDLERS, WQ_MAX_ACTIVE);
-	cm_reply_wq = alloc_workqueue("ib_cm_reply", WQ_MEM_RECLAIM,
-				      CM_REPLY_WORKERS);
-	cm_timer_wq = alloc_workqueue("ib_cm_timer", WQ_MEM_RECLAIM, 0);
+	cm_event_wq = fallible_alloc(alloc_workqueue("ib_cm", COMPAT_WQ_HANDLERS, WQ_MAX_ACTIVE));
+	cm_reply_wq = fallible_alloc(alloc_workqueue("ib_cm_reply", WQ_MEM_RECLAIM,
+						     CM_REPLY_WORKERS));
+	cm_timer_wq = fallible_alloc(alloc_workqueue("ib_cm_timer", WQ_MEM_RECLAIM, 0));
 	if (cm_event_wq && cm_reply_wq && cm_timer_wq)
-		ret = ib_register_client(&cm_client);
+		ret = fallible_int(ib_register_client(&cm_client));
 	if (ret)
 		cm_cleanup();
 	return ret;

@@ -210,7 +210,7 @@ struct cm_peer *cm_peer_get(struct cm_port *port, const struct rdma_ah_attr *ah)
 	if (peer)
 		return peer;
 
-	fresh = kzalloc(sizeof(*fresh), GFP_KERNEL);
+	fresh = fallible_alloc(kzalloc(sizeof(*fresh), GFP_KERNEL));
 	if (!fresh)
 		return NULL;
 	refcount_set(&fresh->refs, 1);

@@ -14,8 +14,8 @@ int cm_av_from_origin(const struct cm_origin *from, struct cm_av *av)
 	int ret;
 
 	*av = (struct cm_av) { .port = port, .pkey_index = from->wc.pkey_index };
-	ret = ib_init_ah_attr_from_wc(port->dev->ib, port->num, &from->wc,
-				      &from->grh, &av->ah);
+	ret = fallible_int(ib_init_ah_attr_from_wc(port->dev->ib, port->num, &from->wc,
+						   &from->grh, &av->ah));
 	if (ret)
 		cm_dropped(CM_DROP_NO_ROUTE);
 	return ret;
@@ -55,7 +55,7 @@ int cm_av_from_path(struct cm_device *dev, struct sa_path_rec *path,
 
 	ret = ib_find_cached_pkey(dev->ib, way.port->num, be16_to_cpu(path->pkey),
 				  &way.pkey_index) ?:
-	      ib_init_ah_attr_from_path(dev->ib, way.port->num, path, &way.ah, sgid);
+	      fallible_int(ib_init_ah_attr_from_path(dev->ib, way.port->num, path, &way.ah, sgid));
 	if (ret)
 		return ret;
 

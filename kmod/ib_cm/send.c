@@ -33,12 +33,12 @@ static int cm_post_buf(struct cm_av *av, struct ib_mad_send_buf *buf)
 {
 	int ret;
 
-	buf->ah = rdma_create_ah(buf->mad_agent->qp->pd, &av->ah, 0);
+	buf->ah = fallible_ptr(rdma_create_ah(buf->mad_agent->qp->pd, &av->ah, 0));
 	if (IS_ERR(buf->ah))
 		return PTR_ERR(buf->ah);
 
 	cm_object_add(CM_OBJ_SEND, 1);
-	ret = ib_post_send_mad(buf, NULL);
+	ret = fallible_int(ib_post_send_mad(buf, NULL));
 	if (ret) {
 		cm_object_add(CM_OBJ_SEND, -1);
 		rdma_destroy_ah(buf->ah, 0);
@@ -59,9 +59,9 @@ static void cm_post(struct cm_av *av, u32 qpn, const struct cm_mad *mad,
 	if (again)
 		cm_count(port, CM_TX_RETRIES, kind);
 
-	buf = ib_create_send_mad(port->agent, qpn, av->pkey_index, 0,
-				 IB_MGMT_MAD_HDR, IB_MGMT_MAD_DATA, GFP_ATOMIC,
-				 IB_MGMT_BASE_VERSION);
+	buf = fallible_ptr(ib_create_send_mad(port->agent, qpn, av->pkey_index, 0,
+					      IB_MGMT_MAD_HDR, IB_MGMT_MAD_DATA, GFP_ATOMIC,
+					      IB_MGMT_BASE_VERSION));
 	if (!IS_ERR(buf)) {
 		memcpy(buf->mad, mad, sizeof(*mad));
 		if (!cm_post_buf(av, buf))
@@ -113,7 +113,7 @@ static void cm_reply_work(struct work_struct *work)
 void cm_reply_mad(const struct cm_origin *to, const struct cm_mad *mad,
 		  bool again)
 {
-	struct cm_pending_reply *reply = kmalloc(sizeof(*reply), GFP_KERNEL);
+	struct cm_pending_reply *reply = fallible_alloc(kmalloc(sizeof(*reply), GFP_KERNEL));
 	struct cm_device *dev = to->port->dev;
 	bool room;
 

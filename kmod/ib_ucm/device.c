@@ -34,7 +34,7 @@ void iucm_detach(struct iucm_ctx *ctx)
 static int iucm_open(struct inode *inode, struct file *filp)
 {
 	struct iucm_device *dev = container_of(inode->i_cdev, struct iucm_device, cdev);
-	struct iucm_file *file = kzalloc(sizeof(*file), GFP_KERNEL);
+	struct iucm_file *file = fallible_alloc(kzalloc(sizeof(*file), GFP_KERNEL));
 	int ret = -ENXIO;
 
 	if (!file)
@@ -104,10 +104,10 @@ static int iucm_device_add(struct ib_device *device)
 	if (!usable)
 		return -EOPNOTSUPP;
 
-	dev = kzalloc(sizeof(*dev), GFP_KERNEL);
+	dev = fallible_alloc(kzalloc(sizeof(*dev), GFP_KERNEL));
 	if (!dev)
 		return -ENOMEM;
-	number = iucm_number_take(&dev->node.devt);
+	number = fallible_int(iucm_number_take(&dev->node.devt));
 	if (number < 0) {
 		kfree(dev);
 		return number;
@@ -130,7 +130,7 @@ static int iucm_device_add(struct ib_device *device)
 
 	ib_set_client_data(device, &iucm_client, dev);
 	ret = dev_set_name(&dev->node, "ucm%d", number) ?:
-	      cdev_device_add(&dev->cdev, &dev->node);
+	      fallible_int(cdev_device_add(&dev->cdev, &dev->node));
 	if (ret) {
 		iucm_number_release(number);
 		put_device(&dev->node);

@@ -73,16 +73,17 @@ static int __init iucm_init(void)
 {
 	int ret;
 
-	ret = register_chrdev_region(IUCM_FIXED_BASE, IUCM_FIXED, iucm_class.name);
+	ret = fallible_int(register_chrdev_region(IUCM_FIXED_BASE, IUCM_FIXED, iucm_class.name));
 	if (ret)
 		return ret;
-	ret = alloc_chrdev_region(&iucm_dynamic_base, 0, IUCM_DYNAMIC, iucm_class.name);
+	ret = fallible_int(alloc_chrdev_region(&iucm_dynamic_base, 0, IUCM_DYNAMIC,
+					       iucm_class.name));
 	if (ret)
 		goto no_dynamic;
-	ret = class_register(&iucm_class);
+	ret = fallible_int(class_register(&iucm_class));
 	if (ret)
 		goto no_class;
-	ret = ib_register_client(&iucm_client);
+	ret = fallible_int(ib_register_client(&iucm_client));
 	if (ret)
 		goto no_client;
 

@@ -36,7 +36,7 @@ int iucm_path_fetch(struct sa_path_rec *path, u64 from)
 
 	if (!from)
 		return -EINVAL;
-	if (copy_from_user(&given, u64_to_user_ptr(from), sizeof(given)))
+	if (fallible_copy(copy_from_user(&given, u64_to_user_ptr(from), sizeof(given))))
 		return -EFAULT;
 	if (given.mtu > OPA_MTU_10240 || given.sl > 15 || given.rate > 63 ||
 	    given.packet_life_time > 63 || be32_to_cpu(given.flow_label) > IB_GRH_FLOWLABEL_MASK)
@@ -82,8 +82,8 @@ static int iucm_find_neighbour(struct iucm_device *dev, const struct ib_gid_attr
 
 	rdma_gid2ip(&src.sa, &path->sgid);
 	rdma_gid2ip(&dst.sa, &path->dgid);
-	ret = rdma_resolve_ip(&src.sa, &dst.sa, &lookup.link, IUCM_NEIGHBOUR_MS,
-			      iucm_lookup_done, true, &lookup);
+	ret = fallible_int(rdma_resolve_ip(&src.sa, &dst.sa, &lookup.link, IUCM_NEIGHBOUR_MS,
+					   iucm_lookup_done, true, &lookup));
 	if (ret)
 		return ret;
 

@@ -40,11 +40,12 @@ static struct iucm_parcel *iucm_fetch(const struct iucm_pointers *from)
 
 	if (from->data_len > IUCM_DATA_MAX || from->info_len > IUCM_INFO_MAX)
 		return ERR_PTR(-EINVAL);
-	parcel = kzalloc(sizeof(*parcel), GFP_KERNEL);
+	parcel = fallible_alloc(kzalloc(sizeof(*parcel), GFP_KERNEL));
 	if (!parcel)
 		return ERR_PTR(-ENOMEM);
 
-	if (copy_from_user(parcel->data, u64_to_user_ptr(from->data), from->data_len) ||
+	if (fallible_copy(copy_from_user(parcel->data, u64_to_user_ptr(from->data),
+					 from->data_len)) ||
 	    copy_from_user(parcel->info, u64_to_user_ptr(from->info), from->info_len))
 		ret = -EFAULT;
 	for (i = 0; i < from->path_count; i++)

@@ -185,7 +185,7 @@ static struct config_group *cma_device_dir_make(struct config_group *root, const
 	if (!dev)
 		return ERR_PTR(-ENODEV);
 
-	dir = kzalloc(struct_size(dir, ports, count), GFP_KERNEL);
+	dir = fallible_alloc(kzalloc(struct_size(dir, ports, count), GFP_KERNEL));
 	if (!dir)
 		return ERR_PTR(-ENOMEM);
 

@@ -10,7 +10,7 @@ static struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handl
 				    void *context, enum rdma_ucm_port_space ps,
 				    enum ib_qp_type qp_type)
 {
-	struct cma_id *id = kzalloc(sizeof(*id), GFP_KERNEL);
+	struct cma_id *id = fallible_alloc(kzalloc(sizeof(*id), GFP_KERNEL));
 
 	if (!id)
 		return NULL;

@@ -12,7 +12,7 @@ static int __init cma_init(void)
 {
 	int ret;
 
-	cma_wq = alloc_workqueue("rdma_cm", COMPAT_WQ_HANDLERS, WQ_MAX_ACTIVE);
+	cma_wq = fallible_alloc(alloc_workqueue("rdma_cm", COMPAT_WQ_HANDLERS, WQ_MAX_ACTIVE));
 	if (!cma_wq)
 		return -ENOMEM;
 	ib_sa_register_client(&cma_sa_client);
@@ -23,10 +23,10 @@ static int __init cma_init(void)
 	ret = cma_netevents_init();
 	if (ret)
 		goto no_netevents;
-	ret = ib_register_client(&cma_client);
+	ret = fallible_int(ib_register_client(&cma_client));
 	if (ret)
 		goto no_client;
-	ret = cma_configfs_init();
+	ret = fallible_int(cma_configfs_init());
 	if (ret)
 		goto no_configfs;
 

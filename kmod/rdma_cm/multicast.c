@@ -118,8 +118,8 @@ int cma_join_by_sa(struct cma_id *id, struct cma_group *group)
 			IB_SA_MCMEMBER_REC_RATE | IB_SA_MCMEMBER_REC_RATE_SELECTOR |
 			IB_SA_MCMEMBER_REC_HOP_LIMIT;
 
-	sa = ib_sa_join_multicast(&cma_sa_client, id->pub.device, id->pub.port_num, rec,
-				  mask, GFP_KERNEL, cma_group_sa_done, group);
+	sa = fallible_ptr(ib_sa_join_multicast(&cma_sa_client, id->pub.device, id->pub.port_num, rec,
+					       mask, GFP_KERNEL, cma_group_sa_done, group));
 	if (IS_ERR(sa))
 		return PTR_ERR(sa);
 	group->sa = sa;
@@ -365,7 +365,7 @@ static int cma_join(struct cma_id *id, struct cma_group *group)
 int rdma_join_multicast(struct rdma_cm_id *cm_id, struct sockaddr *addr,
 			u8 join_state, void *context)
 {
-	struct cma_group *group = kzalloc(sizeof(*group), GFP_KERNEL);
+	struct cma_group *group = fallible_alloc(kzalloc(sizeof(*group), GFP_KERNEL));
 	struct cma_id *id = to_cma_id(cm_id);
 	int ret;
 

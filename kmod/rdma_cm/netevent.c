@@ -141,10 +141,10 @@ int cma_netevents_init(void)
 	for (i = 0; i < CMA_NEIGHBOUR_BUCKETS; i++)
 		spin_lock_init(&cma_neighbours[i].lock);
 
-	ret = register_netdevice_notifier(&cma_netdev_block);
+	ret = fallible_int(register_netdevice_notifier(&cma_netdev_block));
 	if (ret)
 		return ret;
-	ret = register_netevent_notifier(&cma_netevent_block);
+	ret = fallible_int(register_netevent_notifier(&cma_netevent_block));
 	if (ret)
 		unregister_netdevice_notifier(&cma_netdev_block);
 	return ret;

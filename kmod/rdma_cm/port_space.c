@@ -24,7 +24,8 @@ int cma_ports_init(void)
 {
 	int i;
 
-	cma_buckets = kvcalloc(BIT(CMA_BUCKET_BITS), sizeof(*cma_buckets), GFP_KERNEL);
+	cma_buckets = fallible_alloc(kvcalloc(BIT(CMA_BUCKET_BITS), sizeof(*cma_buckets),
+					      GFP_KERNEL));
 	if (!cma_buckets)
 		return -ENOMEM;
 	for (i = 0; i < BIT(CMA_BUCKET_BITS); i++)

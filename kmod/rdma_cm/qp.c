@@ -66,7 +66,7 @@ static int cma_qp_move(struct cma_id *id, struct ib_qp *qp, enum ib_qp_state sta
 		attr.max_dest_rd_atomic = param->responder_resources;
 		attr.max_rd_atomic = param->initiator_depth;
 	}
-	return ib_modify_qp(qp, &attr, mask);
+	return fallible_int(ib_modify_qp(qp, &attr, mask));
 }
 
 /* Take our QP to RTS, through INIT again since its access flags are known only now. */
@@ -103,7 +103,7 @@ static int cma_qp_create(struct cma_id *id, struct ib_pd *pd, struct ib_qp_init_
 	int ret;
 
 	init->port_num = id->pub.port_num;
-	qp = ib_create_qp(pd, init);
+	qp = fallible_ptr(ib_create_qp(pd, init));
 	if (IS_ERR(qp))
 		return PTR_ERR(qp);
 

@@ -156,7 +156,7 @@ static int cma_fill_paths(struct cma_id *id, struct sa_path_rec *paths[2])
 	struct rdma_route *route = &id->pub.route;
 	int i, count = paths[1] ? 2 : 1;
 
-	route->path_rec = kcalloc(count, sizeof(*route->path_rec), GFP_KERNEL);
+	route->path_rec = fallible_alloc(kcalloc(count, sizeof(*route->path_rec), GFP_KERNEL));
 	if (!route->path_rec)
 		return -ENOMEM;
 	for (i = 0; i < count; i++)

@@ -35,7 +35,7 @@ static void cma_lookup_done(int status, struct sockaddr *src,
 
 static int cma_lookup_start(struct cma_id *id, unsigned long timeout_ms)
 {
-	struct cma_lookup *lookup = kzalloc(sizeof(*lookup), GFP_KERNEL);
+	struct cma_lookup *lookup = fallible_alloc(kzalloc(sizeof(*lookup), GFP_KERNEL));
 	int ret;
 
 	if (!lookup)
@@ -43,8 +43,8 @@ static int cma_lookup_start(struct cma_id *id, unsigned long timeout_ms)
 
 	lookup->id = id;
 	lookup->link = *cma_link(id);
-	ret = rdma_resolve_ip(&cma_src(id)->sa, &cma_dst(id)->sa, &lookup->link,
-			      timeout_ms, cma_lookup_done, false, lookup);
+	ret = fallible_int(rdma_resolve_ip(&cma_src(id)->sa, &cma_dst(id)->sa, &lookup->link,
+					   timeout_ms, cma_lookup_done, false, lookup));
 	if (ret) {
 		kfree(lookup);
 		return ret;

@@ -66,7 +66,7 @@ void cma_route_free(struct cma_id *id)
 static int cma_path_store(struct sa_path_rec **slot, const struct sa_path_rec *path)
 {
 	kfree(*slot);
-	*slot = kmemdup(path, sizeof(*path), GFP_KERNEL);
+	*slot = fallible_alloc(kmemdup(path, sizeof(*path), GFP_KERNEL));
 	return *slot ? 0 : -ENOMEM;
 }
 
@@ -127,7 +127,7 @@ static ib_sa_comp_mask cma_path_question(struct cma_id *id, struct sa_path_rec *
 
 int cma_route_by_sa(struct cma_id *id, unsigned long timeout_ms)
 {
-	struct cma_path_query *query = kzalloc(sizeof(*query), GFP_KERNEL);
+	struct cma_path_query *query = fallible_alloc(kzalloc(sizeof(*query), GFP_KERNEL));
 	struct sa_path_rec question;
 	ib_sa_comp_mask mask;
 	int ret;
@@ -136,8 +136,8 @@ int cma_route_by_sa(struct cma_id *id, unsigned long timeout_ms)
 		return -ENOMEM;
 
 	query->id = id;
-	ret = xa_alloc_cyclic(&cma_path_queries, &query->ticket, query, xa_limit_32b,
-			      &cma_next_ticket, GFP_KERNEL);
+	ret = fallible_int(xa_alloc_cyclic(&cma_path_queries, &query->ticket, query, xa_limit_32b,
+					   &cma_next_ticket, GFP_KERNEL));
 	if (ret < 0) {
 		kfree(query);
 		return ret;
@@ -145,9 +145,11 @@ int cma_route_by_sa(struct cma_id *id, unsigned long timeout_ms)
 
 	mask = cma_path_question(id, &question);
 	cma_id_get(id);
-	ret = ib_sa_path_rec_get(&cma_sa_client, id->pub.device, id->pub.port_num,
-				 &question, mask, timeout_ms, GFP_KERNEL, cma_path_query_done,
-				 (void *)(unsigned long)query->ticket, &query->sa_query);
+	ret = fallible_int(ib_sa_path_rec_get(&cma_sa_client, id->pub.device, id->pub.port_num,
+					      &question, mask, timeout_ms, GFP_KERNEL,
+					      cma_path_query_done,
+					      (void *)(unsigned long)query->ticket,
+					      &query->sa_query));
 	if (ret < 0) {
 		xa_erase(&cma_path_queries, query->ticket);
 		cma_id_put(id);

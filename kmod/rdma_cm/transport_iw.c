@@ -107,7 +107,7 @@ static int cma_iw_request(struct iw_cm_id *conn, struct iw_cm_event *ev)
 
 static struct iw_cm_id *cma_iw_create(struct cma_id *id, iw_cm_handler handler)
 {
-	struct iw_cm_id *conn = iw_create_cm_id(id->pub.device, handler, id);
+	struct iw_cm_id *conn = fallible_ptr(iw_create_cm_id(id->pub.device, handler, id));
 
 	if (!IS_ERR(conn)) {
 		conn->local_addr = id->pub.route.addr.src_addr;
@@ -133,7 +133,7 @@ static int cma_iw_listen(struct cma_id *id)
 	if (IS_ERR(conn))
 		return PTR_ERR(conn);
 	conn->afonly = id->options.afonly;
-	return cma_iw_keep(id, conn, iw_cm_listen(conn, id->backlog));
+	return cma_iw_keep(id, conn, fallible_int(iw_cm_listen(conn, id->backlog)));
 }
 
 static struct iw_cm_conn_param cma_iw_terms(struct cma_id *id,

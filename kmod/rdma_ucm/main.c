@@ -35,7 +35,7 @@ static struct ctl_table ucma_settings[] = {
 
 static int ucma_open(struct inode *inode, struct file *filp)
 {
-	struct ucm_file *file = kzalloc(sizeof(*file), GFP_KERNEL);
+	struct ucm_file *file = fallible_alloc(kzalloc(sizeof(*file), GFP_KERNEL));
 
 	return file ? ucm_file_open(file, inode, filp) : -ENOMEM;
 }
@@ -104,18 +104,18 @@ static int __init ucma_init(void)
 {
 	int ret = -ENOMEM;
 
-	ucma_wq = alloc_workqueue("rdma_ucm", 0, 0);
+	ucma_wq = fallible_alloc(alloc_workqueue("rdma_ucm", 0, 0));
 	if (!ucma_wq)
 		return ret;
-	ucma_sysctl = register_net_sysctl(&init_net, "net/rdma_ucm", ucma_settings);
+	ucma_sysctl = fallible_alloc(register_net_sysctl(&init_net, "net/rdma_ucm", ucma_settings));
 	if (!ucma_sysctl)
 		goto no_sysctl;
 
 	/* The client first: it is what closes the ids of a device that goes. */
-	ret = ib_register_client(&ucma_client);
+	ret = fallible_int(ib_register_client(&ucma_client));
 	if (ret)
 		goto no_client;
-	ret = misc_register(&ucma_device);
+	ret = fallible_int(misc_register(&ucma_device));
 	if (ret)
 		goto no_device;
 

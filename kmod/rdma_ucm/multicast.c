@@ -29,12 +29,13 @@ void ucma_groups_free(struct ucm_ctx *ctx)
 static int ucma_group_join(struct ucma_ctx *ctx, struct rdma_ucm_join_mcast *cmd,
 			   u8 join_state, u32 *handle)
 {
-	struct ucma_group *group = kzalloc(sizeof(*group), GFP_KERNEL);
+	struct ucma_group *group = fallible_alloc(kzalloc(sizeof(*group), GFP_KERNEL));
 	int ret;
 
 	if (!group)
 		return -ENOMEM;
-	if (xa_alloc(&ucma_group_handles, &group->handle, &ctx->ucm, xa_limit_31b, GFP_KERNEL)) {
+	if (fallible_int(xa_alloc(&ucma_group_handles, &group->handle, &ctx->ucm,
+				  xa_limit_31b, GFP_KERNEL))) {
 		kfree(group);
 		return -ENOMEM;
 	}

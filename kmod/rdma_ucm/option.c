@@ -16,7 +16,7 @@ void *ucma_fetch_option(struct ucm_call *call)
 {
 	struct rdma_ucm_set_option *cmd = call->in;
 
-	return memdup_user(u64_to_user_ptr(cmd->optval), cmd->optlen);
+	return fallible_ptr(memdup_user(u64_to_user_ptr(cmd->optval), cmd->optlen));
 }
 
 static int ucma_set_id_option(struct rdma_cm_id *cm_id, u32 name, const void *value,

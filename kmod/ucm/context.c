@@ -36,7 +36,7 @@ void ucm_ctx_unlock(struct ucm_ctx *ctx)
 /* The new context has a handle, but no command can reach it yet. */
 struct ucm_ctx *ucm_ctx_create(void)
 {
-	struct ucm_ctx *ctx = kzalloc(ucm_abi.ctx_size, GFP_KERNEL);
+	struct ucm_ctx *ctx = fallible_alloc(kzalloc(ucm_abi.ctx_size, GFP_KERNEL));
 
 	if (!ctx)
 		return NULL;
@@ -46,7 +46,7 @@ struct ucm_ctx *ucm_ctx_create(void)
 	spin_lock_init(&ctx->lock);
 	INIT_LIST_HEAD(&ctx->events);
 	ucm_abi.init(ctx);
-	if (xa_alloc(&ucm_handles, &ctx->handle, ctx, xa_limit_31b, GFP_KERNEL)) {
+	if (fallible_int(xa_alloc(&ucm_handles, &ctx->handle, ctx, xa_limit_31b, GFP_KERNEL))) {
 		kfree(ctx);
 		return NULL;
 	}

@@ -21,7 +21,7 @@ struct ucm_header {
 /* No lock may be held. */
 int ucm_copy_out(u64 to, const void *from, size_t len)
 {
-	return copy_to_user(u64_to_user_ptr(to), from, len) ? -EFAULT : 0;
+	return fallible_copy(copy_to_user(u64_to_user_ptr(to), from, len)) ? -EFAULT : 0;
 }
 
 /* For a command that cannot be undone, to find a bad address beforehand. */
@@ -66,7 +66,8 @@ static int ucm_run(const struct ucm_command *command, struct ucm_call *call,
 
 	if (command->short_size && body_len < size)
 		size = command->short_size;
-	if (WARN_ON_ONCE(size > UCM_COMMAND_MAX) || copy_from_user(call->in, body, size))
+	if (WARN_ON_ONCE(size > UCM_COMMAND_MAX) ||
+	    fallible_copy(copy_from_user(call->in, body, size)))
 		return -EFAULT;
 	if (command->valid && !command->valid(call))
 		return -EINVAL;
@@ -95,7 +96,7 @@ ssize_t ucm_write(struct file *filp, const char __user *buf, size_t len, loff_t 
 
 	if (len < sizeof(header))
 		return -EINVAL;
-	if (copy_from_user(&header, buf, sizeof(header)))
+	if (fallible_copy(copy_from_user(&header, buf, sizeof(header))))
 		return -EFAULT;
 	if (header.cmd >= ucm_abi.command_count || header.in > len - sizeof(header))
 		return -EINVAL;

@@ -49,7 +49,7 @@ struct ucm_event *ucm_request_create(struct ucm_ctx *listener)
 	struct ucm_event *ev = NULL;
 
 	if ((u32)atomic_fetch_inc(&listener->unread_requests) < READ_ONCE(listener->backlog))
-		ev = ucm_event_alloc(listener, GFP_KERNEL);
+		ev = fallible_alloc(ucm_event_alloc(listener, GFP_KERNEL));
 	if (!ev) {
 		atomic_dec(&listener->unread_requests);
 		return NULL;

@@ -27,7 +27,7 @@ def project(kernel: Kernel) -> Iterator[Path]:
             shutil.rmtree(out)
         mirror_sources(out)
         stamp.write_text(str(kernel.home))
-        _make(kernel, out, *(COVERAGE if kernel.name == "debug" else ()))
+        _make(kernel, out, "HAWSER_FAULTS=y", *(COVERAGE if kernel.name == "debug" else ()))
         yield out
 
 

@@ -9,6 +9,7 @@
 #include <linux/atomic.h>
 #include <linux/debugfs.h>
 #include <linux/module.h>
+#include <hawser/fault.h>
 
 #define HAWSER_VERSION "hawser-0.1.0"
 
