@@ -16,15 +16,19 @@ find_package(nlohmann_json REQUIRED)
 add_library(hawser_stress STATIC ${stress_sources})
 target_link_libraries(hawser_stress PUBLIC hawser_lib PRIVATE nlohmann_json::nlohmann_json)
 
+file(GLOB bench_sources CONFIGURE_DEPENDS tools/bench/*.cpp)
+add_library(hawser_bench STATIC ${bench_sources})
+target_link_libraries(hawser_bench PUBLIC hawser_lib PRIVATE nlohmann_json::nlohmann_json)
+
 file(GLOB tool_sources CONFIGURE_DEPENDS tools/*.cpp)
 find_package(CLI11 REQUIRED)
 add_executable(hawser ${tool_sources})
 target_compile_definitions(hawser PRIVATE HAWSER_VERSION="${PROJECT_VERSION}")
-target_link_libraries(hawser PRIVATE hawser_stress CLI11::CLI11)
+target_link_libraries(hawser PRIVATE hawser_stress hawser_bench CLI11::CLI11)
 install(TARGETS hawser)
 
 # These run once and are the slowest to optimise.
 if(NOT CMAKE_BUILD_TYPE)
     set_source_files_properties(${tool_sources} tools/stress/report_json.cpp
-                                PROPERTIES COMPILE_OPTIONS -O0)
+                                tools/bench/report_json.cpp PROPERTIES COMPILE_OPTIONS -O0)
 endif()

@@ -2,7 +2,6 @@
 #include "lib/command.h"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,33 +9,10 @@
 
 #include "lib/error.h"
 #include "lib/fd.h"
+#include "lib/spawn.h"
 #include "lib/text.h"
 
 namespace hawser {
-namespace {
-
-pid_t spawn(std::vector<std::string> argv, int output) {
-    std::vector<char*> pointers;
-    pointers.reserve(argv.size() + 1);
-    for (std::string& argument : argv) {
-        pointers.push_back(argument.data());
-    }
-    pointers.push_back(nullptr);
-
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
-    pid_t pid = 0;
-    const int error = posix_spawnp(&pid, pointers[0], &actions, nullptr, pointers.data(), environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (error != 0) {
-        throw_errno("run " + argv[0], error);
-    }
-    return pid;
-}
-
-} // namespace
 
 CommandResult run_command(const std::vector<std::string>& argv) {
     if (argv.empty()) {

@@ -20,6 +20,8 @@ struct Subcommand {
 constexpr std::array subcommands = {
     Subcommand{"stress", "Remove and add a device under live connections, and check every event",
                define_stress},
+    Subcommand{"bench", "Measure connections, or compare Hawser's stack with the stock one",
+               define_bench},
 };
 
 int complain(std::string_view message, int code) {

@@ -2,10 +2,8 @@
 // hawser stress: the command line.
 #include <CLI/CLI.hpp>
 
-#include <cstdio>
 #include <random>
 
-#include "lib/error.h"
 #include "lib/units.h"
 #include "lib/wait.h"
 #include "tools/stress/run.h"
@@ -17,25 +15,11 @@ namespace {
 constexpr uint32_t default_cycles = 10;
 constexpr std::chrono::seconds default_hang_timeout(60);
 constexpr unsigned most_connections = 100000;
-constexpr int exit_by_signal = 128;
 
 struct Arguments {
     stress::Options options;
     bool json = false;
 };
-
-// Adds an option whose value goes to `take`, which may throw std::invalid_argument.
-void add_option(CLI::App& command, const std::string& name, const std::string& type,
-                const std::string& help, const std::function<void(const std::string&)>& take) {
-    const auto take_or_explain = [name, take](const std::string& text) {
-        try {
-            take(text);
-        } catch (const std::invalid_argument& error) {
-            throw CLI::ValidationError(name, error.what());
-        }
-    };
-    command.add_option_function<std::string>(name, take_or_explain, help)->type_name(type);
-}
 
 std::vector<stress::Api> parse_apis(const std::string& text) {
     std::vector<stress::Api> apis;
@@ -61,14 +45,8 @@ int run_stress(Arguments arguments) {
     }
 
     const stress::Report report = stress::run(options);
-    const std::string text = arguments.json ? to_json(report) : to_text(report);
-    if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
-        throw_errno("write the report");
-    }
-    if (!report.findings.empty()) {
-        return exit_finding;
-    }
-    return report.signal != 0 ? exit_by_signal + report.signal : exit_pass;
+    print_report(arguments.json ? to_json(report) : to_text(report));
+    return exit_code(!report.findings.empty(), report.signal);
 }
 
 } // namespace

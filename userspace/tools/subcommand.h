@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-// What main() needs of each subcommand.
+// What main() needs of each subcommand, and what they share.
 #pragma once
 
 #include <functional>
+#include <string>
 
 namespace CLI {
 class App;
+class Option;
 } // namespace CLI
 
 namespace hawser {
@@ -18,5 +20,17 @@ using Action = std::function<int()>;
 
 // Each adds its options to the subcommand's parser.
 Action define_stress(CLI::App& command);
+Action define_bench(CLI::App& command);
+
+// Adds an option whose value goes to `take`, which may throw std::invalid_argument.
+CLI::Option* add_option(CLI::App& command, const std::string& name, const std::string& type,
+                        const std::string& help,
+                        const std::function<void(const std::string&)>& take);
+
+// Writes to standard output, or throws.
+void print_report(const std::string& text);
+
+// For a run that `signal` ended, or that ended by itself if that is 0.
+int exit_code(bool finding, int signal);
 
 } // namespace hawser

@@ -2,15 +2,13 @@
 #include "tools/stress/environment.h"
 
 #include <fmt/core.h>
-#include <ifaddrs.h>
 #include <net/if.h>
 #include <unistd.h>
-
-#include <memory>
 
 #include "lib/device.h"
 #include "lib/error.h"
 #include "lib/fd.h"
+#include "lib/interfaces.h"
 #include "lib/objects.h"
 
 namespace hawser::stress {
@@ -26,16 +24,10 @@ void check_names_are_free() {
 }
 
 void check_addresses_are_free() {
-    ifaddrs* first = nullptr;
-    check(getifaddrs(&first), "list addresses");
-    const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
-    for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
-        for (const Host host : {Host::target_first, Host::target_second, Host::spare}) {
-            if (entry->ifa_addr != nullptr &&
-                Address(entry->ifa_addr) == Address(host_address(host))) {
-                throw EnvironmentError(fmt::format("the run needs the address {}, which {} has",
-                                                   host_address(host), entry->ifa_name));
-            }
+    for (const Host host : {Host::target_first, Host::target_second, Host::spare}) {
+        if (const auto owner = interface_with(Address(host_address(host)))) {
+            throw EnvironmentError(fmt::format("the run needs the address {}, which {} has",
+                                               host_address(host), *owner));
         }
     }
 }

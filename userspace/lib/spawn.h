@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+// Starting a program without waiting for it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+namespace hawser {
+
+// Looks argv[0] up in PATH. Both of its outputs go to `output`. Throws std::system_error.
+pid_t spawn(std::vector<std::string> argv, int output);
+
+} // namespace hawser

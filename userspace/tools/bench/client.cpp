@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "tools/bench/client.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace hawser::bench {
+
+Client::Client(const Address& server, uint32_t ports, uint32_t count,
+               const std::optional<std::string>& qp_device)
+    : server_(ucm_address(server)), ports_(ports), ends_(count, qp_device), progress_(count) {}
+
+Tally Client::connect(uint32_t window, const Alarm& alarm) {
+    return drive(window, alarm, &Client::start_connect);
+}
+
+Tally Client::live(const Alarm& alarm) {
+    whole_life_ = true;
+    return drive(1, alarm, &Client::start_connect);
+}
+
+Tally Client::disconnect(const Alarm& alarm) {
+    return drive(UINT32_MAX, alarm, &Client::start_disconnect);
+}
+
+Tally Client::await_end(const Alarm& alarm) {
+    return drive(UINT32_MAX, alarm, &Client::start_waiting);
+}
+
+uint32_t Client::held() {
+    while (ends_.channel().readable()) {
+        if (const auto event = ends_.next_event()) {
+            handle(*event);
+        }
+    }
+    return std::count_if(progress_.begin(), progress_.end(),
+                         [](const Progress& one) { return one.step == Step::up; });
+}
+
+Tally Client::drive(uint32_t window, const Alarm& alarm, void (Client::*start)(size_t)) {
+    tally_ = {};
+    tally_.latencies.reserve(ends_.size());
+    size_t next = 0;
+    while ((next < ends_.size() || under_way_ > 0) && !alarm.rang()) {
+        if (next < ends_.size() && under_way_ < window) {
+            (this->*start)(next++);
+        } else if (const auto event = ends_.next_event()) {
+            handle(*event);
+        }
+    }
+    return std::exchange(tally_, {});
+}
+
+void Client::begin(size_t index, Step step) {
+    progress_[index] = {step, Clock::now()};
+    under_way_++;
+}
+
+void Client::start_connect(size_t index) {
+    begin(index, Step::connecting);
+    const ucm::Id& id = ends_[index].id = ucm::Id(ends_.channel(), index + 1);
+    if (id.resolve_addr(server_.with_port(first_port + index % ports_), {}, resolve_timeout_ms)) {
+        fail(index);
+    }
+}
+
+void Client::start_disconnect(size_t index) {
+    start_waiting(index);
+    if (progress_[index].step == Step::closing && ends_[index].id.disconnect() != 0) {
+        fail(index);
+    }
+}
+
+void Client::start_waiting(size_t index) {
+    if (progress_[index].step == Step::up) {
+        begin(index, Step::closing);
+    }
+}
+
+void Client::handle(const ucm::Event& event) {
+    const size_t index = event.uid - 1;
+    if (event.type() != ucm::EventType::timewait_exit && advance(index, event) != 0) {
+        fail(index);
+    }
+}
+
+// Returns an errno.
+int Client::advance(size_t index, const ucm::Event& event) {
+    using enum ucm::EventType;
+    End& end = ends_[index];
+    Step& step = progress_[index].step;
+    if (event.code() != 0) {
+        return ECONNABORTED;
+    }
+    switch (event.type()) {
+    case addr_resolved:
+        return end.id.resolve_route(resolve_timeout_ms);
+    case route_resolved: {
+        ucm::rdma_ucm_conn_param param;
+        const int error = ends_.prepare(end, param);
+        return error != 0 ? error : end.id.connect(param);
+    }
+    case connect_response:
+        if (Ends::make_ready(end) != 0 || end.id.establish() != 0) {
+            return ECONNABORTED;
+        }
+        if (whole_life_) {
+            step = Step::closing;
+            return end.id.disconnect();
+        }
+        succeed(index, Step::up);
+        return 0;
+    case disconnected:
+    case device_removal:
+        if (step != Step::closing) {
+            return ECONNRESET;
+        }
+        Ends::destroy(end);
+        succeed(index, Step::none);
+        return 0;
+    default:
+        return EPROTO;
+    }
+}
+
+void Client::succeed(size_t index, Step step) {
+    tally_.latencies.push_back(seconds_since(progress_[index].began));
+    tally_.done++;
+    progress_[index].step = step;
+    under_way_--;
+}
+
+void Client::fail(size_t index) {
+    Ends::destroy(ends_[index]);
+    if (std::exchange(progress_[index].step, Step::none) == Step::up) {
+        tally_.done -= std::min(tally_.done, 1U);
+    } else {
+        under_way_--;
+    }
+    tally_.failed++;
+}
+
+} // namespace hawser::bench

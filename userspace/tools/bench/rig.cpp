@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "tools/bench/rig.h"
+
+#include <fmt/core.h>
+#include <net/if.h>
+#include <unistd.h>
+
+#include "lib/error.h"
+#include "lib/interfaces.h"
+#include "lib/wait.h"
+
+namespace hawser::bench {
+namespace {
+
+constexpr const char* own_name = "hawser2";
+constexpr const char* own_host = "198.51.100.209";
+constexpr std::chrono::seconds dial_patience(15);
+
+// For orders that no limit applies to, such as closing all of an unfinished burst.
+constexpr std::chrono::minutes server_patience(10);
+
+} // namespace
+
+void check_free(const std::string& name, const Address& address) {
+    if (if_nametoindex(name.c_str()) != 0 || device_index(name)) {
+        throw EnvironmentError(fmt::format(
+            "an interface or RDMA device named {} exists; is another run in progress?", name));
+    }
+    if (const auto owner = interface_with(address)) {
+        throw EnvironmentError(
+            fmt::format("the run needs the address {}, which {} has", address.host(), *owner));
+    }
+}
+
+Rig::Rig(const Options& options)
+    : options_(options), server_address_(options.server.value_or(Address(own_host))),
+      stacks_(options.roots) {
+    if (two_hosts()) {
+        Control control = Control::dial(server_address_, scaled(dial_patience));
+        device_name_ = device_with(control.local_address());
+        server_.emplace(std::move(control), server_patience);
+        return;
+    }
+    if (geteuid() != 0) {
+        throw EnvironmentError("on one host, bench adds a device, so it must run as root");
+    }
+    check_free(own_name, server_address_);
+    own_device_.emplace(own_name, own_name, std::vector{std::string(own_host) + "/29"});
+    device_name_ = device_with(server_address_);
+
+    auto [ours, theirs] = Control::pair();
+    own_server_ = std::jthread(
+        [this](Control control) {
+            try {
+                serve(control, server_address_, stacks_);
+            } catch (...) {
+                // The client has been told, or has been interrupted as well.
+            }
+        },
+        std::move(theirs));
+    server_.emplace(std::move(ours), server_patience);
+}
+
+void Rig::load(const Setup& setup) {
+    if (two_hosts()) {
+        server_->load(setup.server);
+    }
+    stacks_.load(setup.client);
+}
+
+Phase::Phase(Rig& rig, std::string name, const std::string& device)
+    : rig_(rig), name_(std::move(name)) {
+    await_quiet(std::min(rig.options().quiet, quiet_slice));
+    if (rig.two_hosts()) {
+        rig.server().begin_gauge();
+    }
+    gauge_.emplace(device);
+    alarm_.emplace(rig.options().limit);
+    start_ = Clock::now();
+}
+
+Sample Phase::finish(const Tally& tally, bool complete, Aftermath aftermath) {
+    Sample sample;
+    sample.elapsed = seconds_since(start_);
+    sample.finished = complete && !alarm_->rang();
+    alarm_.reset();
+    check_interrupt();
+
+    auto quiet = rig_.options().quiet;
+    if (!sample.finished) {
+        quiet = {}; // The work is still going on, and the time so far is the bound.
+    } else if (aftermath == Aftermath::prompt) {
+        quiet = std::min(quiet, 2 * quiet_slice);
+    }
+    if (rig_.two_hosts()) {
+        rig_.server().ask_usage(quiet);
+    }
+    Usage& usage = sample.usage = gauge_->read(quiet);
+    if (rig_.two_hosts()) {
+        const Usage theirs = rig_.server().usage();
+        usage.cpu += theirs.cpu;
+        usage.deferred = std::max(usage.deferred, theirs.deferred);
+        usage.quiet &= theirs.quiet;
+        usage.memory += theirs.memory;
+        usage.messages += theirs.messages;
+        usage.resent += theirs.resent;
+    }
+
+    sample.phase = name_;
+    sample.done = tally.done;
+    sample.failed = tally.failed;
+    sample.p50 = percentile(tally.latencies, 50);
+    sample.p99 = percentile(tally.latencies, 99);
+    return sample;
+}
+
+} // namespace hawser::bench

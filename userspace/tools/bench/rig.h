@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+// What the workloads run on, and the stopwatch for one of their phases.
+#pragma once
+
+#include "lib/device.h"
+#include "tools/bench/client.h"
+#include "tools/bench/gauge.h"
+#include "tools/bench/server.h"
+
+namespace hawser::bench {
+
+// Throws EnvironmentError if an interface or an RDMA device has the name, or the address is taken.
+void check_free(const std::string& name, const Address& address);
+
+// A server to connect to: another host's, or a thread on an rxe device of the rig's own.
+class Rig {
+public:
+    explicit Rig(const Options& options);
+    Rig(const Rig&) = delete;
+    Rig& operator=(const Rig&) = delete;
+
+    const Options& options() const { return options_; }
+    bool two_hosts() const { return options_.server.has_value(); }
+    Server& server() { return *server_; }
+    const Address& server_address() const { return server_address_; }
+
+    // The client's device.
+    const std::string& device_name() const { return device_name_; }
+
+    // On one host only.
+    RemovableDevice& device() { return own_device_.value(); }
+
+    Setup setup() const {
+        return {loaded_stack(), two_hosts() ? server_->stack() : loaded_stack()};
+    }
+    void load(const Setup& setup);
+
+private:
+    // In this order, so that the server goes first and the original stack comes back last.
+    const Options& options_;
+    Address server_address_;
+    StackSwitch stacks_;
+    std::optional<SoftDevice> own_device_;
+    std::string device_name_;
+    std::jthread own_server_;
+    std::optional<Server> server_;
+};
+
+// What a phase may leave for later. A closed connection's time-wait ends only after a pause.
+enum class Aftermath { prompt, time_wait };
+
+class Phase {
+public:
+    // Starts the clock, once the machine is quiet. The messages of `device` are counted.
+    Phase(Rig& rig, std::string name, const std::string& device);
+    Phase(Rig& rig, std::string name) : Phase(rig, std::move(name), rig.device_name()) {}
+
+    const Alarm& alarm() const { return *alarm_; }
+
+    // Stops the clock and waits for quiet. `complete` is false if some wait ran out of time.
+    Sample finish(const Tally& tally, bool complete, Aftermath aftermath);
+
+private:
+    Rig& rig_;
+    std::string name_;
+    std::optional<Gauge> gauge_;
+    std::optional<Alarm> alarm_;
+    Clock::time_point start_;
+};
+
+} // namespace hawser::bench

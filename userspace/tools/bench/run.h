@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+// The two things that hawser bench does. An unusable environment throws.
+#pragma once
+
+#include "tools/bench/report.h"
+
+namespace hawser::bench {
+
+Report run(const Options& options);
+
+// Serves one client. Returns the signal that interrupted it, or 0.
+int run_server(const Address& address, const std::optional<Roots>& roots);
+
+} // namespace hawser::bench

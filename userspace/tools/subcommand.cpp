@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "tools/subcommand.h"
+
+#include <CLI/CLI.hpp>
+
+#include <cstdio>
+
+#include "lib/error.h"
+
+namespace hawser {
+
+CLI::Option* add_option(CLI::App& command, const std::string& name, const std::string& type,
+                        const std::string& help,
+                        const std::function<void(const std::string&)>& take) {
+    const auto take_or_explain = [name, take](const std::string& text) {
+        try {
+            take(text);
+        } catch (const std::invalid_argument& error) {
+            throw CLI::ValidationError(name, error.what());
+        }
+    };
+    return command.add_option_function<std::string>(name, take_or_explain, help)->type_name(type);
+}
+
+void print_report(const std::string& text) {
+    if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+        throw_errno("write the report");
+    }
+}
+
+int exit_code(bool finding, int signal) {
+    constexpr int exit_by_signal = 128;
+    if (finding) {
+        return exit_finding;
+    }
+    return signal != 0 ? exit_by_signal + signal : exit_pass;
+}
+
+} // namespace hawser
