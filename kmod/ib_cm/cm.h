@@ -219,6 +219,13 @@ struct cm_terms {
 	u8 rnr_retry_count;
 };
 
+/*
+ * How long an unanswered message counts against its peer's window. After that
+ * it is waiting for an application, or was dropped for a full backlog; either
+ * way it should not hold up the peer's other services.
+ */
+#define CM_SLOT_MS 100
+
 enum cm_pace {
 	CM_PACE_NONE,
 	CM_PACE_QUEUED,		/* the kept message has not been sent yet */
@@ -226,25 +233,39 @@ enum cm_pace {
 };
 
 /**
- * struct cm_resend - the timer of an id
- * @timer: fires at @deadline, or earlier to give up a pacing slot
- * @deadline: when to resend or to time out, in jiffies
+ * struct cm_resend - the timer of an id. Points in time are in jiffies.
+ * @timer: fires at @due, or earlier to give up a pacing slot
+ * @due: when to resend or to time out
+ * @first_sent: when the current message first left
+ * @last_sent: when it last did
+ * @end: when to give it up; no sooner than after all resends, unless @strict
  * @timeout_ms: the wait for an answer that the two sides agreed on
  * @interval_ms: the wait for the current message
  * @max_retries: the resends that the two sides agreed on
  * @left: the resends left for the current message
  * @armed: if false, @timer is to do nothing
+ * @strict: a deadline is set, and @end is that
+ * @early: the message may be resent before @interval_ms has passed
+ * @resent: it has been resent
+ * @provisional: @due rests on a response time that may have grown since
  * @pace: the message's place in pacing; changed under cm_peer.lock too
  * @pace_item: in a pacing queue; under cm_peer.lock
  */
 struct cm_resend {
 	struct delayed_work timer;
-	unsigned long deadline;
+	unsigned long due;
+	unsigned long first_sent;
+	unsigned long last_sent;
+	unsigned long end;
 	u32 timeout_ms;
 	u32 interval_ms;
 	u8 max_retries;
 	u8 left;
 	bool armed;
+	bool strict;
+	bool early;
+	bool resent;
+	bool provisional;
 	enum cm_pace pace;
 	struct list_head pace_item;
 };
@@ -257,6 +278,7 @@ struct cm_resend {
  * @refs: keeps the memory
  * @rcu: for lookups in cm_device.ids
  * @work: delivers @events
+ * @settings: by &enum hawser_option, or 0; each is read and written once
  * @listener: the entry in the listener tables, or NULL; under cm_device.lock
  * @pending: for a listener, its undelivered requests; under cm_device.lock
  * @waiting: those that await their turn; under cm_device.lock
@@ -290,6 +312,7 @@ struct cm_id {
 	refcount_t refs;
 	struct rcu_head rcu;
 	struct work_struct work;
+	u32 settings[HAWSER_OPTIONS];
 	struct cm_listener *listener;
 	unsigned int pending;
 	struct list_head waiting;
@@ -457,10 +480,15 @@ bool cm_answers_repeat(const struct cm_event *ev);
 void cm_resend_init(struct cm_id *id);
 void cm_resend_await(struct cm_id *id);
 void cm_resend_begin(struct cm_id *id);
+void cm_resend_answered(struct cm_id *id);
 bool cm_resend_stop(struct cm_id *id);
 void cm_resend_extend(struct cm_id *id, u8 service_timeout);
 void cm_resend_limit(struct cm_id *id, u8 resends);
 void cm_resend_timewait(struct cm_id *id);
+
+/* settings.c */
+u32 cm_setting(const struct cm_id *id, enum hawser_option option);
+void cm_settings_inherit(struct cm_id *id, const struct cm_id *listener);
 
 /* pacing.c */
 struct cm_peer *cm_peer_get(struct cm_port *port,
@@ -468,6 +496,9 @@ struct cm_peer *cm_peer_get(struct cm_port *port,
 void cm_peer_put(struct cm_peer *peer);
 void cm_pace_submit(struct cm_id *id);
 void cm_pace_leave(struct cm_id *id);
+bool cm_pace_early(struct cm_id *id);
+void cm_pace_measure(struct cm_id *id, u32 ms, bool answered);
+u32 cm_pace_overdue_ms(struct cm_id *id);
 
 static inline bool cm_is_request(enum cm_kind kind)
 {

@@ -9,6 +9,10 @@
  * that would empty it. Requests also wait until the other lane has drained: a
  * REQ that overtook the DREQ for the same QP would be rejected as stale.
  *
+ * Within a lane, the next slot goes to the service that has the fewest, and one
+ * that has none need not wait for it. So a full backlog, whose requests keep their
+ * slots the longest, does not slow the peer's other services.
+ *
  * Messages that get no answer (RTU, DREP, REJ, MRA) are not paced.
  */
 #include <linux/slab.h>
@@ -16,11 +20,37 @@
 
 #include "cm.h"
 
-#define CM_WINDOW 64
+/* Services whose ids agree modulo this are taken for one. */
+#define CM_SERVICES 13
 
-struct cm_lane {
+/**
+ * struct cm_service - one service's part of a lane
+ * @queue: the ids whose message waits, oldest first; counted
+ * @used: the slots that it has
+ */
+struct cm_service {
 	struct list_head queue;
 	unsigned int used;
+};
+
+/**
+ * struct cm_lane - messages that share a window
+ * @services: its parts
+ * @queued: the length of all their queues
+ * @used: all their slots
+ * @response: how long these messages take to be answered
+ * @overdue_ms: what follows from that; read without the lock
+ * @early_since: when the count in @early began, in jiffies
+ * @early: the recent resends that came before their agreed time
+ */
+struct cm_lane {
+	struct cm_service services[CM_SERVICES];
+	unsigned int queued;
+	unsigned int used;
+	struct cm_response response;
+	u32 overdue_ms;
+	unsigned long early_since;
+	unsigned int early;
 };
 
 struct cm_peer_address {
@@ -60,19 +90,32 @@ static struct cm_lane *cm_lane_of(struct cm_id *id)
 							&peer->replies;
 }
 
+static struct cm_service *cm_service_of(struct cm_id *id)
+{
+	return &cm_lane_of(id)->services[(u32)be64_to_cpu(id->pub.service_id) % CM_SERVICES];
+}
+
 /* The id whose turn it is, if there is room for it. */
 static struct cm_id *cm_pace_next(struct cm_peer *peer)
 {
-	struct cm_lane *lane = &peer->replies;
+	struct cm_lane *lane = peer->replies.queued ? &peer->replies : &peer->requests;
+	unsigned int fewest = UINT_MAX;
+	struct cm_id *id, *next = NULL;
+	struct cm_service *service;
 
 	lockdep_assert_held(&peer->lock);
-
-	if (list_empty(&lane->queue))
-		lane = &peer->requests;
-	if (lane->used >= CM_WINDOW)
+	if (!lane->queued)
 		return NULL;
-	return list_first_entry_or_null(&lane->queue, struct cm_id,
-					resend.pace_item);
+
+	for (service = lane->services; service < lane->services + CM_SERVICES; service++) {
+		id = list_first_entry_or_null(&service->queue, struct cm_id, resend.pace_item);
+		if (!id || service->used >= fewest ||
+		    (service->used && lane->used >= cm_setting(id, HAWSER_OPTION_WINDOW)))
+			continue;
+		fewest = service->used;
+		next = id;
+	}
+	return next;
 }
 
 static void cm_pace_enqueue(struct cm_id *id)
@@ -80,7 +123,8 @@ static void cm_pace_enqueue(struct cm_id *id)
 	struct cm_lane *lane = cm_lane_of(id);
 
 	cm_id_ref(id);
-	list_add_tail(&id->resend.pace_item, &lane->queue);
+	list_add_tail(&id->resend.pace_item, &cm_service_of(id)->queue);
+	lane->queued++;
 	id->resend.pace = CM_PACE_QUEUED;
 	if (lane == &id->av.peer->replies)
 		atomic_inc(&id->dev->paced);
@@ -88,11 +132,19 @@ static void cm_pace_enqueue(struct cm_id *id)
 
 static void cm_pace_dequeue(struct cm_id *id)
 {
+	struct cm_lane *lane = cm_lane_of(id);
+
 	list_del(&id->resend.pace_item);
+	lane->queued--;
 	cm_id_unref_held(id);
-	if (cm_lane_of(id) == &id->av.peer->replies &&
-	    atomic_dec_and_test(&id->dev->paced))
+	if (lane == &id->av.peer->replies && atomic_dec_and_test(&id->dev->paced))
 		wake_up_var(&id->dev->paced);
+}
+
+static void cm_pace_count(struct cm_id *id, int slots)
+{
+	cm_lane_of(id)->used += slots;
+	cm_service_of(id)->used += slots;
 }
 
 static void cm_pace_try(struct cm_peer *peer, struct cm_id *id)
@@ -102,7 +154,7 @@ static void cm_pace_try(struct cm_peer *peer, struct cm_id *id)
 	if (cm_pace_next(peer) != id)
 		return;
 	cm_pace_dequeue(id);
-	cm_lane_of(id)->used++;
+	cm_pace_count(id, 1);
 	id->resend.pace = CM_PACE_SLOT;
 	cm_resend_begin(id);
 }
@@ -133,6 +185,13 @@ static void cm_pace_work(struct work_struct *work)
 	cm_peer_put(peer);
 }
 
+static void cm_pace_kick(struct cm_peer *peer)
+{
+	/* The work starts by taking the lock, so the reference is in time. */
+	if (cm_pace_next(peer) && queue_work(cm_timer_wq, &peer->work))
+		refcount_inc(&peer->refs);
+}
+
 /* Send the kept message now, or queue it. */
 void cm_pace_submit(struct cm_id *id)
 {
@@ -143,6 +202,7 @@ void cm_pace_submit(struct cm_id *id)
 	spin_lock(&peer->lock);
 	cm_pace_enqueue(id);
 	cm_pace_try(peer, id);
+	cm_pace_kick(peer);
 	spin_unlock(&peer->lock);
 }
 
@@ -159,13 +219,57 @@ void cm_pace_leave(struct cm_id *id)
 	if (id->resend.pace == CM_PACE_QUEUED)
 		cm_pace_dequeue(id);
 	else
-		cm_lane_of(id)->used--;
+		cm_pace_count(id, -1);
 	id->resend.pace = CM_PACE_NONE;
 
-	/* The work starts by taking the lock, so the reference is in time. */
-	if (cm_pace_next(peer) && queue_work(cm_timer_wq, &peer->work))
-		refcount_inc(&peer->refs);
+	cm_pace_kick(peer);
 	spin_unlock(&peer->lock);
+}
+
+/*
+ * Whether the kept message may be resent before its agreed time. A peer that is
+ * merely slow gets no more of those than it would of new messages.
+ */
+bool cm_pace_early(struct cm_id *id)
+{
+	struct cm_lane *lane = cm_lane_of(id);
+	bool allowed;
+
+	lockdep_assert_held(&id->lock);
+
+	spin_lock(&id->av.peer->lock);
+	if (jiffies - lane->early_since >= msecs_to_jiffies(CM_SLOT_MS)) {
+		lane->early_since = jiffies;
+		lane->early = 0;
+	}
+	allowed = lane->early < cm_setting(id, HAWSER_OPTION_WINDOW);
+	lane->early += allowed;
+	spin_unlock(&id->av.peer->lock);
+	return allowed;
+}
+
+/* The kept message was @answered after @ms, or else is known to take longer. */
+void cm_pace_measure(struct cm_id *id, u32 ms, bool answered)
+{
+	struct cm_lane *lane = cm_lane_of(id);
+
+	lockdep_assert_held(&id->lock);
+
+	spin_lock(&id->av.peer->lock);
+	if (answered)
+		cm_response_add(&lane->response, ms);
+	else
+		cm_response_exceeds(&lane->response, ms);
+	WRITE_ONCE(lane->overdue_ms, cm_response_overdue_ms(&lane->response));
+	spin_unlock(&id->av.peer->lock);
+}
+
+/* How long an answer to the kept message can be expected to take at most. */
+u32 cm_pace_overdue_ms(struct cm_id *id)
+{
+	lockdep_assert_held(&id->lock);
+
+	return READ_ONCE(cm_lane_of(id)->overdue_ms);
 }
 
 static int cm_peer_cmp(const void *key, const struct rb_node *node)
@@ -200,6 +304,15 @@ static struct cm_peer *cm_peer_find(struct cm_port *port,
 	return peer;
 }
 
+static void cm_lane_init(struct cm_lane *lane)
+{
+	int i;
+
+	for (i = 0; i < CM_SERVICES; i++)
+		INIT_LIST_HEAD(&lane->services[i].queue);
+	lane->overdue_ms = cm_response_overdue_ms(&lane->response);
+}
+
 /* Returns the peer that @ah leads to, with a reference, or NULL if out of memory. */
 struct cm_peer *cm_peer_get(struct cm_port *port, const struct rdma_ah_attr *ah)
 {
@@ -218,8 +331,8 @@ struct cm_peer *cm_peer_get(struct cm_port *port, const struct rdma_ah_attr *ah)
 	fresh->address = address;
 	INIT_WORK(&fresh->work, cm_pace_work);
 	spin_lock_init(&fresh->lock);
-	INIT_LIST_HEAD(&fresh->replies.queue);
-	INIT_LIST_HEAD(&fresh->requests.queue);
+	cm_lane_init(&fresh->replies);
+	cm_lane_init(&fresh->requests);
 
 	peer = cm_peer_find(port, &address, fresh);
 	if (peer != fresh)

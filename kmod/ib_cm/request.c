@@ -143,6 +143,7 @@ void cm_request_receive(struct cm_event *ev)
 		ev->listener = cm_listen_find(dev, &ev->msg);
 	if (ev->listener && cm_request_admit(id, ev->listener)) {
 		cm_request_adopt(id, ev);
+		cm_settings_inherit(id, ev->listener);
 		cm_step_event(id, sidr ? CM_RX_SIDR_REQ : CM_RX_REQ, ev);
 		spin_unlock_irq(&id->lock);
 		return;

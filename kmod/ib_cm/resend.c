@@ -5,15 +5,13 @@
  *
  * MADs are posted with no timeout of their own. So nothing has to be found and
  * cancelled in the MAD layer, and a destroy has nothing to wait for.
+ *
+ * The two sides agree on an interval and a number of resends. A REQ, REP or DREQ
+ * gets that number and the same time in all, but spends its first resends early,
+ * where they mend a lost packet, and spreads the rest out. docs/timing.md has the
+ * rules.
  */
 #include "cm.h"
-
-/*
- * How long an unanswered message counts against its peer's window. After that
- * it is waiting for an application, or was dropped for a full backlog; either
- * way it should not hold up the peer's other services.
- */
-#define CM_SLOT_MS 100
 
 /* The longest wait for an answer once the id has ended. */
 #define CM_CLOSING_MS 4096
@@ -32,10 +30,102 @@ static void cm_timer_wait(struct cm_id *id, u32 ms)
 {
 	unsigned long delay = msecs_to_jiffies(ms);
 
-	id->resend.deadline = jiffies + delay;
+	id->resend.due = jiffies + delay;
 	if (id->resend.pace == CM_PACE_SLOT)
 		delay = min(delay, msecs_to_jiffies(CM_SLOT_MS));
 	cm_timer_arm(id, delay);
+}
+
+static u32 cm_ms_since(unsigned long then)
+{
+	return jiffies_to_msecs(jiffies - then);
+}
+
+static u32 cm_ms_until(unsigned long then)
+{
+	return jiffies_to_msecs(max_t(long, then - jiffies, 0));
+}
+
+static unsigned long cm_jiffies_in(u64 ms)
+{
+	return jiffies + msecs_to_jiffies(min_t(u64, ms, INT_MAX));
+}
+
+/* When the resends that are left would run out at the agreed interval. */
+static unsigned long cm_agreed_end(const struct cm_resend *resend)
+{
+	return cm_jiffies_in((u64)resend->interval_ms * (resend->left + 1));
+}
+
+/* Wait for @ms, but not beyond a deadline. */
+static void cm_resend_wait(struct cm_id *id, u32 ms)
+{
+	cm_timer_wait(id, id->resend.strict ? min(ms, cm_ms_until(id->resend.end)) : ms);
+}
+
+/* How long from now the next resend would best come, if nothing else mattered. */
+static u32 cm_resend_wish(struct cm_id *id)
+{
+	struct cm_resend *resend = &id->resend;
+	u32 age = cm_ms_since(resend->first_sent);
+	u32 ms = cm_setting(id, HAWSER_OPTION_FIRST_RESEND_MS);
+
+	if (!resend->early)
+		return U32_MAX;
+	if (ms && !resend->resent && age < ms)
+		return ms - age;
+
+	if (resend->provisional) {
+		ms = cm_pace_overdue_ms(id);
+	} else {
+		/* Messages that were lost together should not return together. */
+		u32 backoff = cm_backoff_ms(age);
+
+		ms = max(ms, backoff - reciprocal_scale(get_random_u32(), backoff / 8));
+	}
+	return max(ms, cm_shortest_wait_ms(cm_ms_until(resend->end), resend->left));
+}
+
+/* Wait @ms for the next resend if the schedule allows, or after the last, for the end. */
+static void cm_resend_schedule(struct cm_id *id, u32 ms)
+{
+	struct cm_resend *resend = &id->resend;
+	u32 rest = cm_ms_until(resend->end);
+	u32 longest = cm_longest_wait_ms(rest, resend->left, resend->interval_ms);
+
+	longest -= min(longest, cm_ms_since(resend->last_sent));
+	cm_resend_wait(id, resend->left ? min(ms, longest) : max(rest, longest));
+}
+
+/* Returns false, having set the timer, if this is too early after all. */
+static bool cm_resend_is_due(struct cm_id *id)
+{
+	struct cm_resend *resend = &id->resend;
+	u32 waited = cm_ms_since(resend->last_sent);
+	u32 overdue = resend->provisional ? cm_pace_overdue_ms(id) : 0;
+
+	resend->provisional = false;
+	if (!resend->early || waited >= resend->interval_ms)
+		return true;
+
+	if (waited < overdue)
+		cm_resend_wait(id, min(overdue, resend->interval_ms) - waited);
+	else if (!cm_pace_early(id))
+		cm_resend_wait(id, min(cm_resend_wish(id), resend->interval_ms - waited));
+	else
+		return true;
+	return false;
+}
+
+static void cm_resend_now(struct cm_id *id)
+{
+	struct cm_resend *resend = &id->resend;
+
+	resend->left--;
+	resend->resent = true;
+	resend->last_sent = jiffies;
+	cm_send(id, true);
+	cm_resend_schedule(id, cm_resend_wish(id));
 }
 
 static enum ib_cm_event_type cm_timeout_type(struct cm_id *id)
@@ -63,18 +153,22 @@ static void cm_timer_expire(struct cm_id *id)
 	unsigned long now = jiffies;
 	struct cm_event *ev;
 
-	cm_pace_leave(id);
-	if (time_before(now, resend->deadline)) {
-		cm_timer_arm(id, resend->deadline - now);
+	if (resend->pace == CM_PACE_SLOT)
+		cm_pace_leave(id);
+	if (time_before(now, resend->due)) {
+		cm_timer_arm(id, resend->due - now);
 		return;
 	}
 
-	if (resend->left) {
-		resend->left--;
-		cm_send(id, true);
-		cm_timer_wait(id, resend->interval_ms);
+	if (resend->left && (!resend->strict || time_before(now, resend->end))) {
+		if (cm_resend_is_due(id))
+			cm_resend_now(id);
 		return;
 	}
+
+	/* A REP that has not left yet must not promise the peer a connection now. */
+	if (cm_wire_kind(&id->kept) == CM_REP)
+		cm_pace_leave(id);
 
 	/* The consumer must not miss this one, so wait for memory if need be. */
 	ev = cm_event_alloc(GFP_ATOMIC | __GFP_NOWARN);
@@ -105,20 +199,57 @@ void cm_resend_init(struct cm_id *id)
 /* Send the kept message as soon as pacing allows, and then until answered. */
 void cm_resend_await(struct cm_id *id)
 {
+	u32 deadline_ms = cm_setting(id, HAWSER_OPTION_DEADLINE_MS);
+	enum cm_kind kind = cm_wire_kind(&id->kept);
+	struct cm_resend *resend = &id->resend;
+
 	lockdep_assert_held(&id->lock);
 
-	id->resend.interval_ms = id->resend.timeout_ms;
-	id->resend.left = id->resend.max_retries;
+	resend->interval_ms = resend->timeout_ms;
+	resend->left = resend->max_retries;
+	/* Linux forgets the other kinds as it answers, and takes a late copy for new. */
+	resend->early = kind == CM_REQ || kind == CM_REP || kind == CM_DREQ;
+	resend->resent = false;
+	resend->provisional = false;
+	resend->strict = deadline_ms;
+	/* The current jiffy has partly passed. */
+	resend->end = cm_jiffies_in(deadline_ms) + resend->strict;
+
 	cm_pace_submit(id);
+	if (resend->strict && resend->pace == CM_PACE_QUEUED) {
+		resend->due = resend->end;
+		cm_timer_arm(id, msecs_to_jiffies(deadline_ms));
+	}
 }
 
 /* Pacing has granted the kept message a slot. */
 void cm_resend_begin(struct cm_id *id)
 {
+	struct cm_resend *resend = &id->resend;
+
 	lockdep_assert_held(&id->lock);
 
+	resend->first_sent = jiffies;
+	resend->last_sent = resend->first_sent;
+	resend->provisional = resend->early && !cm_setting(id, HAWSER_OPTION_FIRST_RESEND_MS);
+	if (resend->early && !resend->strict)
+		resend->end = cm_agreed_end(resend);
 	cm_send(id, false);
-	cm_timer_wait(id, id->resend.interval_ms);
+	cm_resend_schedule(id, cm_resend_wish(id));
+}
+
+/* The peer has answered the kept message. Learn how long it takes. */
+void cm_resend_answered(struct cm_id *id)
+{
+	struct cm_resend *resend = &id->resend;
+
+	lockdep_assert_held(&id->lock);
+	if (!resend->early || resend->pace == CM_PACE_QUEUED)
+		return;
+
+	/* An answer that closely follows a resend is to that, and shows only a loss. */
+	if (!resend->resent || cm_ms_since(resend->last_sent) >= CM_SLOT_MS)
+		cm_pace_measure(id, cm_ms_since(resend->first_sent), true);
 }
 
 /*
@@ -139,6 +270,7 @@ bool cm_resend_stop(struct cm_id *id)
 	}
 	cm_pace_leave(id);
 
+	id->resend.early = false;
 	id->resend.armed = false;
 	if (cancel_delayed_work(&id->resend.timer))
 		cm_id_unref_held(id);
@@ -148,26 +280,48 @@ bool cm_resend_stop(struct cm_id *id)
 /* The peer has the message, and needs @service_timeout to answer it. */
 void cm_resend_extend(struct cm_id *id, u8 service_timeout)
 {
+	struct cm_resend *resend = &id->resend;
+	bool provoked = resend->early && resend->resent;
+	u32 age = cm_ms_since(resend->first_sent);
+	u32 ms;
+
 	lockdep_assert_held(&id->lock);
 
 	cm_pace_leave(id);
-	id->resend.interval_ms = cm_time_to_ms(service_timeout) +
-				 cm_time_to_ms(id->av.timeout);
-	cm_timer_wait(id, id->resend.interval_ms);
+	resend->interval_ms = cm_time_to_ms(service_timeout) + cm_time_to_ms(id->av.timeout);
+	resend->early = false;
+	resend->provisional = false;
+	resend->last_sent = jiffies;
+	if (!resend->strict)
+		resend->end = jiffies;
+
+	/*
+	 * Without our early resend there would have been no such MRA. It must not cost
+	 * us the resend at the agreed time, in case the answer itself gets lost.
+	 */
+	ms = U32_MAX;
+	if (provoked && age < resend->timeout_ms) {
+		cm_pace_measure(id, age, false);
+		ms = resend->timeout_ms - age;
+	}
+	cm_resend_schedule(id, ms);
 }
 
 /* The id has ended, so bound how long the current message can keep it around. */
 void cm_resend_limit(struct cm_id *id, u8 resends)
 {
 	struct cm_resend *resend = &id->resend;
+	unsigned long end;
 
 	lockdep_assert_held(&id->lock);
 
 	resend->left = min(resend->left, resends);
-	if (resend->interval_ms <= CM_CLOSING_MS)
-		return;
-	resend->interval_ms = CM_CLOSING_MS;
-	if (resend->armed)
+	resend->interval_ms = min_t(u32, resend->interval_ms, CM_CLOSING_MS);
+	end = cm_agreed_end(resend);
+	if (time_before(end, resend->end))
+		resend->end = end;
+	if (resend->armed && resend->pace != CM_PACE_QUEUED &&
+	    cm_ms_until(resend->due) > CM_CLOSING_MS)
 		cm_timer_wait(id, CM_CLOSING_MS);
 }
 

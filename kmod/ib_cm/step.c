@@ -137,6 +137,8 @@ int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 		return -EINVAL;
 	trace_icm_transition(id, input, cell.next);
 
+	if ((todo & CM_STOP) && input >= CM_RX_REQ && input < CM_TIMEOUT)
+		cm_resend_answered(id);
 	/* There is nothing to take back if the request never left. */
 	if ((todo & CM_STOP) && !cm_resend_stop(id))
 		todo &= ~CM_SEND;

@@ -50,4 +50,82 @@ static inline u32 cm_answer_ms(unsigned int service, unsigned int packet_life)
 	return cm_time_to_ms(service) + 2 * cm_time_to_ms(packet_life);
 }
 
+/*
+ * No message is resent sooner unless that is asked for. An answer often has to
+ * wait for an application, and a scheduler alone can take half of this.
+ */
+#define CM_EARLY_MS 200
+
+/**
+ * struct cm_response - how long a peer takes to answer; zero if unknown
+ * @mean_ms: a moving average
+ * @spread_ms: a moving average of the distance from that
+ */
+struct cm_response {
+	u32 mean_ms;
+	u32 spread_ms;
+};
+
+/* Longer times would change nothing, since the agreed interval is a bound too. */
+#define CM_RESPONSE_MAX_MS 60000U
+
+static inline u32 cm_ms_min(u32 a, u32 b)
+{
+	return a < b ? a : b;
+}
+
+static inline u32 cm_ms_max(u32 a, u32 b)
+{
+	return a > b ? a : b;
+}
+
+/* An answer took @ms. */
+static inline void cm_response_add(struct cm_response *response, u32 ms)
+{
+	u32 mean = response->mean_ms, error;
+
+	ms = cm_ms_min(ms, CM_RESPONSE_MAX_MS);
+	error = cm_ms_max(ms, mean) - cm_ms_min(ms, mean);
+	response->spread_ms = (3 * response->spread_ms + error) / 4;
+	response->mean_ms = (7 * mean + ms) / 8;
+}
+
+/* After @ms the peer has said that it is still busy, so wait four times that. */
+static inline void cm_response_exceeds(struct cm_response *response, u32 ms)
+{
+	ms = cm_ms_min(ms, CM_RESPONSE_MAX_MS);
+	response->mean_ms = cm_ms_max(response->mean_ms, ms);
+	response->spread_ms = cm_ms_max(response->spread_ms, ms - ms / 4);
+}
+
+/* When a message that has no answer yet is more likely lost than slow. */
+static inline u32 cm_response_overdue_ms(const struct cm_response *response)
+{
+	return cm_ms_max(response->mean_ms + 4 * response->spread_ms, CM_EARLY_MS);
+}
+
+/*
+ * The wait before a further resend grows with the message's age. So a peer that
+ * comes back is reached within about half the time that it was away.
+ */
+static inline u32 cm_backoff_ms(u32 age_ms)
+{
+	return cm_ms_max((age_ms + CM_EARLY_MS) / 2, CM_EARLY_MS);
+}
+
+/*
+ * The shortest and the longest wait before a resend, given that @left resends
+ * have to cover @rest_ms. The last ones must not be spent early, and none need
+ * come later than an even share would, or than the two sides agreed.
+ */
+static inline u32 cm_shortest_wait_ms(u32 rest_ms, unsigned int left)
+{
+	return left < 16 ? rest_ms >> 2 * left : 0;
+}
+
+static inline u32 cm_longest_wait_ms(u32 rest_ms, unsigned int left, u32 agreed_ms)
+{
+	return cm_ms_max(rest_ms / (left + 1), agreed_ms);
+}
+
 #endif

@@ -26,10 +26,10 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/kref.h>
+#include <hawser/ib_cm.h>
 #include <hawser/internal.h>
-#include <rdma/ib_cm.h>
+#include <hawser/rdma_cm.h>
 #include <rdma/iw_cm.h>
-#include <rdma/rdma_cm.h>
 #include <rdma/rdma_cm_ib.h>
 
 #include "address.h"
@@ -116,6 +116,7 @@ struct cma_device {
  * @reuseaddr: may share its port with others that set this, until it listens
  * @afonly: a wildcard covers its own address family only
  * @afonly_set: @afonly is the consumer's choice, not the default
+ * @timing: for ib_cm, by &enum hawser_option; a request reads its listener's unlocked
  */
 struct cma_options {
 	s16 tos;
@@ -124,6 +125,7 @@ struct cma_options {
 	bool reuseaddr;
 	bool afonly;
 	bool afonly_set;
+	u32 timing[HAWSER_OPTIONS];
 };
 
 /**
@@ -236,6 +238,7 @@ struct cma_id {
  * @connect: send a request
  * @accept: answer one, or with no parameters, confirm the peer's answer
  * @qp_attr: the attributes for the QP's next transition
+ * @set_timing: pass cma_options.timing on to cma_id.conn; optional
  * @join: join a multicast group; optional
  * @reject: refuse a request
  * @disconnect: begin or confirm a disconnect
@@ -256,6 +259,7 @@ struct cma_transport {
 	int (*accept)(struct cma_id *id, const struct rdma_conn_param *param,
 		      const struct rdma_ucm_ece *ece);
 	int (*qp_attr)(struct cma_id *id, struct ib_qp_attr *attr, int *mask);
+	void (*set_timing)(struct cma_id *id);
 	int (*join)(struct cma_id *id, struct cma_group *group);
 	int (*reject)(struct cma_id *id, const void *data, u8 len, u8 reason);
 	int (*disconnect)(struct cma_id *id);
@@ -420,6 +424,7 @@ extern const struct cma_transport cma_transport_ib;
 extern const struct cma_transport cma_transport_roce;
 extern const struct cma_transport cma_transport_iw;
 int cma_ib_event(struct ib_cm_id *conn, const struct ib_cm_event *ev);
+void cma_ib_pass_timing(struct cma_id *id, struct ib_cm_id *conn);
 void cma_ib_ask_patience(struct ib_cm_id *conn);
 u8 cma_ib_header_size(struct cma_id *id);
 int cma_ib_request(struct ib_cm_id *conn, const struct ib_cm_event *ev);

@@ -39,12 +39,16 @@ static struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handl
 struct cma_id *cma_id_create_like(struct cma_id *parent, enum ib_qp_type qp_type)
 {
 	struct rdma_cm_id *model = &(parent->wildcard.owner ?: parent)->pub;
+	const u32 *timing = to_cma_id(model)->options.timing;
 	struct cma_id *id;
+	int option;
 
 	id = cma_id_create(cma_link(parent)->net, READ_ONCE(model->event_handler),
 			   READ_ONCE(model->context), model->ps, qp_type);
 	if (id) {
 		id->user = parent->user;
+		for (option = 0; option < HAWSER_OPTIONS; option++)
+			id->options.timing[option] = READ_ONCE(timing[option]);
 		rdma_restrack_parent_name(&id->res, &parent->res);
 	}
 	return id;

@@ -114,3 +114,33 @@ int rdma_set_afonly(struct rdma_cm_id *cm_id, int afonly)
 	return allowed ? 0 : -EINVAL;
 }
 EXPORT_SYMBOL(rdma_set_afonly);
+
+/**
+ * rdma_set_timing() - override one of ib_cm's timing parameters for an id
+ * @cm_id: the id. A listener passes the setting on to new requests.
+ * @option: which setting
+ * @value: in milliseconds, or for the window in messages; 0 to follow the parameter again
+ *
+ * It holds from the id's next message on. On iWARP, TCP keeps the time, and this
+ * has no effect.
+ *
+ * Context: May sleep.
+ * Return: 0, or -EINVAL for an unknown option or a value out of range.
+ */
+int rdma_set_timing(struct rdma_cm_id *cm_id, enum hawser_option option, u32 value)
+{
+	struct cma_id *id = to_cma_id(cm_id);
+	int ret = ib_cm_check_timing(option, value);
+
+	if (ret)
+		return ret;
+
+	cma_lock(id);
+	WRITE_ONCE(id->options.timing[option], value);
+	/* A listener's transport id is shared with others. */
+	if (id->state == CMA_CONNECT && id->conn && id->transport->set_timing)
+		id->transport->set_timing(id);
+	cma_unlock(id);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(rdma_set_timing);

@@ -23,6 +23,21 @@ void cma_ib_ask_patience(struct ib_cm_id *conn)
 	ib_send_cm_mra(conn, IB_CM_MRA_FLAG_DELAY | CMA_MRA_TIME, NULL, 0);
 }
 
+void cma_ib_pass_timing(struct cma_id *id, struct ib_cm_id *conn)
+{
+	int option;
+
+	lockdep_assert_held(&id->lock);
+
+	for (option = 0; option < HAWSER_OPTIONS; option++)
+		ib_cm_set_timing(conn, option, id->options.timing[option]);
+}
+
+static void cma_ib_set_timing(struct cma_id *id)
+{
+	cma_ib_pass_timing(id, id->conn);
+}
+
 static int cma_ib_confirm(struct cma_id *id)
 {
 	return cma_qp_connect(id, NULL) ?: ib_send_cm_rtu(id->conn, NULL, 0);
@@ -257,6 +272,7 @@ static int cma_ib_connect(struct cma_id *id, const struct rdma_conn_param *param
 	if (IS_ERR(conn))
 		return PTR_ERR(conn);
 
+	cma_ib_pass_timing(id, conn);
 	if (id->pub.qp_type == IB_QPT_UD)
 		ret = cma_ib_send_sidr_req(id, conn, data, len);
 	else
@@ -391,6 +407,7 @@ static void cma_ib_release(struct cma_id *id)
 	.connect = cma_ib_connect,					\
 	.accept = cma_ib_accept,					\
 	.qp_attr = cma_ib_qp_attr,					\
+	.set_timing = cma_ib_set_timing,				\
 	.reject = cma_ib_reject,					\
 	.disconnect = cma_ib_disconnect,				\
 	.notify = cma_ib_notify,					\

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* SET_OPTION. */
+#include <linux/nospec.h>
 #include <linux/slab.h>
+#include <hawser/rdma_cm.h>
 #include <rdma/rdma_cm_ib.h>
 
 #include "ucma.h"
@@ -39,6 +41,15 @@ static int ucma_set_id_option(struct rdma_cm_id *cm_id, u32 name, const void *va
 	default:
 		return -ENOSYS;
 	}
+}
+
+static int ucma_set_timing(struct rdma_cm_id *cm_id, u32 name, const u32 *value, size_t len)
+{
+	if (name >= HAWSER_OPTIONS)
+		return -ENOSYS;
+	if (len != sizeof(*value))
+		return -EINVAL;
+	return rdma_set_timing(cm_id, array_index_nospec(name, HAWSER_OPTIONS), *value);
 }
 
 /* The first of the application's paths that is good for everything. */
@@ -80,5 +91,7 @@ int ucma_set_option(struct ucm_call *call)
 		return ucma_set_id_option(cm_id, cmd->optname, call->extra, cmd->optlen);
 	if (cmd->level == RDMA_OPTION_IB && cmd->optname == RDMA_OPTION_IB_PATH)
 		return ucma_set_path(cm_id, ucma_pick_path(call->extra, cmd->optlen));
+	if (cmd->level == RDMA_OPTION_HAWSER)
+		return ucma_set_timing(cm_id, cmd->optname, call->extra, cmd->optlen);
 	return -ENOSYS;
 }

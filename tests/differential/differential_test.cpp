@@ -47,6 +47,7 @@ class Differential : public GuestTest {
 protected:
     std::vector<Episode> walk_on(Stack stack) {
         load(stack);
+        resend_as_linux();
         kernel.settle();
         const auto start = std::chrono::steady_clock::now();
         std::vector<Episode> episodes;

@@ -5,9 +5,12 @@ hawser_guest_test(protocol_test
     duplicate_test.cpp
     malformed_test.cpp
     pacing_test.cpp
+    resend_test.cpp
+    settings_test.cpp
     sidr_test.cpp
     state_test.cpp
     timer_test.cpp
     wire_test.cpp
 )
 target_link_libraries(protocol_test PRIVATE ucm_steps)
+target_include_directories(protocol_test PRIVATE ${PROJECT_SOURCE_DIR}/kmod/include)

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "protocol/dialogue.h"
+#include "support/parameter.h"
 
 namespace hawser::peer {
 namespace {
@@ -28,6 +29,21 @@ protected:
             qpns.push_back(ucm::fresh_qpn());
             ucm::check(id.connect(ucm::conn_param(qpns.back())));
         }
+    }
+
+    std::vector<Connection> establish(Peer& remote, size_t count) {
+        std::vector<Connection> connections;
+        while (connections.size() < count) {
+            Connection& connection = connections.emplace_back(remote);
+            connection.local = routed_to(remote);
+            ucm::check(connection.local.connect(ucm::conn_param(ucm::fresh_qpn())));
+            connection.remote.learn(remote.expect(Kind::req));
+            remote.send(connection.remote.rep());
+            expect_event(EventType::connect_response);
+            ucm::check(connection.local.establish());
+            remote.expect(Kind::rtu);
+        }
+        return connections;
     }
 
     // Adds what has arrived to `seen`.
@@ -113,6 +129,38 @@ HAWSER_ONLY_TEST_F(Pacing, RepliesTeardownAndOtherPeersDoNotQueueBehindRequests,
     EXPECT_EQ(seen_values(Kind::dreq, remote_id), std::vector{leaving.remote.id});
     EXPECT_EQ(seen_values(Kind::rep, remote_id), std::vector{waiting.remote.id});
     EXPECT_EQ(collect(other).size(), 1U);
+}
+
+HAWSER_ONLY_TEST_F(Pacing, AFullBacklogDoesNotHoldUpAnotherPort, "pacing") {
+    const ucm::Id elsewhere = ucm::routed(channel, ucm::Address(peer.ip(), peer_port + 1));
+    connect_burst();
+    const uint32_t qpn = ucm::fresh_qpn();
+    ucm::check(elsewhere.connect(ucm::conn_param(qpn)));
+    catch_up();
+    EXPECT_EQ(std::ranges::count(seen_values(Kind::req, req::qpn), qpn), 1);
+}
+
+HAWSER_ONLY_TEST_F(Pacing, ARequestDoesNotOvertakeADreq, "pacing") {
+    std::vector<Connection> connections = establish(peer, 2 * window);
+    const ucm::Id successor = routed_to(peer);
+    for (const Connection& connection : connections) {
+        ucm::check(connection.local.disconnect());
+    }
+    ucm::check(successor.connect(ucm::conn_param(ucm::fresh_qpn())));
+    for (size_t count = 0; count < connections.size(); ++count) {
+        peer.expect(Kind::dreq);
+    }
+    peer.expect(Kind::req);
+}
+
+// More than pacing lets out, to a silent peer, in the second that removal allows for it.
+HAWSER_ONLY_TEST_F(Pacing, RemovalSendsWhatDestroyedIdsHaveLeftQueued, "pacing") {
+    const Parameter narrow("ib_cm", "window", "2");
+    Link doomed("rxe_doomed", "tap_doomed", "198.51.100.1");
+    Peer remote(doomed, "198.51.100.2");
+    const size_t count = establish(remote, window).size();
+    doomed.device().remove();
+    EXPECT_EQ(collect(remote).size(), count);
 }
 
 // The peer hears of an id's end if, and only if, it has heard of the id.

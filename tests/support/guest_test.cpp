@@ -1,12 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "support/guest_test.h"
 
+#include "lib/fd.h"
 #include "lib/text.h"
 #include "lib/wait.h"
 
 namespace hawser {
+namespace {
+
+void set_first_resend(std::string_view milliseconds) {
+    const std::string path = "/sys/module/ib_cm/parameters/first_resend_ms";
+    if (path_exists(path)) {
+        write_file(path, milliseconds);
+    }
+}
+
+} // namespace
+
+void GuestTest::resend_as_linux() {
+    set_first_resend("3600000");
+}
+
+void GuestTest::resend_early() {
+    set_first_resend("0");
+}
 
 GuestTest::GuestTest() : baseline_(object_counts()) {
+    resend_as_linux();
     if (on_hawser() && baseline_.empty()) {
         ADD_FAILURE() << "no object counts under " << debugfs_root;
     }
@@ -16,6 +36,7 @@ GuestTest::GuestTest() : baseline_(object_counts()) {
 
 GuestTest::~GuestTest() {
     try {
+        resend_early();
         audit_objects();
         for (const std::string& problem : log_.problems()) {
             ADD_FAILURE() << "kernel log: " << problem;

@@ -13,10 +13,17 @@ namespace hawser {
 // Fails the test if the kernel reported a problem during it, or if Hawser's object counts do not
 // return to what they were. The audit is in the destructor, so it follows the destruction of a
 // derived fixture's members, and a derived SetUp() or TearDown() need not call the base's.
+//
+// A scripted test cannot allow for a resend whenever the machine is slow, so it starts with Linux's
+// timing.
 class GuestTest : public testing::Test {
 protected:
     GuestTest();
     ~GuestTest() override;
+
+    // Both do nothing on stock. Loading ib_cm brings early resends back too.
+    static void resend_as_linux();
+    static void resend_early();
 
     // The counts from before the test and its fixture's members. Empty on stock.
     const Counts& baseline() const { return baseline_; }

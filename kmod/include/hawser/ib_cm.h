@@ -7,6 +7,7 @@
 #define HAWSER_IB_CM_H
 
 #include <rdma/ib_cm.h>
+#include <uapi/hawser_cm.h>
 
 #define IB_CM_COMPARE_SIZE 64
 
@@ -34,6 +35,8 @@ int ib_send_cm_lap(struct ib_cm_id *cm_id, struct sa_path_rec *alternate_path,
 int ib_send_cm_apr(struct ib_cm_id *cm_id, enum ib_cm_apr_status status,
 		   const void *info, u8 info_length, const void *private_data,
 		   u8 private_data_len);
+
+int ib_cm_set_timing(struct ib_cm_id *cm_id, enum hawser_option option, u32 value);
 
 void ib_cm_id_get(struct ib_cm_id *cm_id);
 int ib_cm_id_put(struct ib_cm_id *cm_id);

@@ -9,6 +9,7 @@
 #include <linux/atomic.h>
 #include <linux/debugfs.h>
 #include <linux/module.h>
+#include <uapi/hawser_cm.h>
 #include <hawser/fault.h>
 
 #define HAWSER_VERSION "hawser-0.1.0"
@@ -26,6 +27,7 @@ struct hawser_stat {
 /* ib_cm */
 struct dentry *hawser_debugfs_dir(const char *module,
 				  struct hawser_stat *objects);
+int ib_cm_check_timing(enum hawser_option option, u32 value);
 
 /* rdma_cm */
 struct ib_device;

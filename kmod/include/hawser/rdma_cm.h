@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* What Hawser's rdma_cm offers beyond <rdma/rdma_cm.h>; see docs/timing.md. */
+#ifndef HAWSER_RDMA_CM_H
+#define HAWSER_RDMA_CM_H
+
+#include <rdma/rdma_cm.h>
+#include <uapi/hawser_cm.h>
+
+int rdma_set_timing(struct rdma_cm_id *cm_id, enum hawser_option option, u32 value);
+
+#endif

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+// A module parameter that a test has changed.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <string>
+
+#include "lib/fd.h"
+
+namespace hawser {
+
+// Sets the parameter, and puts the old value back on destruction.
+class Parameter {
+public:
+    Parameter(const std::string& module, const std::string& name, const std::string& value)
+        : path_("/sys/module/" + module + "/parameters/" + name), usual_(read_file(path_)) {
+        write_file(path_, value);
+    }
+    Parameter(const Parameter&) = delete;
+    Parameter& operator=(const Parameter&) = delete;
+    ~Parameter() { EXPECT_NO_THROW(write_file(path_, usual_)); }
+
+private:
+    std::string path_;
+    std::string usual_;
+};
+
+} // namespace hawser
