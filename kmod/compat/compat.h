@@ -12,6 +12,7 @@
 #endif
 
 #include <linux/random.h>
+#include <linux/slab.h>
 #include <linux/workqueue.h>
 #include <rdma/ib_verbs.h>
 
@@ -28,6 +29,12 @@ static inline int compat_flush_access(const struct ib_device *device)
 	return 0;
 }
 
+/* Memory that is allocated already cannot be charged to a cgroup. */
+static inline bool compat_charge(void *object, gfp_t gfp)
+{
+	return true;
+}
+
 #else
 
 #define COMPAT_ROCE_PACKET_LIFETIME 16
@@ -35,6 +42,7 @@ static inline int compat_flush_access(const struct ib_device *device)
 #define COMPAT_IWARP_GID_HAS_NETDEV true
 #define compat_sa_path_count unsigned int
 #define compat_devnode_device const struct device
+#define compat_charge kmem_cache_charge
 
 /* The access flags that let a peer use the FLUSH operation, if it exists. */
 static inline int compat_flush_access(const struct ib_device *device)

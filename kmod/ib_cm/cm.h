@@ -30,6 +30,7 @@
 #include <linux/kref.h>
 #include <linux/rbtree.h>
 #include <linux/xarray.h>
+#include <hawser/charge.h>
 #include <hawser/ib_cm.h>
 #include <hawser/internal.h>
 
@@ -58,7 +59,7 @@ enum cm_object {
 	CM_OBJECTS
 };
 
-/* Lines of the "counters" file: reasons to lose a message. */
+/* Lines of the "counters" file: reasons to lose a message or to cut a wait short. */
 enum cm_drop {
 	CM_DROP_MALFORMED,
 	CM_DROP_UNEXPECTED,
@@ -66,8 +67,15 @@ enum cm_drop {
 	CM_DROP_NO_ROUTE,
 	CM_DROP_BACKLOG,
 	CM_DROP_TX_FAILED,
+	CM_DROP_PENDING,
+	CM_DROP_OUSTED,
+	CM_DROP_TIMEWAIT,
+	CM_DROP_CLOSING,
+	CM_DROP_TX_FULL,
 	CM_DROPS
 };
+
+#define CM_FLOWS 1024
 
 /**
  * struct cm_port - a port that speaks the CM protocol
@@ -76,6 +84,13 @@ enum cm_drop {
  * @num: the port number; constant
  * @tid: the last transaction id used
  * @peers: &struct cm_peer by address; under cm_device.lock
+ * @pending: the ids of requests that are not yet established, oldest first. Under
+ *	cm_device.lock, like the next two; holds no reference.
+ * @pending_count: how many there are
+ * @flows: the same by flow; see admit.c
+ * @timewait: the number of ids in that state
+ * @closing: likewise
+ * @sends: the MADs that are posted and not yet completed
  * @traffic: message counts
  */
 struct cm_port {
@@ -84,6 +99,12 @@ struct cm_port {
 	u32 num;
 	atomic_t tid;
 	struct rb_root peers;
+	struct list_head pending;
+	unsigned int pending_count;
+	unsigned int flows[CM_FLOWS];
+	atomic_t timewait;
+	atomic_t closing;
+	atomic_t sends;
 	atomic_long_t traffic[CM_TRAFFIC_GROUPS][CM_KINDS];
 };
 
@@ -271,6 +292,46 @@ struct cm_resend {
 };
 
 /**
+ * struct cm_turns - a listener's undelivered requests; under cm_device.lock
+ * @taken: the number that are being resolved and offered
+ * @waiting_count: the number that await their turn
+ * @waiting: their ids, oldest first
+ */
+struct cm_turns {
+	unsigned int taken;
+	unsigned int waiting_count;
+	struct list_head waiting;
+};
+
+/**
+ * struct cm_place - the room that a peer's request takes; under cm_device.lock
+ * @port: where it is pending, or NULL; changed under cm_id.lock too
+ * @pending_item: in cm_port.pending
+ * @flow: its counter in cm_port.flows
+ * @since: its arrival, in jiffies
+ * @waits_for: the listener at which it awaits its turn, or NULL
+ * @waiting_item: in that listener's cm_turns.waiting
+ */
+struct cm_place {
+	struct cm_port *port;
+	struct list_head pending_item;
+	unsigned int *flow;
+	unsigned long since;
+	struct cm_id *waits_for;
+	struct list_head waiting_item;
+};
+
+/**
+ * struct cm_ousted - a request that has to give way to a new one
+ * @id: its id, with a reference; or NULL
+ * @unseen: it was still awaiting its turn, and never gets one now
+ */
+struct cm_ousted {
+	struct cm_id *id;
+	bool unseen;
+};
+
+/**
  * struct cm_id - the private side of an ib_cm_id
  * @pub: what consumers see; its states and remote id are under @lock
  * @dev: counted; constant
@@ -280,9 +341,8 @@ struct cm_resend {
  * @work: delivers @events
  * @settings: by &enum hawser_option, or 0; each is read and written once
  * @listener: the entry in the listener tables, or NULL; under cm_device.lock
- * @pending: for a listener, its undelivered requests; under cm_device.lock
- * @waiting: those that await their turn; under cm_device.lock
- * @waiting_item: in the listener's @waiting; under cm_device.lock
+ * @turns: for a listener, its undelivered requests
+ * @place: for a peer's request, the room that it takes
  * @lock: guards the members below
  * @state: the protocol state
  * @history: the states before it, a byte each, counting from one
@@ -302,6 +362,7 @@ struct cm_resend {
  * @av: the primary path
  * @alt_av: the alternate path
  * @offer: between a LAP and its APR, the path that is to replace that; or NULL
+ * @lingers_in: the count of its port that it is in, by linger.c; or NULL
  * @resend: the timer
  * @kept: our latest message, to be resent or repeated
  */
@@ -314,9 +375,8 @@ struct cm_id {
 	struct work_struct work;
 	u32 settings[HAWSER_OPTIONS];
 	struct cm_listener *listener;
-	unsigned int pending;
-	struct list_head waiting;
-	struct list_head waiting_item;
+	struct cm_turns turns;
+	struct cm_place place;
 
 	spinlock_t lock; /* see above */
 	enum cm_state state;
@@ -337,6 +397,7 @@ struct cm_id {
 	struct cm_av av;
 	struct cm_av alt_av;
 	struct cm_av *offer;
+	atomic_t *lingers_in;
 	struct cm_resend resend;
 	struct cm_mad kept;
 };
@@ -394,7 +455,7 @@ void cm_device_put(struct cm_device *dev);
 
 /* id.c */
 struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
-			   void *context);
+			   void *context, gfp_t gfp);
 struct cm_id *cm_id_find(struct cm_device *dev, u32 local_id);
 struct cm_id *cm_id_next(struct cm_device *dev, unsigned long *index);
 void cm_id_unref(struct cm_id *id);
@@ -430,6 +491,7 @@ struct cm_event *cm_event_alloc(gfp_t gfp);
 void cm_event_free(struct cm_event *ev);
 void cm_event_queue(struct cm_id *id, struct cm_event *ev);
 void cm_event_kick(struct cm_id *id);
+void cm_events_discard(struct cm_id *id);
 void cm_event_work(struct work_struct *work);
 enum cm_input cm_handler_verdict(int ret);
 
@@ -445,6 +507,16 @@ void cm_request_describe_own(struct cm_id *id, struct cm_event *ev,
 			     struct sa_path_rec paths[2],
 			     struct ib_cm_req_event_param *param);
 void cm_request_deliver(struct cm_id *id, struct cm_event *ev);
+
+/* admit.c */
+bool cm_admit(struct cm_id *id, const struct cm_event *ev, struct cm_ousted *ousted);
+void cm_oust(const struct cm_ousted *ousted);
+void cm_admit_next(struct cm_id *listener);
+void cm_admit_update(struct cm_id *id, enum cm_state state);
+
+/* linger.c */
+bool cm_linger_begin(struct cm_id *id, enum cm_state state);
+void cm_linger_end(struct cm_id *id);
 
 /* lap.c */
 void cm_lap_receive(struct cm_id *id, struct cm_event *ev);

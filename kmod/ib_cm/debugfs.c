@@ -21,6 +21,11 @@ static struct hawser_stat cm_drops[CM_DROPS + 1] = {
 	[CM_DROP_NO_ROUTE]	= { "rx_no_route" },
 	[CM_DROP_BACKLOG]	= { "rx_backlog_full" },
 	[CM_DROP_TX_FAILED]	= { "tx_failed" },
+	[CM_DROP_PENDING]	= { "rx_pending_full" },
+	[CM_DROP_OUSTED]	= { "rx_ousted" },
+	[CM_DROP_TIMEWAIT]	= { "timewait_full" },
+	[CM_DROP_CLOSING]	= { "closing_full" },
+	[CM_DROP_TX_FULL]	= { "tx_full" },
 };
 
 static struct dentry *hawser_root;
@@ -59,6 +64,17 @@ struct dentry *hawser_debugfs_dir(const char *module, struct hawser_stat *object
 	return dir;
 }
 EXPORT_SYMBOL_NS_GPL(hawser_debugfs_dir, HAWSER_INTERNAL);
+
+/**
+ * hawser_debugfs_counters() - add a module's "counters" file
+ * @dir: from hawser_debugfs_dir()
+ * @counters: its counts of what it has dropped or refused
+ */
+void hawser_debugfs_counters(struct dentry *dir, struct hawser_stat *counters)
+{
+	debugfs_create_file("counters", 0400, dir, counters, &hawser_stats_fops);
+}
+EXPORT_SYMBOL_NS_GPL(hawser_debugfs_counters, HAWSER_INTERNAL);
 
 static void cm_show_id(struct seq_file *s, struct cm_id *id)
 {
@@ -118,7 +134,7 @@ void cm_debugfs_init(void)
 
 	hawser_root = debugfs_create_dir("hawser", NULL);
 	dir = hawser_debugfs_dir(KBUILD_MODNAME, cm_objects);
-	debugfs_create_file("counters", 0400, dir, cm_drops, &hawser_stats_fops);
+	hawser_debugfs_counters(dir, cm_drops);
 	debugfs_create_file("ids", 0400, dir, NULL, &cm_ids_fops);
 }
 

@@ -13,7 +13,7 @@ static void cm_device_release(struct kref *kref)
 	struct cm_device *dev = container_of(kref, struct cm_device, kref);
 
 	xa_destroy(&dev->ids);
-	kfree_rcu(dev, rcu);
+	kvfree_rcu(dev, rcu);
 }
 
 void cm_device_put(struct cm_device *dev)
@@ -147,7 +147,7 @@ static int cm_device_add(struct ib_device *device)
 	int ret = -EOPNOTSUPP;
 	u32 num;
 
-	dev = fallible_alloc(kzalloc(struct_size(dev, ports, device->phys_port_cnt), GFP_KERNEL));
+	dev = fallible_alloc(kvzalloc(struct_size(dev, ports, device->phys_port_cnt), GFP_KERNEL));
 	if (!dev)
 		return -ENOMEM;
 
@@ -170,6 +170,7 @@ static int cm_device_add(struct ib_device *device)
 			continue;
 		dev->ports[num - 1].dev = dev;
 		dev->ports[num - 1].num = num;
+		INIT_LIST_HEAD(&dev->ports[num - 1].pending);
 		ret = cm_port_open(&dev->ports[num - 1]);
 		if (ret)
 			break;

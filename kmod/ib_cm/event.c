@@ -52,6 +52,15 @@ static struct cm_event *cm_event_next(struct cm_id *id)
 	return ev;
 }
 
+/* For an id that has ended while it was held, so that its work item never runs. */
+void cm_events_discard(struct cm_id *id)
+{
+	struct cm_event *ev;
+
+	while ((ev = cm_event_next(id)))
+		cm_event_free(ev);
+}
+
 /* How a handler's non-zero return ends its id. */
 enum cm_input cm_handler_verdict(int ret)
 {

@@ -248,6 +248,15 @@ static const struct cm_cell cm_table[CM_INPUTS][CM_STATES] = {
 		[CM_MRA_LAP_RCVD]	= GO(CM_LAP_IDLE, CM_STOP | CM_SETTLE | CM_NOTIFY),
 		[CM_CLOSING]		= GO(CM_DEAD, CM_STOP),
 	},
+	/* A peer that has no REP will resend. One that has must not take it for good. */
+	[CM_OUST] = {
+		[CM_REQ_RCVD]		= GO(CM_IDLE, CM_FORGET | CM_NOTIFY),
+		[CM_MRA_REQ_SENT]	= GO(CM_IDLE, CM_FORGET | CM_NOTIFY),
+		[CM_REP_SENT]		= SAY(CM_SAY_REJ_TIMEOUT, CM_IDLE,
+					      CM_STOP | CM_SEND | CM_FORGET | CM_NOTIFY),
+		[CM_MRA_REP_RCVD]	= SAY(CM_SAY_REJ_TIMEOUT, CM_IDLE,
+					      CM_STOP | CM_SEND | CM_FORGET | CM_NOTIFY),
+	},
 };
 
 /*

@@ -79,6 +79,8 @@ enum cm_input {
 
 	/* The last resend went unanswered, or timewait is over. */
 	CM_TIMEOUT,
+	/* A peer's request has to give way to a new one. */
+	CM_OUST,
 	CM_INPUTS
 };
 

@@ -12,13 +12,13 @@ static unsigned long cm_id_index(struct cm_device *dev, u32 local_id)
 
 /* The new id is idle, and the caller is its one user. */
 struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
-			   void *context)
+			   void *context, gfp_t gfp)
 {
 	struct cm_id *id;
 	u32 index;
 	int ret;
 
-	id = fallible_alloc(kzalloc(sizeof(*id), GFP_KERNEL));
+	id = fallible_alloc(kzalloc(sizeof(*id), gfp));
 	if (!id)
 		return ERR_PTR(-ENOMEM);
 
@@ -31,7 +31,7 @@ struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
 	refcount_set(&id->refs, 1);
 	spin_lock_init(&id->lock);
 	INIT_WORK(&id->work, cm_event_work);
-	INIT_LIST_HEAD(&id->waiting);
+	INIT_LIST_HEAD(&id->turns.waiting);
 	INIT_LIST_HEAD(&id->events);
 	RB_CLEAR_NODE(&id->remote.id_node);
 	RB_CLEAR_NODE(&id->remote.qp_node);
@@ -171,6 +171,9 @@ static bool cm_id_end(struct cm_id *id, enum cm_input how)
 		if (id->state == CM_LISTEN)
 			cm_listen_stop(id);
 		cm_step(id, how, NULL);
+		/* With no room to wait for the DREP, the DREQ is sent just once. */
+		if (id->state == CM_CLOSING && !cm_linger_begin(id, CM_CLOSING))
+			cm_step(id, CM_ABANDON, NULL);
 	}
 	spin_unlock_irq(&id->lock);
 	return first;
@@ -232,11 +235,24 @@ struct ib_cm_id *ib_create_cm_id(struct ib_device *device,
 
 	if (!dev)
 		return ERR_PTR(-ENODEV);
-	id = cm_id_create(dev, cm_handler, context);
+	id = cm_id_create(dev, cm_handler, context, hawser_gfp());
 	cm_device_put(dev);
 	return IS_ERR(id) ? ERR_CAST(id) : &id->pub;
 }
 EXPORT_SYMBOL(ib_create_cm_id);
+
+/**
+ * ib_cm_id_charge() - charge a request's id to whoever pays for memory now
+ * @cm_id: the new id, which was allocated before anyone knew who it is for
+ *
+ * Context: In the request's callback. May sleep.
+ * Return: 0, or -ENOMEM if the payer's cgroup is at its limit.
+ */
+int ib_cm_id_charge(struct ib_cm_id *cm_id)
+{
+	return !hawser_payer() || compat_charge(to_cm_id(cm_id), hawser_gfp()) ? 0 : -ENOMEM;
+}
+EXPORT_SYMBOL_NS_GPL(ib_cm_id_charge, HAWSER_INTERNAL);
 
 /**
  * ib_cm_id_get() - take a reference on an id

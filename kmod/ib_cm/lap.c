@@ -16,7 +16,7 @@ static struct cm_av *cm_offer_create(struct cm_id *id, struct sa_path_rec *path)
 	struct cm_av *offer;
 	int ret;
 
-	offer = fallible_alloc(kmalloc(sizeof(*offer), GFP_KERNEL));
+	offer = fallible_alloc(kmalloc(sizeof(*offer), hawser_gfp()));
 	if (!offer)
 		return ERR_PTR(-ENOMEM);
 	ret = cm_av_from_path(id->dev, path, NULL, offer);

@@ -132,7 +132,7 @@ cm_listener_alloc(__be64 service_id, __be64 service_mask,
 		return ERR_PTR(-EINVAL);
 	}
 
-	l = fallible_alloc(kzalloc(sizeof(*l), GFP_KERNEL));
+	l = fallible_alloc(kzalloc(sizeof(*l), hawser_gfp()));
 	if (!l)
 		return ERR_PTR(-ENOMEM);
 

@@ -25,7 +25,7 @@ struct cm_meeting {
 /* The result is for cm_meeting_begin() or kfree(). */
 struct cm_meeting *cm_meeting_alloc(const struct cm_msg *req, __be64 service_id)
 {
-	struct cm_meeting *meeting = fallible_alloc(kzalloc(sizeof(*meeting), GFP_KERNEL));
+	struct cm_meeting *meeting = fallible_alloc(kzalloc(sizeof(*meeting), hawser_gfp()));
 
 	if (meeting) {
 		meeting->service_id = be64_to_cpu(service_id);

@@ -323,7 +323,7 @@ struct cm_peer *cm_peer_get(struct cm_port *port, const struct rdma_ah_attr *ah)
 	if (peer)
 		return peer;
 
-	fresh = fallible_alloc(kzalloc(sizeof(*fresh), GFP_KERNEL));
+	fresh = fallible_alloc(kzalloc(sizeof(*fresh), hawser_gfp()));
 	if (!fresh)
 		return NULL;
 	refcount_set(&fresh->refs, 1);

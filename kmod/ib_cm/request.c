@@ -11,52 +11,6 @@
 
 #include "cm.h"
 
-/*
- * The requests of one listener that may be in their second half at once. Each
- * takes a worker, and a listener whose handler sleeps must not take them all.
- */
-#define CM_ADMITTED_MAX 16
-
-/* Those and the ones that wait their turn. More are dropped, as for a full backlog. */
-#define CM_PENDING_MAX 4096
-
-/* Returns false if the listener has no room for @id, even to wait. */
-static bool cm_request_admit(struct cm_id *id, struct cm_id *listener)
-{
-	bool room;
-
-	lockdep_assert_held(&id->lock);
-
-	spin_lock(&id->dev->lock);
-	room = listener->pending < CM_PENDING_MAX;
-	if (room && listener->pending++ >= CM_ADMITTED_MAX) {
-		id->held = true;
-		list_add_tail(&id->waiting_item, &listener->waiting);
-	}
-	spin_unlock(&id->dev->lock);
-	return room;
-}
-
-/* A waiting id has no user but us, so nothing can free it. */
-static void cm_request_admit_next(struct cm_id *listener)
-{
-	struct cm_id *id;
-
-	spin_lock_irq(&listener->dev->lock);
-	id = list_first_entry_or_null(&listener->waiting, struct cm_id, waiting_item);
-	if (id)
-		list_del(&id->waiting_item);
-	listener->pending--;
-	spin_unlock_irq(&listener->dev->lock);
-	if (!id)
-		return;
-
-	spin_lock_irq(&id->lock);
-	id->held = false;
-	cm_event_kick(id);
-	spin_unlock_irq(&id->lock);
-}
-
 static enum ib_qp_type cm_requested_qp_type(const struct cm_msg *req)
 {
 	switch (req->transport) {
@@ -123,12 +77,14 @@ void cm_request_receive(struct cm_event *ev)
 	struct cm_device *dev = ev->from.port->dev;
 	bool sidr = ev->msg.kind == CM_SIDR_REQ;
 	struct cm_id *id, *stale = NULL;
+	struct cm_ousted ousted = {};
 	int ret;
 
 	if (cm_request_repeated(ev) || (!sidr && cm_meeting_receive(ev)))
 		return;
 
-	id = cm_id_create(dev, NULL, NULL);
+	/* This thread has no cgroup; the flag lets ib_cm_id_charge() pick one later. */
+	id = cm_id_create(dev, NULL, NULL, GFP_KERNEL_ACCOUNT);
 	if (IS_ERR(id)) {
 		cm_dropped(CM_DROP_NO_RESOURCES);
 		cm_event_free(ev);
@@ -141,11 +97,13 @@ void cm_request_receive(struct cm_event *ev)
 			  cm_remote_claim(id, &ev->msg, ev->msg.qpn, &stale);
 	if (!ret)
 		ev->listener = cm_listen_find(dev, &ev->msg);
-	if (ev->listener && cm_request_admit(id, ev->listener)) {
+	if (ev->listener && cm_admit(id, ev, &ousted)) {
 		cm_request_adopt(id, ev);
 		cm_settings_inherit(id, ev->listener);
 		cm_step_event(id, sidr ? CM_RX_SIDR_REQ : CM_RX_REQ, ev);
 		spin_unlock_irq(&id->lock);
+		if (ousted.id)
+			cm_oust(&ousted);
 		return;
 	}
 	spin_unlock_irq(&id->lock);
@@ -155,11 +113,9 @@ void cm_request_receive(struct cm_event *ev)
 		cm_reject_stale(ev, stale);
 	else if (ret)
 		cm_dropped(CM_DROP_UNEXPECTED);
-	else if (ev->listener)
-		cm_dropped(CM_DROP_BACKLOG);
-	else if (sidr)
+	else if (!ev->listener && sidr)
 		cm_reply(ev, CM_SIDR_REP, IB_SIDR_UNSUPPORTED);
-	else
+	else if (!ev->listener)
 		cm_reply(ev, CM_REJ, IB_CM_REJ_INVALID_SERVICE_ID);
 	cm_event_free(ev);
 }
@@ -373,5 +329,5 @@ void cm_request_deliver(struct cm_id *id, struct cm_event *ev)
 	} else {
 		cm_id_finish(id, CM_ABANDON);
 	}
-	cm_request_admit_next(ev->listener);
+	cm_admit_next(ev->listener);
 }

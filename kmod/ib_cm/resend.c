@@ -331,5 +331,5 @@ void cm_resend_timewait(struct cm_id *id)
 	lockdep_assert_held(&id->lock);
 
 	id->resend.left = 0;
-	cm_timer_wait(id, cm_time_to_ms(id->av.timeout));
+	cm_timer_wait(id, cm_linger_begin(id, CM_TIMEWAIT) ? cm_time_to_ms(id->av.timeout) : 0);
 }

@@ -2,12 +2,21 @@
 /* Posting MADs, for an id or in reply to a message that has none. */
 #include <linux/slab.h>
 #include <linux/wait_bit.h>
+#include <hawser/limit.h>
 
 #include "cm.h"
 #include "trace.h"
 
 /* A bound on the memory that strangers can tie up, per device. */
 #define CM_REPLIES_MAX 1024
+
+/* The MAD layer queues without limit behind a port that has stalled. */
+static unsigned int cm_max_sends = 65536;
+hawser_limit_param(max_sends, cm_max_sends);
+MODULE_PARM_DESC(max_sends, "Messages per port that are being sent (default 65536)");
+
+/* A peer can ask for any number of repeats, so they get only this fraction of that. */
+#define CM_REPEAT_SHARE 8
 
 /**
  * struct cm_pending_reply - a reply that waits for its address to be resolved
@@ -38,8 +47,10 @@ static int cm_post_buf(struct cm_av *av, struct ib_mad_send_buf *buf)
 		return PTR_ERR(buf->ah);
 
 	cm_object_add(CM_OBJ_SEND, 1);
+	atomic_inc(&av->port->sends);
 	ret = fallible_int(ib_post_send_mad(buf, NULL));
 	if (ret) {
+		atomic_dec(&av->port->sends);
 		cm_object_add(CM_OBJ_SEND, -1);
 		rdma_destroy_ah(buf->ah, 0);
 	}
@@ -51,7 +62,13 @@ static void cm_post(struct cm_av *av, u32 qpn, const struct cm_mad *mad,
 {
 	enum cm_kind kind = cm_wire_kind(mad);
 	struct cm_port *port = av->port;
+	unsigned int limit = READ_ONCE(cm_max_sends);
 	struct ib_mad_send_buf *buf;
+
+	if (atomic_read(&port->sends) >= (again ? DIV_ROUND_UP(limit, CM_REPEAT_SHARE) : limit)) {
+		cm_dropped(CM_DROP_TX_FULL);
+		return;
+	}
 
 	/* Counted first, so that nobody sees the answer before the count. */
 	trace_icm_send(port, kind, again);
@@ -82,6 +99,9 @@ void cm_send_mad(struct cm_id *id, const struct cm_mad *mad, bool again)
 
 void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 {
+	struct cm_port *port = agent->context;
+
+	atomic_dec(&port->sends);
 	if (wc->status != IB_WC_SUCCESS && wc->status != IB_WC_WR_FLUSH_ERR)
 		cm_dropped(CM_DROP_TX_FAILED);
 	rdma_destroy_ah(wc->send_buf->ah, 0);

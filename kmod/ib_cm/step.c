@@ -107,6 +107,9 @@ static void cm_set_state(struct cm_id *id, enum cm_state state)
 		return;
 	if (id->meeting && state != CM_REQ_SENT)
 		cm_meeting_end(id);
+	if (id->state == CM_TIMEWAIT || id->state == CM_CLOSING)
+		cm_linger_end(id);
+	cm_admit_update(id, state);
 
 	if (state >= CM_CLOSING) {
 		shown = IB_CM_IDLE;

@@ -60,9 +60,12 @@ static int iucm_ctx_open(struct iucm_ctx *ctx, struct iucm_device *dev)
 int iucm_create_id(struct ucm_call *call)
 {
 	const struct ib_ucm_create_id *cmd = call->in;
-	struct ucm_ctx *ctx = ucm_ctx_create();
-	int ret;
+	int ret = ucm_file_room(call->file, (struct ucm_load) { .ids = 1 });
+	struct ucm_ctx *ctx;
 
+	if (ret)
+		return ret;
+	ctx = ucm_ctx_create();
 	if (!ctx)
 		return -ENOMEM;
 	to_iucm_ctx(ctx)->uid = cmd->uid;

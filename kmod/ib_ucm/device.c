@@ -34,7 +34,7 @@ void iucm_detach(struct iucm_ctx *ctx)
 static int iucm_open(struct inode *inode, struct file *filp)
 {
 	struct iucm_device *dev = container_of(inode->i_cdev, struct iucm_device, cdev);
-	struct iucm_file *file = fallible_alloc(kzalloc(sizeof(*file), GFP_KERNEL));
+	struct iucm_file *file = fallible_alloc(kzalloc(sizeof(*file), GFP_KERNEL_ACCOUNT));
 	int ret = -ENXIO;
 
 	if (!file)

@@ -143,9 +143,13 @@ static void iucm_report(struct ucm_event *ev, const struct ib_cm_event *event)
 static int iucm_on_request(struct iucm_ctx *listener, struct ib_cm_id *cm_id,
 			   const struct ib_cm_event *event)
 {
-	struct ucm_event *ev = ucm_request_create(&listener->ucm);
+	struct mem_cgroup *outer = set_active_memcg(listener->ucm.payer);
+	struct ucm_event *ev = NULL;
 	struct iucm_ctx *child;
 
+	if (!ib_cm_id_charge(cm_id))
+		ev = ucm_request_create(&listener->ucm);
+	set_active_memcg(outer);
 	if (!ev)
 		return -ENOMEM;
 

@@ -26,6 +26,7 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/kref.h>
+#include <hawser/charge.h>
 #include <hawser/ib_cm.h>
 #include <hawser/internal.h>
 #include <hawser/rdma_cm.h>
@@ -170,6 +171,7 @@ struct cma_wildcard {
  * @res: for ib_core's resource tracking
  * @refs: keeps the memory
  * @user: made for an application, or for a request to one; constant
+ * @payer: for such an id, the cgroup that pays for it, or NULL; counted and constant
  * @psn: the first packet sequence number; constant
  * @news: a bit for each &enum cma_news; atomic
  * @dev_item: in one of the lists of @dev, under its lock
@@ -206,6 +208,7 @@ struct cma_id {
 
 	refcount_t refs;
 	bool user;
+	struct mem_cgroup *payer;
 	u32 psn;
 	unsigned long news;
 	struct list_head dev_item;

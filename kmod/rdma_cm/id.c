@@ -10,7 +10,7 @@ static struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handl
 				    void *context, enum rdma_ucm_port_space ps,
 				    enum ib_qp_type qp_type)
 {
-	struct cma_id *id = fallible_alloc(kzalloc(sizeof(*id), GFP_KERNEL));
+	struct cma_id *id = fallible_alloc(kzalloc(sizeof(*id), hawser_gfp()));
 
 	if (!id)
 		return NULL;
@@ -24,6 +24,7 @@ static struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handl
 	rdma_restrack_new(&id->res, RDMA_RESTRACK_CM_ID);
 
 	refcount_set(&id->refs, 1);
+	id->payer = hawser_payer_get();
 	id->psn = get_random_u32() & GENMASK(23, 0);
 	id->options = (struct cma_options) { -1, -1, -1 };
 	mutex_init(&id->handler_lock);
@@ -40,11 +41,13 @@ struct cma_id *cma_id_create_like(struct cma_id *parent, enum ib_qp_type qp_type
 {
 	struct rdma_cm_id *model = &(parent->wildcard.owner ?: parent)->pub;
 	const u32 *timing = to_cma_id(model)->options.timing;
+	struct mem_cgroup *outer = set_active_memcg(parent->payer);
 	struct cma_id *id;
 	int option;
 
 	id = cma_id_create(cma_link(parent)->net, READ_ONCE(model->event_handler),
 			   READ_ONCE(model->context), model->ps, qp_type);
+	set_active_memcg(outer);
 	if (id) {
 		id->user = parent->user;
 		for (option = 0; option < HAWSER_OPTIONS; option++)
@@ -60,6 +63,7 @@ void cma_id_put(struct cma_id *id)
 		return;
 
 	cma_route_free(id);
+	mem_cgroup_put(id->payer);
 	put_net(cma_link(id)->net);
 	mutex_destroy(&id->lock);
 	mutex_destroy(&id->handler_lock);

@@ -365,7 +365,7 @@ static int cma_join(struct cma_id *id, struct cma_group *group)
 int rdma_join_multicast(struct rdma_cm_id *cm_id, struct sockaddr *addr,
 			u8 join_state, void *context)
 {
-	struct cma_group *group = fallible_alloc(kzalloc(sizeof(*group), GFP_KERNEL));
+	struct cma_group *group = fallible_alloc(kzalloc(sizeof(*group), hawser_gfp()));
 	struct cma_id *id = to_cma_id(cm_id);
 	int ret;
 

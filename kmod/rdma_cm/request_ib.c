@@ -156,7 +156,7 @@ static int cma_fill_paths(struct cma_id *id, struct sa_path_rec *paths[2])
 	struct rdma_route *route = &id->pub.route;
 	int i, count = paths[1] ? 2 : 1;
 
-	route->path_rec = fallible_alloc(kcalloc(count, sizeof(*route->path_rec), GFP_KERNEL));
+	route->path_rec = fallible_alloc(kcalloc(count, sizeof(*route->path_rec), hawser_gfp()));
 	if (!route->path_rec)
 		return -ENOMEM;
 	for (i = 0; i < count; i++)
@@ -169,7 +169,8 @@ static int cma_fill_paths(struct cma_id *id, struct sa_path_rec *paths[2])
 static int cma_ib_fill(struct cma_id *id, struct cma_id *listener, void *arg)
 {
 	struct cma_ib_arrival *in = arg;
-	int ret = 0;
+	struct mem_cgroup *outer;
+	int ret;
 
 	if (cma_family(listener) == AF_IB) {
 		cma_fill_ib_addresses(id, listener, in->paths[0]);
@@ -183,8 +184,12 @@ static int cma_ib_fill(struct cma_id *id, struct cma_id *listener, void *arg)
 	else
 		cma_link_from_ib(id);
 
-	if (in->paths[0])
+	outer = set_active_memcg(id->payer);
+	ret = ib_cm_id_charge(in->conn);
+	if (!ret && in->paths[0])
 		ret = cma_fill_paths(id, in->paths);
+	set_active_memcg(outer);
+
 	ret = ret ?: cma_locate_source_at(id, listener->dev, in->req.port);
 	if (ret)
 		return ret;

@@ -35,7 +35,7 @@ static void cma_lookup_done(int status, struct sockaddr *src,
 
 static int cma_lookup_start(struct cma_id *id, unsigned long timeout_ms)
 {
-	struct cma_lookup *lookup = fallible_alloc(kzalloc(sizeof(*lookup), GFP_KERNEL));
+	struct cma_lookup *lookup = fallible_alloc(kzalloc(sizeof(*lookup), hawser_gfp()));
 	int ret;
 
 	if (!lookup)

@@ -66,7 +66,7 @@ void cma_route_free(struct cma_id *id)
 static int cma_path_store(struct sa_path_rec **slot, const struct sa_path_rec *path)
 {
 	kfree(*slot);
-	*slot = fallible_alloc(kmemdup(path, sizeof(*path), GFP_KERNEL));
+	*slot = fallible_alloc(kmemdup(path, sizeof(*path), hawser_gfp()));
 	return *slot ? 0 : -ENOMEM;
 }
 
@@ -127,7 +127,7 @@ static ib_sa_comp_mask cma_path_question(struct cma_id *id, struct sa_path_rec *
 
 int cma_route_by_sa(struct cma_id *id, unsigned long timeout_ms)
 {
-	struct cma_path_query *query = fallible_alloc(kzalloc(sizeof(*query), GFP_KERNEL));
+	struct cma_path_query *query = fallible_alloc(kzalloc(sizeof(*query), hawser_gfp()));
 	struct sa_path_rec question;
 	ib_sa_comp_mask mask;
 	int ret;
@@ -206,10 +206,13 @@ static int cma_path_query_adopt(struct cma_id *id, const struct cma_path_query *
 
 bool cma_route_report(struct cma_id *id, struct rdma_cm_event *event)
 {
+	struct mem_cgroup *outer = set_active_memcg(id->payer);
+
 	lockdep_assert_held(&id->lock);
 
 	if (id->path_query)
 		event->status = cma_path_query_adopt(id, id->path_query);
+	set_active_memcg(outer);
 	cma_path_query_free(id);
 
 	cma_set_state(id, event->status ? CMA_ADDR_RESOLVED : CMA_ROUTE_RESOLVED);

@@ -88,9 +88,13 @@ int ucma_create_id(struct ucm_call *call)
 	int qp_type = ucma_qp_type(cmd);
 	struct rdma_cm_id *cm_id;
 	struct ucm_ctx *ctx;
+	int ret;
 
 	if (qp_type < 0)
 		return qp_type;
+	ret = ucm_file_room(call->file, (struct ucm_load) { .ids = 1 });
+	if (ret)
+		return ret;
 
 	ctx = ucm_ctx_create();
 	if (!ctx)
@@ -118,11 +122,12 @@ static int ucma_migrate_from(struct ucm_call *call, struct ucm_file *from)
 	const struct rdma_ucm_migrate_id *cmd = call->in;
 	bool can_reply = ucm_can_reply(cmd->response, sizeof(u32));
 	struct ucm_ctx *ctx = ucm_ctx_find_live(&ucm_handles, from, cmd->id);
-	int ret = -EFAULT;
+	int ret;
 
 	if (IS_ERR(ctx))
 		return PTR_ERR(ctx);
-	if (can_reply)
+	ret = can_reply ? ucm_move_room(ctx, call->file) : -EFAULT;
+	if (!ret)
 		ret = ucm_reply_number(call, cmd->response, ucm_events_move(ctx, call->file));
 	ucm_ctx_unlock(ctx);
 	return ret;

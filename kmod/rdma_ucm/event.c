@@ -49,6 +49,9 @@ static void ucma_report(struct ucm_event *ev, struct rdma_cm_id *cm_id,
 		ev->tally = &group->reported;
 	}
 
+	/* A neighbour or a bond can change any number of times. */
+	ev->notice = event->event == RDMA_CM_EVENT_UNREACHABLE ||
+		     event->event == RDMA_CM_EVENT_ADDR_CHANGE;
 	resp->event = event->event;
 	resp->status = event->status;
 	resp->ece = event->ece;

@@ -35,7 +35,7 @@ static struct ctl_table ucma_settings[] = {
 
 static int ucma_open(struct inode *inode, struct file *filp)
 {
-	struct ucm_file *file = fallible_alloc(kzalloc(sizeof(*file), GFP_KERNEL));
+	struct ucm_file *file = fallible_alloc(kzalloc(sizeof(*file), GFP_KERNEL_ACCOUNT));
 
 	return file ? ucm_file_open(file, inode, filp) : -ENOMEM;
 }
@@ -120,6 +120,7 @@ static int __init ucma_init(void)
 		goto no_device;
 
 	ucma_debugfs = hawser_debugfs_dir(KBUILD_MODNAME, ucma_objects);
+	hawser_debugfs_counters(ucma_debugfs, ucm_refusals);
 	return 0;
 
 no_device:

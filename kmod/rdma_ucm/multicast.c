@@ -1,14 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Joining and leaving multicast groups. */
 #include <linux/slab.h>
+#include <hawser/limit.h>
 
 #include "ucma.h"
+
+hawser_limit_param(max_groups, ucm_max_groups);
+MODULE_PARM_DESC(max_groups, "Multicast memberships per file (default 16384)");
 
 /* A group's handle leads to its id, under whose mutex the group itself is found. */
 DEFINE_XARRAY_ALLOC(ucma_group_handles);
 
-static void ucma_group_free(struct ucma_group *group)
+static void ucma_group_free(struct ucm_ctx *ctx, struct ucma_group *group)
 {
+	ucm_groups_add(ctx, -1);
 	xa_erase(&ucma_group_handles, group->handle);
 	list_del(&group->item);
 	kfree(group);
@@ -23,13 +28,13 @@ void ucma_groups_free(struct ucm_ctx *ctx)
 	lockdep_assert_held(&ctx->mutex);
 
 	list_for_each_entry_safe(group, next, &to_ucma_ctx(ctx)->groups, item)
-		ucma_group_free(group);
+		ucma_group_free(ctx, group);
 }
 
 static int ucma_group_join(struct ucma_ctx *ctx, struct rdma_ucm_join_mcast *cmd,
 			   u8 join_state, u32 *handle)
 {
-	struct ucma_group *group = fallible_alloc(kzalloc(sizeof(*group), GFP_KERNEL));
+	struct ucma_group *group = fallible_alloc(kzalloc(sizeof(*group), hawser_gfp()));
 	int ret;
 
 	if (!group)
@@ -41,12 +46,13 @@ static int ucma_group_join(struct ucma_ctx *ctx, struct rdma_ucm_join_mcast *cmd
 	}
 	group->uid = cmd->uid;
 	list_add(&group->item, &ctx->groups);
+	ucm_groups_add(&ctx->ucm, 1);
 	ucm_object_add(UCMA_OBJ_GROUP, 1);
 	*handle = group->handle;
 
 	ret = rdma_join_multicast(ctx->cm_id, (struct sockaddr *)&cmd->addr, join_state, group);
 	if (ret)
-		ucma_group_free(group);
+		ucma_group_free(&ctx->ucm, group);
 	return ret;
 }
 
@@ -65,7 +71,7 @@ static u32 ucma_group_leave(struct ucm_ctx *ucm, u32 handle)
 		if (ctx->cm_id)
 			rdma_cm_leave_group(ctx->cm_id, group);
 		reported = ucm_events_drop(ucm, &group->reported);
-		ucma_group_free(group);
+		ucma_group_free(ucm, group);
 		break;
 	}
 	return reported;
@@ -89,7 +95,8 @@ int ucma_join(struct ucm_call *call)
 	ctx = ucm_ctx_find_live(&ucm_handles, call->file, cmd->id);
 	if (IS_ERR(ctx))
 		return PTR_ERR(ctx);
-	ret = ucma_group_join(to_ucma_ctx(ctx), cmd,
+	ret = ucm_file_room(call->file, (struct ucm_load) { .events = 1, .groups = 1 }) ?:
+	      ucma_group_join(to_ucma_ctx(ctx), cmd,
 			      cmd->join_flags == RDMA_MC_JOIN_FLAG_FULLMEMBER ?
 			      BIT(FULLMEMBER_JOIN) : BIT(SENDONLY_FULLMEMBER_JOIN),
 			      &handle);

@@ -11,6 +11,7 @@ static void ucm_ctx_free(struct kref *kref)
 {
 	struct ucm_ctx *ctx = container_of(kref, struct ucm_ctx, kref);
 
+	mem_cgroup_put(ctx->payer);
 	mutex_destroy(&ctx->mutex);
 	kfree_rcu(ctx, rcu);
 	ucm_object_add(UCM_OBJ_CONTEXT, -1);
@@ -36,7 +37,7 @@ void ucm_ctx_unlock(struct ucm_ctx *ctx)
 /* The new context has a handle, but no command can reach it yet. */
 struct ucm_ctx *ucm_ctx_create(void)
 {
-	struct ucm_ctx *ctx = fallible_alloc(kzalloc(ucm_abi.ctx_size, GFP_KERNEL));
+	struct ucm_ctx *ctx = fallible_alloc(kzalloc(ucm_abi.ctx_size, hawser_gfp()));
 
 	if (!ctx)
 		return NULL;
@@ -45,11 +46,13 @@ struct ucm_ctx *ucm_ctx_create(void)
 	mutex_init(&ctx->mutex);
 	spin_lock_init(&ctx->lock);
 	INIT_LIST_HEAD(&ctx->events);
+	ctx->load.ids = 1;
 	ucm_abi.init(ctx);
 	if (fallible_int(xa_alloc(&ucm_handles, &ctx->handle, ctx, xa_limit_31b, GFP_KERNEL))) {
 		kfree(ctx);
 		return NULL;
 	}
+	ctx->payer = hawser_payer_get();
 	ucm_object_add(UCM_OBJ_CONTEXT, 1);
 	return ctx;
 }

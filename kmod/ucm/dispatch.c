@@ -42,7 +42,10 @@ static int ucm_run_on_id(const struct ucm_command *command, struct ucm_call *cal
 	call->ctx = ucm_ctx_find_live(&ucm_handles, call->file, handle);
 	ret = PTR_ERR_OR_ZERO(call->ctx);
 	if (!ret) {
-		ret = PTR_ERR_OR_ZERO(call->extra) ?: ucm_abi.run_on_id(command, call);
+		ret = PTR_ERR_OR_ZERO(call->extra);
+		if (!ret && command->starts)
+			ret = ucm_file_room(call->file, (struct ucm_load) { .events = 1 });
+		ret = ret ?: ucm_abi.run_on_id(command, call);
 		ucm_ctx_unlock(call->ctx);
 	}
 
@@ -85,7 +88,9 @@ ssize_t ucm_write(struct file *filp, const char __user *buf, size_t len, loff_t 
 	u8 in[UCM_COMMAND_MAX] __aligned(8) = {}, out[UCM_REPLY_MAX] __aligned(8) = {};
 	struct ucm_call call = { filp, filp->private_data, .in = in, .out = out };
 	struct ucm_header header;
+	struct mem_cgroup *payer, *outer;
 	u32 row;
+	int ret;
 
 	/* Or a setuid program could be tricked into writing commands as its output. */
 	if (!ib_safe_file_access(filp)) {
@@ -103,6 +108,10 @@ ssize_t ucm_write(struct file *filp, const char __user *buf, size_t len, loff_t 
 	row = array_index_nospec(header.cmd, ucm_abi.command_count);
 
 	call.room = header.out;
-	return ucm_run(&ucm_abi.commands[row], &call, buf + sizeof(header), header.in) ?:
-	       (ssize_t)len;
+	payer = get_mem_cgroup_from_mm(current->mm);
+	outer = set_active_memcg(payer);
+	ret = ucm_run(&ucm_abi.commands[row], &call, buf + sizeof(header), header.in);
+	set_active_memcg(outer);
+	mem_cgroup_put(payer);
+	return ret ?: (ssize_t)len;
 }

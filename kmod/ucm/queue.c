@@ -25,10 +25,17 @@ static void ucm_event_free(struct ucm_event *ev)
 	ucm_object_add(UCM_OBJ_EVENT, -1);
 }
 
-/* Cannot fail: the event comes only once, and the application would wait for ever. */
+/*
+ * Cannot fail: the event comes only once, and the application would wait for ever.
+ * So it is charged even to a cgroup that is at its limit.
+ */
 struct ucm_event *ucm_event_create(struct ucm_ctx *ctx)
 {
-	return ucm_event_alloc(ctx, GFP_KERNEL | __GFP_NOFAIL);
+	struct mem_cgroup *outer = set_active_memcg(ctx->payer);
+	struct ucm_event *ev = ucm_event_alloc(ctx, hawser_gfp() | __GFP_NOFAIL);
+
+	set_active_memcg(outer);
+	return ev;
 }
 
 /* Undo ucm_request_create(), if the child has no id yet. */
@@ -41,25 +48,49 @@ void ucm_request_abort(struct ucm_event *ev)
 }
 
 /*
- * An event with a new context as its child, or NULL if the backlog is full or
- * memory short. The handler then returns -ENOMEM, and the peer tries again.
+ * An event with a new context as its child, or NULL if the backlog or the file is
+ * full, or memory short. The handler then returns -ENOMEM, and the peer tries again.
  */
 struct ucm_event *ucm_request_create(struct ucm_ctx *listener)
 {
+	u32 unread = atomic_fetch_inc(&listener->unread_requests);
+	struct mem_cgroup *outer = set_active_memcg(listener->payer);
 	struct ucm_event *ev = NULL;
 
-	if ((u32)atomic_fetch_inc(&listener->unread_requests) < READ_ONCE(listener->backlog))
-		ev = fallible_alloc(ucm_event_alloc(listener, GFP_KERNEL));
+	if (unread < READ_ONCE(listener->backlog) && !ucm_request_room(listener))
+		ev = fallible_alloc(ucm_event_alloc(listener, hawser_gfp()));
+	if (ev)
+		ev->child = ucm_ctx_create();
+	set_active_memcg(outer);
+
 	if (!ev) {
 		atomic_dec(&listener->unread_requests);
 		return NULL;
 	}
 
-	ev->child = ucm_ctx_create();
 	if (ev->child)
 		return ev;
 	ucm_request_abort(ev);
 	return NULL;
+}
+
+static void ucm_load_add(struct ucm_load *to, const struct ucm_load *load, int sign)
+{
+	to->ids += sign * load->ids;
+	to->events += sign * load->events;
+	to->groups += sign * load->groups;
+}
+
+/* Count @ev as joining or leaving the queues of its id and of @file, which may be NULL. */
+static void ucm_event_count(struct ucm_file *file, struct ucm_event *ev, int sign)
+{
+	struct ucm_load load = { .ids = !!ev->child, .events = 1 };
+
+	lockdep_assert_held(file ? &file->lock : &ev->ctx->lock);
+
+	ucm_load_add(&ev->ctx->load, &load, sign);
+	if (file)
+		ucm_load_add(&file->load, &load, sign);
 }
 
 static void ucm_file_append(struct ucm_file *file, struct ucm_event *ev)
@@ -80,11 +111,17 @@ void ucm_event_queue(struct ucm_event *ev)
 	file = ctx->file;
 	if (file) {
 		spin_lock(&file->lock);
-		list_add_tail(&ev->ctx_item, &ctx->events);
-		ucm_file_append(file, ev);
+		if (ucm_notice_merge(file, ev)) {
+			ucm_event_free(ev);
+		} else {
+			list_add_tail(&ev->ctx_item, &ctx->events);
+			ucm_event_count(file, ev, 1);
+			ucm_file_append(file, ev);
+		}
 		spin_unlock(&file->lock);
 	} else {
 		list_add_tail(&ev->ctx_item, &ctx->events);
+		ucm_event_count(NULL, ev, 1);
 	}
 	spin_unlock(&ctx->lock);
 }
@@ -110,6 +147,7 @@ u32 ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to)
 		list_del(&ctx->file_item);
 		list_for_each_entry(ev, &ctx->events, ctx_item)
 			list_del(&ev->file_item);
+		ucm_load_add(&from->load, &ctx->load, -1);
 		reported = ctx->reported;
 		spin_unlock(&from->lock);
 	}
@@ -117,6 +155,7 @@ u32 ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to)
 	if (to) {
 		spin_lock(&to->lock);
 		list_add_tail(&ctx->file_item, &to->contexts);
+		ucm_load_add(&to->load, &ctx->load, 1);
 		list_for_each_entry(ev, &ctx->events, ctx_item)
 			ucm_file_append(to, ev);
 		/* Pairs with ucm_ctx_owner(). */
@@ -156,6 +195,7 @@ u32 ucm_events_drop(struct ucm_ctx *ctx, const u32 *tally)
 			continue;
 		list_del(&ev->ctx_item);
 		list_del(&ev->file_item);
+		ucm_event_count(ctx->file, ev, -1);
 		ucm_event_free(ev);
 	}
 	reported = *tally;
@@ -198,6 +238,7 @@ static bool ucm_event_take(struct ucm_file *file, u64 serial)
 
 	list_del(&ev->file_item);
 	list_del(&ev->ctx_item);
+	ucm_event_count(file, ev, -1);
 	ev->ctx->reported++;
 	if (ev->tally)
 		++*ev->tally;

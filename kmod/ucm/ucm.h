@@ -26,6 +26,7 @@
 #include <linux/fs.h>
 #include <linux/kref.h>
 #include <linux/poll.h>
+#include <hawser/charge.h>
 #include <hawser/internal.h>
 
 #include "compat/compat.h"
@@ -43,12 +44,25 @@ enum ucm_object {
 };
 
 /**
+ * struct ucm_load - what counts against the limits of a file
+ * @ids: its ids, and those of unread requests
+ * @events: unread events
+ * @groups: multicast memberships
+ */
+struct ucm_load {
+	unsigned int ids;
+	unsigned int events;
+	unsigned int groups;
+};
+
+/**
  * struct ucm_file - an event channel
  * @lock: guards the members below
  * @contexts: its ids
  * @events: the unread events of all of them, oldest first
  * @serial: the number of events that have entered @events
  * @hung_up: no more will
+ * @load: the sum of the loads of @contexts
  * @wait: for readers
  */
 struct ucm_file {
@@ -57,6 +71,7 @@ struct ucm_file {
 	struct list_head events;
 	u64 serial;
 	bool hung_up;
+	struct ucm_load load;
 	wait_queue_head_t wait;
 };
 
@@ -65,6 +80,7 @@ struct ucm_file {
  * @kref: held by the table of handles, by commands, and by a removal
  * @rcu: for lookups in that table
  * @handle: the application's name for it; constant
+ * @payer: the cgroup of whoever made it or its listener, or NULL; counted and constant
  * @removed: its device has gone, so only DESTROY_ID works; never cleared
  * @unread_requests: for a listener, its requests in @events
  * @mutex: guards @backlog, and the module's id
@@ -75,12 +91,14 @@ struct ucm_file {
  * @file_item: in ucm_file.contexts, under the lock of @file
  * @events: its share of ucm_file.events, under the lock of @file. While there is
  *	no file they are held back here, under @lock.
+ * @load: itself, @events and its groups; locked like @events
  * @reported: the events that were read, under the lock of @file
  */
 struct ucm_ctx {
 	struct kref kref;
 	struct rcu_head rcu;
 	u32 handle;
+	struct mem_cgroup *payer;
 	bool removed;
 	atomic_t unread_requests;
 
@@ -91,6 +109,7 @@ struct ucm_ctx {
 	struct ucm_file *file;
 	struct list_head file_item;
 	struct list_head events;
+	struct ucm_load load;
 	u32 reported;
 };
 
@@ -102,6 +121,7 @@ struct ucm_ctx {
  * @ctx: the id that it counts on; for a request, the listener
  * @tally: another count that reading it adds to, or NULL
  * @child: for a request, the new id. That belongs to the event until it is read.
+ * @notice: it ends nothing, and the network may cause it any number of times
  * @report: what the application gets, of ucm_abi.report_size bytes
  */
 struct ucm_event {
@@ -111,6 +131,7 @@ struct ucm_event {
 	struct ucm_ctx *ctx;
 	u32 *tally;
 	struct ucm_ctx *child;
+	bool notice;
 	u64 report[];
 };
 
@@ -150,6 +171,7 @@ struct ucm_call {
  * @id_offset: where it has the handle
  * @reply_size: the least room that the reply needs
  * @on_id: run with the id that the command names, locked
+ * @starts: it asks for an event, and so needs room for one; only with @on_id
  * @flags: for ucm_abi.run_on_id
  */
 struct ucm_command {
@@ -161,6 +183,7 @@ struct ucm_command {
 	u16 id_offset;
 	u16 reply_size;
 	bool on_id;
+	bool starts;
 	u8 flags;
 };
 
@@ -232,6 +255,15 @@ void ucm_ctx_unlock(struct ucm_ctx *ctx);
 void ucm_ctx_discard(struct ucm_ctx *ctx);
 int ucm_ctx_announce(struct ucm_call *call, struct ucm_ctx *ctx, u64 response);
 int ucm_ctx_destroy(struct ucm_call *call, u32 handle, u64 response);
+
+/* limit.c */
+extern unsigned int ucm_max_groups;
+extern struct hawser_stat ucm_refusals[];
+int ucm_file_room(struct ucm_file *file, struct ucm_load more);
+int ucm_request_room(struct ucm_ctx *listener);
+int ucm_move_room(struct ucm_ctx *ctx, struct ucm_file *to);
+void ucm_groups_add(struct ucm_ctx *ctx, int n);
+bool ucm_notice_merge(struct ucm_file *file, const struct ucm_event *ev);
 
 /* queue.c */
 struct ucm_event *ucm_event_create(struct ucm_ctx *ctx);

@@ -25,8 +25,12 @@ struct hawser_stat {
 };
 
 /* ib_cm */
+struct ib_cm_id;
+
 struct dentry *hawser_debugfs_dir(const char *module,
 				  struct hawser_stat *objects);
+void hawser_debugfs_counters(struct dentry *dir, struct hawser_stat *counters);
+int ib_cm_id_charge(struct ib_cm_id *cm_id);
 int ib_cm_check_timing(enum hawser_option option, u32 value);
 
 /* rdma_cm */

@@ -35,16 +35,17 @@ Row protocol(cm_state state) {
                                {CM_RX_MRA_REQ, CM_MRA_REQ_RCVD},
                                {CM_SEND_REJ, CM_IDLE},
                                {CM_TIMEOUT, CM_IDLE}};
+    const Row gives_way = {{CM_OUST, CM_IDLE}};
     const Row owes_rep =
-        ends + rejected_early +
+        ends + rejected_early + gives_way +
         Row{{CM_SEND_REP, CM_REP_SENT}, {CM_SEND_REJ, CM_IDLE}, {CM_RX_REQUEST_AGAIN, state}};
-    const Row awaits_rtu = ends + rejected_early + Row{{CM_RX_RTU, CM_ESTABLISHED},
-                                                       {CM_ESTABLISH, CM_ESTABLISHED},
-                                                       {CM_RX_MRA_REP, CM_MRA_REP_RCVD},
-                                                       {CM_RX_DREQ, CM_DREQ_RCVD},
-                                                       {CM_RX_REQUEST_AGAIN, state},
-                                                       {CM_SEND_REJ, CM_TIMEWAIT},
-                                                       {CM_TIMEOUT, CM_IDLE}};
+    const Row awaits_rtu = ends + rejected_early + gives_way + Row{{CM_RX_RTU, CM_ESTABLISHED},
+                                                                   {CM_ESTABLISH, CM_ESTABLISHED},
+                                                                   {CM_RX_MRA_REP, CM_MRA_REP_RCVD},
+                                                                   {CM_RX_DREQ, CM_DREQ_RCVD},
+                                                                   {CM_RX_REQUEST_AGAIN, state},
+                                                                   {CM_SEND_REJ, CM_TIMEWAIT},
+                                                                   {CM_TIMEOUT, CM_IDLE}};
     const Row owes_rtu =
         ends + rejected_late +
         Row{{CM_SEND_RTU, CM_ESTABLISHED}, {CM_SEND_REJ, CM_IDLE}, {CM_RX_REP, state}};

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * What one file may hold. The limits are tested before work begins, and never
+ * when it ends: an event that was promised is always queued. Ids and events are
+ * not reserved, so callers that race for the last place may each get one.
+ */
+#include <hawser/limit.h>
+
+#include "ucm.h"
+
+static unsigned int ucm_max_ids = 262144;
+hawser_limit_param(max_ids, ucm_max_ids);
+MODULE_PARM_DESC(max_ids, "Ids per file, with those of unread requests (default 262144)");
+
+static unsigned int ucm_max_events = 524288;
+hawser_limit_param(max_events, ucm_max_events);
+MODULE_PARM_DESC(max_events, "Unread events at which a file starts nothing new (default 524288)");
+
+/* Only rdma_ucm has groups, and makes this a parameter. */
+unsigned int ucm_max_groups = 16384;
+
+/* The lines of the "counters" file in debugfs. */
+enum ucm_refusal {
+	UCM_IDS_FULL,
+	UCM_EVENTS_FULL,
+	UCM_GROUPS_FULL,
+	UCM_NOTICES_MERGED,
+	UCM_REFUSALS
+};
+
+struct hawser_stat ucm_refusals[UCM_REFUSALS + 1] = {
+	[UCM_IDS_FULL]		= { "ids_full" },
+	[UCM_EVENTS_FULL]	= { "events_full" },
+	[UCM_GROUPS_FULL]	= { "groups_full" },
+	[UCM_NOTICES_MERGED]	= { "notices_merged" },
+};
+
+static int ucm_refuse(enum ucm_refusal why)
+{
+	atomic_long_inc(&ucm_refusals[why].value);
+	return -ENOBUFS;
+}
+
+/* Returns 0 if @file has room for @more, or else counts a refusal and returns -ENOBUFS. */
+int ucm_file_room(struct ucm_file *file, struct ucm_load more)
+{
+	struct ucm_load load;
+
+	spin_lock(&file->lock);
+	load = file->load;
+	spin_unlock(&file->lock);
+
+	if (more.ids && load.ids + more.ids > READ_ONCE(ucm_max_ids))
+		return ucm_refuse(UCM_IDS_FULL);
+	if (more.events && load.events + more.events > READ_ONCE(ucm_max_events))
+		return ucm_refuse(UCM_EVENTS_FULL);
+	if (more.groups && load.groups + more.groups > READ_ONCE(ucm_max_groups))
+		return ucm_refuse(UCM_GROUPS_FULL);
+	return 0;
+}
+
+/* The same for a new request to @listener, from its handler. */
+int ucm_request_room(struct ucm_ctx *listener)
+{
+	int ret = 0;
+
+	spin_lock(&listener->lock);
+	if (listener->file)
+		ret = ucm_file_room(listener->file, (struct ucm_load) { .ids = 1, .events = 1 });
+	spin_unlock(&listener->lock);
+	return ret;
+}
+
+/* The same for all that the published @ctx would take along to the file @to. */
+int ucm_move_room(struct ucm_ctx *ctx, struct ucm_file *to)
+{
+	struct ucm_load load;
+
+	lockdep_assert_held(&ctx->mutex);
+	if (ctx->file == to)
+		return 0;
+
+	spin_lock(&ctx->file->lock);
+	load = ctx->load;
+	spin_unlock(&ctx->file->lock);
+	return ucm_file_room(to, load);
+}
+
+/* Count @n more groups on @ctx. Once that is unpublished, they count for no file. */
+void ucm_groups_add(struct ucm_ctx *ctx, int n)
+{
+	lockdep_assert_held(&ctx->mutex);
+	if (!ctx->file)
+		return;
+
+	spin_lock(&ctx->file->lock);
+	ctx->load.groups += n;
+	ctx->file->load.groups += n;
+	spin_unlock(&ctx->file->lock);
+}
+
+/* Whether @ev is to be dropped, because @file is full and has its twin unread. */
+bool ucm_notice_merge(struct ucm_file *file, const struct ucm_event *ev)
+{
+	const struct ucm_event *twin;
+
+	lockdep_assert_held(&file->lock);
+	if (!ev->notice || file->load.events < READ_ONCE(ucm_max_events))
+		return false;
+
+	list_for_each_entry_reverse(twin, &ev->ctx->events, ctx_item) {
+		if (twin->notice && !memcmp(twin->report, ev->report, ucm_abi.report_size)) {
+			ucm_refuse(UCM_NOTICES_MERGED);
+			return true;
+		}
+	}
+	return false;
+}
