@@ -3,5 +3,6 @@
 find_package(nlohmann_json REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(unit_test ${sources})
-target_link_libraries(unit_test PRIVATE hawser_stress GTest::gtest_main nlohmann_json::nlohmann_json)
+target_link_libraries(unit_test PRIVATE hawser_stress hawser_bench GTest::gtest_main
+                                        nlohmann_json::nlohmann_json)
 add_test(NAME unit_test COMMAND unit_test)

@@ -196,10 +196,7 @@ Samples run_removal(Rig& rig, uint32_t count) {
         samples.push_back(session.remove());
     }
     session.end();
-    if (!rig.device().present()) {
-        rig.device().add();
-        device_with(rig.server_address());
-    }
+    rig.renew();
     return samples;
 }
 

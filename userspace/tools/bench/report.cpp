@@ -18,7 +18,7 @@ std::string time_text(std::optional<double> seconds) {
     if (!seconds) {
         return "-";
     }
-    return *seconds < 1 ? fmt::format("{:.1f} ms", *seconds * 1000)
+    return *seconds < 1 ? fmt::format("{:.2f} ms", *seconds * 1000)
                         : fmt::format("{:.2f} s", *seconds);
 }
 

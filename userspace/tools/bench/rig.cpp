@@ -68,6 +68,17 @@ void Rig::load(const Setup& setup) {
     stacks_.load(setup.client);
 }
 
+void Rig::renew() {
+    if (!own_device_) {
+        return;
+    }
+    if (own_device_->present()) {
+        own_device_->remove();
+    }
+    own_device_->add();
+    device_with(server_address_);
+}
+
 Phase::Phase(Rig& rig, std::string name, const std::string& device)
     : rig_(rig), name_(std::move(name)) {
     await_quiet(std::min(rig.options().quiet, quiet_slice));

@@ -35,6 +35,9 @@ public:
     }
     void load(const Setup& setup);
 
+    // Replaces the rig's own device, or brings it back, so that the stack forgets earlier rounds.
+    void renew();
+
 private:
     // In this order, so that the server goes first and the original stack comes back last.
     const Options& options_;

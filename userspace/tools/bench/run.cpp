@@ -32,6 +32,9 @@ void run_rounds(Rig& rig, Report& report) {
                 if (!std::exchange(warm, true) || rig.setup() != setups[index]) {
                     rig.load(setups[index]);
                     warm_up(rig);
+                } else if (round > 1) {
+                    rig.renew();
+                    warm_up(rig);
                 }
                 for (Sample& sample : workload_named(choice.workload).run(rig, choice.count)) {
                     sample.round = round;

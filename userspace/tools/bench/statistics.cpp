@@ -23,7 +23,7 @@ std::optional<double> median_over(const std::vector<Sample>& samples, Get get) {
 }
 
 std::optional<double> memory_each(const Sample& sample) {
-    if (sample.done == 0) {
+    if (sample.done == 0 || !sample.finished) {
         return std::nullopt;
     }
     return static_cast<double>(sample.usage.memory) / sample.done;

@@ -53,7 +53,7 @@ struct Summary {
     std::optional<double> p99;
     std::optional<double> cpu;
     std::optional<double> deferred;
-    std::optional<double> memory_each; // Bytes for each item that was done.
+    std::optional<double> memory_each; // Bytes for each item done, in the finished rounds.
     uint32_t unfinished = 0;
     uint32_t unquiet = 0;
     uint64_t failed = 0;

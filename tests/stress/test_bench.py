@@ -1,0 +1,138 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""hawser bench: each workload at a tiny size. Results are checked, and never speed."""
+
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from pysupport import modules
+from pysupport.environment import ADDRESS, STACK
+from pysupport.waiting import scaled
+from stress_run import HAWSER, hawser
+
+pytestmark = pytest.mark.harness
+
+QUICK = ("--rounds", "1", "--quiet-time", "1ms")
+CONTROL_PORT = 20199
+OTHER = "stock" if STACK == "hawser" else "hawser"
+
+
+def bench(*arguments, status=0):
+    run = hawser("bench", "--json", *arguments)
+    assert run.returncode == status, run.stderr + run.stdout
+    assert_no_leftovers()
+    return json.loads(run.stdout)
+
+
+def assert_no_leftovers():
+    for kind in ("infiniband", "net"):
+        assert not list(Path("/sys/class", kind).glob("hawser?"))
+
+
+def samples(report, stack=STACK):
+    return {
+        (result["workload"], result["phase"]): result["stacks"][stack]["samples"][0]
+        for result in report["results"]
+    }
+
+
+@contextmanager
+def started(*arguments):
+    """A run that has printed its first line of progress."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([HAWSER, "bench", *arguments], **pipes) as process:
+        try:
+            process.stderr.readline()
+            yield process
+        finally:
+            process.kill()
+
+
+def test_every_workload():
+    try:
+        report = bench("--workloads", "all", "--count", "1", *QUICK)
+    finally:
+        modules.unload("hawser_floor")
+    assert (report["format_version"], report["result"], report["stacks"]) == (1, "pass", [STACK])
+    found = samples(report)
+    listed = re.findall(r"^  [* ] ([a-z-]+) +\d+ ", hawser("bench", "--help").stdout, re.MULTILINE)
+    assert {workload for workload, _ in found} == set(listed)
+
+    first_copies = {"life": 5, "connect": 3, "close": 2, "recover": 3, "exchange": 5}
+    for (workload, phase), sample in found.items():
+        assert (sample["finished"], sample["done"], sample["failed"]) == (True, 1, 0), workload
+        assert sample["seconds"] > 0
+        if phase in first_copies:
+            # Stock counts a message only once it has left, which may be after a short wait.
+            assert 0 < sample["messages"] - sample["resent"] <= first_copies[phase] + 1, workload
+    assert found["lost-req", "recover"]["resent"] >= 1
+    assert found["lost-req-new", "recover"]["resent"] >= 1
+    assert found["backlog", "connect"]["seconds"] >= 1
+
+
+def test_swapping_alternates_and_puts_the_stack_back():
+    own, stock = os.environ["HAWSER_OWN_ROOT"], os.environ["HAWSER_STOCK_ROOT"]
+    roots = ("--own-root", own, "--stock-root", stock)
+    options = ("--workloads", "burst:20", "--rounds", "2", "--quiet-time", "1ms", "--json")
+    run = hawser("bench", *options, "--stacks", f"{OTHER},{STACK}", *roots, check=True)
+    assert re.findall(r"connect, round \d, (\w+)", run.stderr) == [OTHER, STACK, STACK, OTHER]
+    for result in json.loads(run.stdout)["results"]:
+        assert result["stacks"][STACK]["speedup"]["bound"] == "exact"
+        assert [sample["done"] for sample in result["stacks"][OTHER]["samples"]] == [20, 20]
+
+
+def test_the_limit_is_reported():
+    report = bench("--workloads", "backlog:2", "--limit", "50ms", *QUICK, status=1)
+    sample = samples(report)["backlog", "connect"]
+    assert (report["result"], sample["finished"], sample["done"]) == ("fail", False, 0)
+
+
+def test_an_interrupt_cleans_up_and_reports():
+    with started("--json", "--workloads", "binds:1,serial:1M", *QUICK) as run:
+        run.send_signal(signal.SIGINT)
+        output, _ = run.communicate(timeout=scaled(30))
+    assert run.returncode == 128 + signal.SIGINT
+    assert json.loads(output)["result"] == "interrupted"
+    assert list(samples(json.loads(output))) == [("binds", "bind")]
+    assert_no_leftovers()
+
+
+def test_a_client_and_a_server():
+    with started("--serve", ADDRESS) as server:
+        report = bench("--connect", ADDRESS, "--workloads", "burst-qp:3", *QUICK)
+        assert server.wait(scaled(30)) == 0
+    assert report["server_kernel"] == report["kernel"]
+    assert [sample["done"] for sample in samples(report).values()] == [3, 3]
+
+
+def test_a_server_swaps_only_if_it_was_allowed_to():
+    with started("--serve", ADDRESS) as server:
+        with socket.create_connection((ADDRESS, CONTROL_PORT)) as line:
+            line.sendall(f"hawser-bench-1\nload {OTHER}\n".encode())
+            answers = line.makefile().read().splitlines()
+        assert server.wait(scaled(30)) == 3
+    assert answers[1] == f"error loading the {OTHER} stack needs --own-root and --stock-root"
+
+
+@pytest.mark.parametrize(
+    "arguments, words",
+    [
+        ("--workloads sprint", "'sprint' is not a workload"),
+        ("--workloads burst:1M", "from 1 to 25000"),
+        ("--stacks stock,hawser", "needs --own-root and --stock-root"),
+        ("--stacks hawser/stock", "needs --connect"),
+        ("--serve 0.0.0.0", "not the wildcard"),
+        (f"--connect {ADDRESS} --workloads removal", "one host only"),
+    ],
+)
+def test_bad_usage(arguments, words):
+    run = hawser("bench", *arguments.split())
+    assert (run.returncode, run.stdout) == (2, "")
+    assert words in run.stderr
