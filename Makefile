@@ -6,13 +6,14 @@ STACK = hawser
 KERNELS = 6.1 6.12
 SUITES =
 WITHOUT =
+BENCH =
 JOBS := $(or $(HAWSER_JOBS),$(shell nproc))
 
 VM = scripts/vm run --stack $(STACK)
 TESTS = scripts/run-tests --stack $(STACK) $(addprefix --without ,$(WITHOUT)) $(SUITES)
 STRESS = build/user/bin/hawser stress
 
-.PHONY: help modules demo test test-debug coverage soak lint clean deps configure harness programs
+.PHONY: help modules demo test test-debug coverage soak bench lint clean deps configure harness programs
 .NOTPARALLEL:
 
 help:
@@ -21,12 +22,14 @@ help:
 	@echo 'make test-debug  the guest suites under KASAN, lockdep and kmemleak'
 	@echo 'make coverage    the same, and then how many lines of kmod/ they ran'
 	@echo 'make soak        200 unplug cycles on each kernel, and on the debug kernel with both ABIs'
+	@echo 'make bench       compare the speed of both stacks in guests, against the targets'
 	@echo 'make lint        every style check and static check'
 	@echo 'make modules     build the modules for the running kernel, or for KDIR=DIR'
 	@echo 'make clean       remove what was built, but not the cache of kernels'
 	@echo
 	@echo "STACK=stock uses Linux's own modules."
 	@echo "KERNELS=6.12, SUITES='abi tools' and WITHOUT=interop narrow a test."
+	@echo "BENCH='--rounds 1 --divide 50' shortens the benchmark; see scripts/bench --help."
 
 modules:
 	@test -e '$(KDIR)/Makefile' || { \
@@ -55,6 +58,9 @@ soak: harness
 		sh -c 'modprobe ib_ucm && $(STRESS) --api both --connections 50 --cycles 200'
 	$(VM) --kernel debug --kmemleak --timeout 7200 -- \
 		sh -c 'modprobe ib_ucm && $(STRESS) --api both --cycles 20'
+
+bench: harness
+	@scripts/bench $(BENCH)
 
 lint: deps
 	@scripts/lint

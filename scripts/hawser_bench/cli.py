@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The command line of scripts/bench."""
+
+import argparse
+import json
+import signal
+import sys
+from pathlib import Path
+
+from hawser_vm.host import BUILD
+
+from . import guests, tables, targets
+from .figures import FORMAT_VERSION, Figures
+from .plan import PARTS
+
+NAMES = [part.name for part in PARTS]
+
+
+def _positive(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and 1 <= int(text) <= 1000):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to 1000")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="scripts/bench",
+        description="Compare Hawser with the stock stack in guests, and judge the targets.",
+        epilog="exit status: 0 no target missed, 1 one missed, 2 bad usage, 3 a guest failed",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("parts", nargs="*", metavar="PART", help=f"of {', '.join(NAMES)}; default: all")
+    add("--kernel", choices=("6.1", "6.12"), default="6.12", help="default: 6.12")
+    add("--rounds", type=_positive, default=5, metavar="N", help="default: 5")
+    add("--divide", type=_positive, default=1, metavar="N", help="divide every count by N")
+    add("--limit", type=_positive, default=180, metavar="SECONDS", help="per phase; default: 180")
+    add("--output", type=Path, default=BUILD / "bench", metavar="DIR", help="default: build/bench")
+    add("--no-run", action="store_true", help="only report on the parts that are in DIR")
+    return parser
+
+
+def _report(folder: Path) -> list[str]:
+    """Write the merged results, print the tables, and return the verdicts."""
+    figures = Figures.load(folder)
+    if not figures.all:
+        raise ValueError(f"{folder} has no results")
+    merged = {"format_version": FORMAT_VERSION, "parts": figures.reports}
+    (folder / "bench.json").write_text(json.dumps(merged, indent=2) + "\n")
+    text = tables.markdown(figures)
+    (folder / "results.md").write_text(text)
+    print(text)
+
+    (folder / "cost.svg").unlink(missing_ok=True)
+    if {"curve", "storm", "scale"} & set(figures.reports):
+        from . import plot  # matplotlib is slow to load
+
+        plot.draw(figures, folder / "cost.svg")
+    return targets.verdicts(figures)
+
+
+def _unwind(number: int, _frame: object) -> None:
+    raise SystemExit(128 + number)
+
+
+def main() -> int:
+    parser = _parser()
+    args = parser.parse_args()
+    for name in set(args.parts) - set(NAMES):
+        parser.error(f"{name!r} is not one of {', '.join(NAMES)}")
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, _unwind)
+
+    folder = args.output.resolve()
+    parts = [part for part in PARTS if part.name in (args.parts or NAMES)]
+    settings = guests.Settings(args.kernel, args.rounds, args.divide, args.limit, folder)
+    try:
+        ran = args.no_run or guests.run(parts, settings)
+        verdicts = _report(folder)
+    except (ValueError, OSError) as error:
+        print(f"bench: {error}", file=sys.stderr)
+        return 3
+    kinds = (targets.MET, targets.MISSED, targets.UNMEASURED)
+    totals = ", ".join(f"{verdicts.count(kind)} {kind.lower()}" for kind in kinds)
+    print(f"Targets: {totals}. The files are in {folder}")
+    if not ran:
+        print("bench: a guest failed, so the results are incomplete", file=sys.stderr)
+        return 3
+    return 1 if targets.MISSED in verdicts else 0

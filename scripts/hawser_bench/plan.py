@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""What is measured, and in which guests."""
+
+from dataclasses import dataclass
+
+BOTH = ("stock", "hawser")
+MIXED = ("hawser/stock", "stock/hawser")
+
+# The bursts that, with the large one of the part "storm", make the plot.
+CURVE = (1000, 2000, 4000, 8000)
+
+
+@dataclass(frozen=True)
+class Part:
+    """One run of `hawser bench`. Its report is NAME.json."""
+
+    name: str
+    workloads: tuple[tuple[str, int], ...]
+    stacks: tuple[str, ...] = BOTH
+    pair: bool = False
+    loss_percent: int = 0
+    memory: int = 2048
+    most_rounds: int | None = None
+
+
+PARTS = (
+    Part(
+        "small",
+        (
+            ("serial", 300),
+            ("floor-serial", 300),
+            ("floor-window", 2000),
+            ("serial-qp", 50),
+            ("burst-qp", 200),
+            ("cmtime", 200),
+            ("binds", 20000),
+            ("listeners", 10000),
+        ),
+    ),
+    Part("recovery", (("lost-req", 1), ("lost-req-new", 1), ("backlog", 64))),
+    Part("storm", (("burst", 16000),)),
+    Part("teardown", (("removal", 16000), ("unread", 20000))),
+    Part("curve", tuple(("burst", count) for count in CURVE), most_rounds=1),
+    Part("scale", (("spread", 10000), ("spread", 100000)), ("hawser",), memory=8192),
+    Part("pair", (("serial", 200), ("burst", 1000), ("burst-qp", 100)), BOTH + MIXED, pair=True),
+    Part("lossy", (("connect", 1000),), pair=True, loss_percent=1),
+)
+
+
+def scaled(count: int, divisor: int) -> int:
+    return max(count // divisor, 1)
