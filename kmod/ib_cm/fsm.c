@@ -169,6 +169,8 @@ static const struct cm_cell cm_table[CM_INPUTS][CM_STATES] = {
 		[CM_REP_RCVD]		= TIMEWAIT(CM_NOTIFY),
 		[CM_MRA_REP_SENT]	= TIMEWAIT(CM_NOTIFY),
 		[CM_ESTABLISHED]	= TIMEWAIT(CM_NOTIFY),
+		/* Our own LAP is no sign that the peer has accepted the connection. */
+		[CM_LAP_SENT]		= TIMEWAIT(CM_STOP | CM_SETTLE | CM_NOTIFY),
 		[CM_DREQ_SENT]		= TIMEWAIT(CM_STOP | CM_NOTIFY),
 		[CM_CLOSING]		= GO(CM_DEAD, CM_STOP),
 	},

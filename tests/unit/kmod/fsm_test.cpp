@@ -54,6 +54,9 @@ Row protocol(cm_state state) {
         closes + late_handshake + Row{{CM_SEND_DREQ, CM_DREQ_SENT}, {CM_RX_DREQ, CM_DREQ_RCVD}};
     const Row free_for_lap = {
         {CM_SEND_LAP, CM_LAP_SENT}, {CM_RX_LAP, CM_LAP_RCVD}, {CM_MIGRATE, CM_LAP_IDLE}};
+    const Row awaits_apr = connected + Row{{CM_RX_APR, CM_LAP_IDLE},
+                                           {CM_RX_MRA_LAP, CM_MRA_LAP_RCVD},
+                                           {CM_TIMEOUT, CM_LAP_IDLE}};
     const Row owes_apr = connected + Row{{CM_SEND_APR, CM_LAP_IDLE}, {CM_RX_LAP_AGAIN, state}};
 
     switch (state) {
@@ -83,10 +86,9 @@ Row protocol(cm_state state) {
     case CM_LAP_IDLE:
         return connected + free_for_lap + Row{{CM_RX_LAP_AGAIN, state}, {CM_RX_APR, state}};
     case CM_LAP_SENT:
+        return awaits_apr + rejected_late;
     case CM_MRA_LAP_RCVD:
-        return connected + Row{{CM_RX_APR, CM_LAP_IDLE},
-                               {CM_RX_MRA_LAP, CM_MRA_LAP_RCVD},
-                               {CM_TIMEOUT, CM_LAP_IDLE}};
+        return awaits_apr;
     case CM_LAP_RCVD:
         return owes_apr + Row{{CM_SEND_MRA, CM_MRA_LAP_SENT}, {CM_DEFER_MRA, CM_MRA_LAP_SENT}};
     case CM_MRA_LAP_SENT:
