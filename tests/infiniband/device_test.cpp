@@ -53,6 +53,26 @@ TEST_F(Device, ABadCommandIsRefusedAndChangesNothing) {
     EXPECT_EQ(fabric.count("dropped"), 0);
 }
 
+TEST_F(Device, AnInjectedMadNeedsItsFullLengthAndALivePort) {
+    const auto inject = [&](uint16_t dlid, size_t length) {
+        try {
+            fabric.inject(right.port().lid(), dlid, std::vector<uint8_t>(length));
+        } catch (const std::system_error& error) {
+            return error.code().value();
+        }
+        return 0;
+    };
+    const uint16_t lid = left.port().lid();
+    const int64_t before = fabric.count("delivered");
+    EXPECT_EQ(inject(lid, 255), EINVAL);
+    EXPECT_EQ(inject(lid, 257), EINVAL);
+    for (const uint16_t nowhere : {0, 1, 0x4000, 0xc000, 0xffff}) {
+        EXPECT_EQ(inject(nowhere, 256), EHOSTUNREACH) << nowhere;
+    }
+    EXPECT_EQ(inject(lid, 256), 0);
+    EXPECT_GT(fabric.count("delivered"), before);
+}
+
 TEST_F(Device, RemovalDoesNotWaitForAProcessThatHoldsTheUverbsFile) {
     const softib::Verbs verbs(left);
     const softib::Qp qp(verbs);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "lib/command.h"
 #include "lib/error.h"
@@ -76,6 +77,13 @@ void Fabric::set_sa(Sa behaviour, std::chrono::milliseconds delay) const {
     command(fmt::format("sa {} {}", names.at(static_cast<size_t>(behaviour)), delay.count()));
 }
 
+void Fabric::inject(uint16_t slid, uint16_t dlid, std::span<const uint8_t> mad) const {
+    const std::array lids{htons(slid), htons(dlid)};
+    std::string packet(reinterpret_cast<const char*>(lids.data()), sizeof(lids));
+    packet.append(reinterpret_cast<const char*>(mad.data()), mad.size());
+    write_file(directory + "inject", packet);
+}
+
 Counts Fabric::counters() const {
     return parse_counts(read_file(directory + "counters"));
 }
@@ -83,21 +91,30 @@ Counts Fabric::counters() const {
 Traffic Fabric::traffic(Message message) const {
     Traffic traffic;
     for (const std::string& line : split(read_file(directory + "messages"), '\n')) {
-        const std::vector<std::string> fields = split(line, ' ');
-        if (number_from<Message>(fields.at(0)) != message) {
+        if (number_from<Message>(line) != message) {
             continue;
         }
+        const std::vector<std::string> fields = split(line, ' ');
         traffic.count = number_from<int64_t>(fields.at(1));
         traffic.slid = number_from<uint16_t>(fields.at(2));
         traffic.dlid = number_from<uint16_t>(fields.at(3));
         traffic.pkey = number_from<uint16_t>(fields.at(4));
         traffic.sl = number_from<uint8_t>(fields.at(5));
         traffic.global = number_from<bool>(fields.at(6));
-        for (size_t i = 0; i < traffic.mad.size(); ++i) {
-            traffic.mad[i] = number_from<uint8_t>(fields.at(7).substr(2 * i, 2), 16);
+        for (size_t i = 0; i < traffic.mad.size(); i += sizeof(uint64_t)) {
+            const uint64_t word = htobe64(std::stoull(fields.at(7).substr(2 * i, 16), nullptr, 16));
+            std::memcpy(&traffic.mad.at(i), &word, sizeof(word));
         }
     }
     return traffic;
+}
+
+std::map<Message, int64_t> Fabric::message_counts() const {
+    std::map<Message, int64_t> counts;
+    for (const std::string& line : split(read_file(directory + "messages"), '\n')) {
+        counts[number_from<Message>(line)] = number_from<int64_t>(line.substr(line.find(' ')));
+    }
+    return counts;
 }
 
 uint16_t Port::lid() const {

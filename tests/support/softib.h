@@ -7,6 +7,8 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -71,11 +73,15 @@ public:
     // Drops the next `count` CM messages of one kind. Replaces the earlier count for that kind.
     void lose(Message message, unsigned count) const;
     void set_sa(Sa behaviour, std::chrono::milliseconds delay = {}) const;
+    // Hands a MAD to a port's QP 1. No port need have the source LID.
+    void inject(uint16_t slid, uint16_t dlid, std::span<const uint8_t> mad) const;
 
     // The manual lists the names.
     Counts counters() const;
     int64_t count(const std::string& name) const { return counters().at(name); }
     Traffic traffic(Message message) const;
+    // The count alone, of each kind that has been seen.
+    std::map<Message, int64_t> message_counts() const;
 };
 
 // A port of a device that is present. Its LID and GID are the same each time the device is added,

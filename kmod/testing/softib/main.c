@@ -26,6 +26,7 @@ static int __init sib_init(void)
 
 	sib_dir = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	debugfs_create_file("control", 0200, sib_dir, NULL, &sib_control_fops);
+	debugfs_create_file("inject", 0200, sib_dir, NULL, &sib_inject_fops);
 	sib_report_init(sib_dir);
 	return 0;
 }

@@ -236,6 +236,9 @@ extern struct device *sib_parent;
 /* control.c */
 extern const struct file_operations sib_control_fops;
 
+/* inject.c */
+extern const struct file_operations sib_inject_fops;
+
 /* device.c */
 int sib_device_add(const char *name, u32 ports);
 int sib_device_remove(const char *name);
