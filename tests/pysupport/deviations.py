@@ -3,7 +3,7 @@
 
 import re
 
-from .environment import CHECKOUT, STACK
+from .environment import CHECKOUT, STACK, STRICT
 
 
 def keys() -> set[str]:
@@ -14,4 +14,4 @@ def keys() -> set[str]:
 def deviates(key: str) -> bool:
     """Tell whether to expect Hawser's side of a row. An unknown key fails on both stacks."""
     assert key in keys(), f"docs/deviations.md has no row {key!r}"
-    return STACK == "hawser"
+    return STACK == "hawser" or STRICT

@@ -9,6 +9,7 @@ BIN = CHECKOUT / "build/user/bin"
 
 KERNEL = os.environ.get("HAWSER_KERNEL", "")
 STACK = os.environ.get("HAWSER_STACK", "")
+STRICT = os.environ.get("HAWSER_STRICT") == "1"  # expect Hawser's side of a deviation on stock too
 SLOWDOWN = float(os.environ.get("HAWSER_SLOWDOWN", "1"))
 IN_GUEST = bool(KERNEL and STACK)
 

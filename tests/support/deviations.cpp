@@ -35,9 +35,14 @@ bool on_hawser() {
     return stack != nullptr && std::string_view(stack) == "hawser";
 }
 
+bool held_to_hawser() {
+    const char* strict = std::getenv("HAWSER_STRICT");
+    return on_hawser() || (strict != nullptr && std::string_view(strict) == "1");
+}
+
 bool deviates(std::string_view key) {
     require_row(key);
-    return on_hawser();
+    return held_to_hawser();
 }
 
 bool mark_hawser_only(const char* pattern, const char* key) {

@@ -13,7 +13,11 @@ namespace hawser {
 // Whether this guest was booted with Hawser's modules.
 bool on_hawser();
 
-// Whether the deviation applies, which is on Hawser. Throws std::runtime_error for an unknown key.
+// Whether tests expect Hawser's side of every row. With HAWSER_STRICT=1 they do so on stock too,
+// and a failure then shows what stock does instead.
+bool held_to_hawser();
+
+// The same, for one row. Throws std::runtime_error for an unknown key.
 bool deviates(std::string_view key);
 
 // Records a test for hawser_only_filter(). For the macros below.

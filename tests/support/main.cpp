@@ -66,7 +66,7 @@ int run() {
         return RUN_ALL_TESTS();
     }
     require_guest();
-    if (!on_hawser() && !hawser_only.empty()) {
+    if (!held_to_hawser() && !hawser_only.empty()) {
         leave_out(hawser_only);
     }
 
