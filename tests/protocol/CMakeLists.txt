@@ -4,11 +4,15 @@ hawser_guest_test(protocol_test
     dialogue.cpp
     duplicate_test.cpp
     malformed_test.cpp
+    namespace_test.cpp
+    order_test.cpp
     pacing_test.cpp
     resend_test.cpp
+    script.cpp
     settings_test.cpp
     sidr_test.cpp
     state_test.cpp
+    table_test.cpp
     timer_test.cpp
     wire_test.cpp
 )

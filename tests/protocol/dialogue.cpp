@@ -41,11 +41,35 @@ std::string device_file(const std::string& name) {
 
 std::ostream& operator<<(std::ostream& out, State state) {
     static constexpr std::array names = {
-        "req_sent",     "req_acknowledged", "rep_received",     "active_established",
-        "req_received", "rep_sent",         "rep_acknowledged", "passive_established",
-        "dreq_sent",    "dreq_received",    "timewait",
+        "req_sent",
+        "req_acknowledged",
+        "rep_received",
+        "active_established",
+        "active_dreq_sent",
+        "active_dreq_received",
+        "active_timewait",
+        "req_received",
+        "rep_sent",
+        "rep_acknowledged",
+        "passive_established",
+        "dreq_sent",
+        "dreq_received",
+        "timewait",
     };
     return out << names.at(static_cast<size_t>(state));
+}
+
+State phase_of(State state) {
+    switch (state) {
+    case State::active_dreq_sent:
+        return State::dreq_sent;
+    case State::active_dreq_received:
+        return State::dreq_received;
+    case State::active_timewait:
+        return State::timewait;
+    default:
+        return state;
+    }
 }
 
 Dialogue::Dialogue()
@@ -148,6 +172,7 @@ void Dialogue::establish_impatient(Connection& connection) {
 Connection Dialogue::reach(State state) {
     Connection connection =
         state < State::req_received ? reach_actively(state) : reach_passively(state);
+    wind_down(connection, phase_of(state));
     EXPECT_TRUE(silence()) << "on reaching " << state;
     return connection;
 }
@@ -162,7 +187,7 @@ Connection Dialogue::reach_actively(State state) {
         peer.send(connection.remote.rep());
         expect_event(EventType::connect_response);
     }
-    if (state == State::active_established) {
+    if (state >= State::active_established) {
         ucm::check(connection.local.establish());
         peer.expect(Kind::rtu);
     }
@@ -187,19 +212,23 @@ Connection Dialogue::reach_passively(State state) {
         peer.send(remote.rtu());
         expect_event(EventType::established);
     }
-    if (state == State::dreq_sent) {
+    return connection;
+}
+
+void Dialogue::wind_down(Connection& connection, State phase) {
+    Exchange& remote = connection.remote;
+    if (phase == State::dreq_sent) {
         ucm::check(connection.local.disconnect());
         remote.learn(peer.expect(Kind::dreq));
     }
-    if (state >= State::dreq_received) {
+    if (phase >= State::dreq_received) {
         peer.send(remote.dreq());
         expect_event(EventType::disconnected);
     }
-    if (state == State::timewait) {
+    if (phase == State::timewait) {
         ucm::check(connection.local.disconnect());
         peer.expect(Kind::drep);
     }
-    return connection;
 }
 
 } // namespace hawser::peer

@@ -20,6 +20,9 @@ enum class State {
     req_acknowledged,
     rep_received,
     active_established,
+    active_dreq_sent,
+    active_dreq_received,
+    active_timewait,
     req_received,
     rep_sent,
     rep_acknowledged,
@@ -31,6 +34,9 @@ enum class State {
 };
 
 std::ostream& operator<<(std::ostream& out, State state);
+
+// For the active side's last three states, the passive side's of the same name; else the state.
+State phase_of(State state);
 
 // Both ends of one connection.
 struct Connection {
@@ -88,6 +94,7 @@ protected:
 private:
     Connection reach_actively(State state);
     Connection reach_passively(State state);
+    void wind_down(Connection& connection, State phase);
 };
 
 } // namespace hawser::peer

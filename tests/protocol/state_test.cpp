@@ -10,8 +10,9 @@ namespace {
 using enum State;
 
 const std::vector<State> states = {
-    req_sent,         req_acknowledged,    rep_received, active_established, req_received, rep_sent,
-    rep_acknowledged, passive_established, dreq_sent,    dreq_received,      timewait,
+    req_sent, req_acknowledged, rep_received,         active_established, req_received,
+    rep_sent, rep_acknowledged, passive_established,  dreq_sent,          dreq_received,
+    timewait, active_dreq_sent, active_dreq_received, active_timewait,
 };
 
 bool is_one_of(State state, const std::vector<State>& some) {
@@ -93,10 +94,12 @@ Message build(Kind kind, State state, const Exchange& remote) {
 
 class InState : public Dialogue, public testing::WithParamInterface<State> {
 protected:
+    static State phase() { return phase_of(GetParam()); }
+
     // The REJ that the kernel's side sends in this state, if it may send one.
     static std::optional<Message> rejection(const Exchange& remote) {
         const Message rej = remote.from_kernel(Kind::rej).with(rej::reason, rej::consumer);
-        switch (GetParam()) {
+        switch (phase()) {
         case req_sent:
         case req_acknowledged:
             return rej.with(rej::subject, about_other).with(remote_id, 0);
@@ -114,16 +117,16 @@ protected:
 
     // What a destroy in this state tells the peer.
     static std::optional<Message> farewell(const Exchange& remote) {
-        if (awaits_rep(GetParam())) {
+        if (awaits_rep(phase())) {
             return rejection(remote)
                 ->with(rej::reason, rej::timeout)
                 .with(rej::info_length, 8)
                 .with(rej::info_guid, host_guid());
         }
-        if (is_one_of(GetParam(), {active_established, passive_established})) {
+        if (is_one_of(phase(), {active_established, passive_established})) {
             return remote.from_kernel(Kind::dreq).with(dreq::remote_qpn, remote.qpn);
         }
-        if (GetParam() == dreq_received) {
+        if (phase() == dreq_received) {
             return remote.from_kernel(Kind::drep);
         }
         return rejection(remote);
@@ -150,7 +153,7 @@ TEST_P(InState, DestroyTellsThePeerAndDoesNotWait) {
     // Whatever the peer still had on its way finds nobody. Only a DREQ is answered.
     const Exchange& remote = connection.remote;
     for (const Kind kind : {Kind::mra, Kind::rep, Kind::rtu, Kind::drep, Kind::rej}) {
-        peer.send(build(kind, GetParam(), remote));
+        peer.send(build(kind, phase(), remote));
     }
     EXPECT_TRUE(silence());
     peer.send(remote.dreq());
@@ -161,9 +164,9 @@ TEST_P(InState, EachMessageHasItsEffectOnce) {
     for (const Kind kind :
          {Kind::mra, Kind::rej, Kind::rep, Kind::rtu, Kind::dreq, Kind::drep, Kind::sidr_rep}) {
         SCOPED_TRACE(kind);
-        const Reaction reaction = reaction_to(GetParam(), kind);
+        const Reaction reaction = reaction_to(phase(), kind);
         Connection connection = reach(GetParam());
-        const Message message = build(kind, GetParam(), connection.remote);
+        const Message message = build(kind, phase(), connection.remote);
         peer.send(message);
         if (reaction.answer) {
             const Message answer = peer.expect(*reaction.answer);
@@ -193,12 +196,41 @@ TEST_P(InState, EachMessageHasItsEffectOnce) {
     }
 }
 
+TEST_P(InState, RequestsAndMessagesAboutPathsLeaveItAlone) {
+    Connection connection = reach(GetParam());
+    const Exchange& remote = connection.remote;
+    for (const Message& message :
+         {remote.message(Kind::lap), remote.message(Kind::apr), remote.mra(about_other)}) {
+        peer.send(message);
+    }
+    EXPECT_TRUE(silence());
+    peer.send(remote.sidr_req(service));
+    EXPECT_EQ(peer.expect(Kind::sidr_rep)[sidr_rep::status], sidr_rep::rejected);
+
+    // On the passive side this is a copy. On the active side it has the numbers of the peer's REP.
+    peer.send(remote.req(service));
+    const bool remembered = GetParam() == timewait && deviates("repeat-answer");
+    if (phase() == req_received) {
+        peer.expect(Kind::mra);
+    } else if (phase() == rep_sent && deviates("repeat-answer")) {
+        peer.expect(Kind::rep);
+    } else if (remembered) {
+        EXPECT_EQ(peer.expect(Kind::rej)[rej::reason], rej::stale_connection);
+    } else if (awaits_rep(phase()) || phase() == timewait) {
+        ucm::check(ucm::Id::adopt(channel, expect_event(EventType::connect_request).id).reject());
+        peer.expect(Kind::rej);
+    }
+    EXPECT_TRUE(silence());
+    expect_farewell(connection);
+    peer.send(remote.drep());
+}
+
 TEST_P(InState, DisconnectSendsWhatIsDue) {
     Connection connection = reach(GetParam());
     EXPECT_EQ(connection.local.disconnect(), 0);
-    if (is_one_of(GetParam(), {active_established, passive_established})) {
+    if (is_one_of(phase(), {active_established, passive_established})) {
         peer.expect(Kind::dreq);
-    } else if (GetParam() == dreq_received) {
+    } else if (phase() == dreq_received) {
         peer.expect(Kind::drep);
     }
     EXPECT_EQ(connection.local.disconnect(), 0);

@@ -147,6 +147,14 @@ namespace dreq {
 constexpr Field remote_qpn = field(8, 0, 24);
 } // namespace dreq
 
+namespace lap {
+constexpr Field qpn = field(12, 0, 24);
+constexpr Field local_lid = field(20, 0, 16);
+constexpr Field remote_lid = field(22, 0, 16);
+constexpr Block local_gid = block(24, 16);
+constexpr Block remote_gid = block(40, 16);
+} // namespace lap
+
 namespace apr {
 constexpr Field info_length = field(8, 0, 8);
 } // namespace apr
