@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
 # The protocol and differential suites use these too.
-add_library(ucm_steps STATIC quiet.cpp steps.cpp)
+add_library(ucm_steps STATIC padding.cpp quiet.cpp steps.cpp)
 target_link_libraries(ucm_steps PUBLIC hawser_lib)
 target_include_directories(ucm_steps PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 
@@ -15,6 +15,7 @@ hawser_guest_test(abi_test
     migrate_test.cpp
     multicast_test.cpp
     option_test.cpp
+    padding_test.cpp
     query_test.cpp
     resolve_test.cpp
 )

@@ -54,6 +54,39 @@ TEST_F(Datagram, ALookupWithNoListenerIsUnsupported) {
     EXPECT_EQ(expect(pair.client, EventType::unreachable).code(), unsupported);
 }
 
+TEST_F(Datagram, EachLookupOfAClosingListenerIsRefusedOnce) {
+    for (int round = 0; round < 6; ++round) {
+        Pair pair(datagrams);
+        std::vector<Id> askers;
+        while (askers.size() < 4) {
+            askers.push_back(routed(pair.client, pair.address, datagrams));
+        }
+        const auto ask = [&] {
+            for (const Id& id : askers) {
+                check(id.connect(conn_param(0)));
+            }
+            // This one gives up while its answer may be on the way.
+            check(askers.back().destroy().error);
+            askers.pop_back();
+        };
+        race(ask, [&] {
+            if (round % 2 == 1) {
+                await_event(pair.server);
+            }
+            EXPECT_EQ(pair.listener.destroy().value(), 0U);
+        });
+
+        for (size_t answers = 0; answers < askers.size(); ++answers) {
+            const int status = expect(pair.client, EventType::unreachable).code();
+            EXPECT_TRUE(status == unsupported || status == rejected) << status;
+        }
+        for (Id& id : askers) {
+            EXPECT_EQ(id.destroy().value(), 3U);
+        }
+        EXPECT_EQ(Id(pair.server, 1, RDMA_PS_UDP).bind(pair.address), 0);
+    }
+}
+
 TEST_F(Datagram, PrivateDataHasItsOwnLimits) {
     Pair pair(datagrams);
     EXPECT_EQ(pair.active.connect(conn_param(0, std::string(181, 'x'))), EINVAL);

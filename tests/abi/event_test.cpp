@@ -171,6 +171,24 @@ TEST_F(Events, DestroyingAListenerRejectsItsUnreadRequests) {
     EXPECT_EQ(expect(pair.server, EventType::disconnected).id, pair.passive.handle());
 }
 
+TEST_F(Events, ClosingAListenersFileRejectsItsUnreadRequests) {
+    const Channel keeper;
+    Pair pair;
+    pair.connect();
+    check(pair.passive.migrate(keeper).error);
+    const Channel channel;
+    const Id unread = routed(channel, pair.address);
+    check(unread.connect(conn_param(fresh_qpn())));
+    await_event(pair.server);
+
+    pair.listener.release();
+    pair.server.close();
+    EXPECT_EQ(expect(channel, EventType::rejected).code(), 28);
+    EXPECT_EQ(Id(keeper).bind(pair.address), 0);
+    check(pair.active.disconnect());
+    EXPECT_EQ(expect(keeper, EventType::disconnected).id, pair.passive.handle());
+}
+
 TEST_F(Events, ADestroyThatRacesAReadCountsItExactly) {
     const Channel channel;
     for (int round = 0; round < 50; ++round) {

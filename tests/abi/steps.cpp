@@ -5,6 +5,7 @@
 #include <latch>
 #include <stdexcept>
 
+#include "abi/padding.h"
 #include "lib/wait.h"
 
 namespace hawser::ucm {
@@ -29,6 +30,7 @@ Event next_event(const Channel& channel) {
     if (!event) {
         throw std::runtime_error("no event came");
     }
+    require_zero_padding(*event);
     return *event;
 }
 
@@ -41,6 +43,7 @@ Event expect(const Channel& channel, EventType type) {
         throw std::runtime_error("expected " + name(type) + " and got " + name(event->type()) +
                                  " with status " + std::to_string(event->code()));
     }
+    require_zero_padding(*event);
     return *event;
 }
 

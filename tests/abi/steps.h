@@ -37,6 +37,7 @@ uint32_t fresh_qpn();
 // The text, extended with zeros as private data is.
 std::string padded(std::string text, size_t size);
 
+// Both also throw if an unused byte of the event is not zero.
 Event next_event(const Channel& channel);
 Event expect(const Channel& channel, EventType type);
 // Returns once an event is queued, and leaves it there.

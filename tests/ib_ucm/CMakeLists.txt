@@ -6,6 +6,8 @@ hawser_guest_test(ib_ucm_test
     dialogue_test.cpp
     fixture.cpp
     input_test.cpp
+    isolation_test.cpp
     path_test.cpp
+    race_test.cpp
 )
 target_link_libraries(ib_ucm_test PRIVATE ucm_steps)

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "ib_ucm/fixture.h"
 
+#include <span>
+
+#include "abi/padding.h"
 #include "lib/command.h"
 
 namespace hawser::ib_ucm {
@@ -16,6 +19,51 @@ class Unloader : public testing::Environment {
 };
 
 const testing::Environment* const unloader = testing::AddGlobalTestEnvironment(new Unloader);
+
+void require_zero_padding(abi::EventReply reply) {
+    using enum EventType;
+    using ucm::blank;
+    const EventType type{reply.event};
+    auto& req = reply.req;
+    auto& rep = reply.rep;
+    switch (type) {
+    case req_received:
+        blank(req.primary_path, req.remote_ca_guid, req.remote_qkey, req.remote_qpn, req.qp_type,
+              req.starting_psn, req.responder_resources, req.initiator_depth,
+              req.local_cm_response_timeout, req.flow_control, req.remote_cm_response_timeout,
+              req.retry_count, req.rnr_retry_count, req.srq, req.port);
+        if ((reply.present & abi::has_alternate) != 0) {
+            blank(req.alternate_path);
+        }
+        break;
+    case rep_received:
+        blank(rep.remote_ca_guid, rep.remote_qkey, rep.remote_qpn, rep.starting_psn,
+              rep.responder_resources, rep.initiator_depth, rep.target_ack_delay,
+              rep.failover_accepted, rep.flow_control, rep.rnr_retry_count, rep.srq);
+        break;
+    case mra_received:
+        blank(reply.mra_timeout);
+        break;
+    case lap_received:
+        blank(reply.lap_path);
+        break;
+    case sidr_req_received:
+        blank(reply.sidr_req.pkey, reply.sidr_req.port);
+        break;
+    case sidr_rep_received:
+        blank(reply.sidr_rep);
+        break;
+    case rtu_received:
+    case dreq_received:
+    case drep_received:
+        break;
+    default:
+        // A REJ's reason and an APR's status have the same place and size.
+        blank(reply.send_status);
+    }
+    blank(reply.uid, reply.id, reply.event, reply.present);
+    ucm::require_zeros(&reply, sizeof(reply), std::string(name(type)));
+}
 
 } // namespace
 
@@ -102,7 +150,9 @@ Event next_event(const Channel& channel) {
     if (!channel.readable(scaled(default_timeout))) {
         throw std::runtime_error("no event came");
     }
-    return channel.get_event().value();
+    Event event = channel.get_event().value();
+    require_zero_padding(event);
+    return event;
 }
 
 Event expect(const Channel& channel, EventType type) {
@@ -150,6 +200,28 @@ void Pair::connect_impatiently() {
     expect(server, EventType::user_established);
     expect(client, EventType::rep_received);
     ucm::check(active.send_rtu(), "SEND_RTU");
+}
+
+const std::array<LifeStep, 7> life_steps{{
+    {[](const Pair& pair) { return pair.active.send_req(pair.req, pair.path); }, true,
+     EventType::req_received},
+    {[](const Pair& pair) { return pair.passive.send_mra(24); }, false, EventType::mra_received},
+    {[](const Pair& pair) { return pair.passive.send_rep(pair.rep); }, false,
+     EventType::rep_received},
+    {[](const Pair& pair) { return pair.active.send_mra(24); }, true, EventType::mra_received},
+    {[](const Pair& pair) { return pair.active.send_rtu(); }, true, EventType::rtu_received},
+    {[](const Pair& pair) { return pair.active.send_dreq(); }, true, EventType::dreq_received},
+    {[](const Pair& pair) { return pair.passive.send_drep(); }, false, EventType::drep_received},
+}};
+
+void Pair::live(size_t steps) {
+    for (const LifeStep& step : std::span(life_steps).first(steps)) {
+        ucm::check(step.send(*this));
+        const Event event = expect(step.to_server ? server : client, step.event);
+        if (step.event == EventType::req_received) {
+            passive = Id::adopt(server, event.id);
+        }
+    }
 }
 
 Event Pair::ask(std::string_view data) {

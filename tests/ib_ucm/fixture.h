@@ -80,6 +80,7 @@ int64_t drops(const std::string& reason);
 void await(const std::string& what, const std::function<bool()>& condition);
 // Returns once ib_ucm holds this many unread events, on all files together.
 void await_unread(int64_t count);
+// Both also throw if an unused byte of the event is not zero.
 Event next_event(const Channel& channel);
 Event expect(const Channel& channel, EventType type);
 
@@ -101,6 +102,8 @@ struct Pair {
     void connect_impatiently();
     // A SIDR_REQ in place of the REQ.
     Event ask(std::string_view data = {});
+    // Takes that many of life_steps.
+    void live(size_t steps);
 
     // A test may change these before the step that sends them.
     Path path;
@@ -114,5 +117,15 @@ struct Pair {
     Id active{client, active_uid};
     Id passive;
 };
+
+// One message of a connection's life, and the event that it causes at the other end.
+struct LifeStep {
+    int (*send)(const Pair& pair);
+    bool to_server;
+    EventType event;
+};
+
+// From the REQ to the DREP, with an MRA for the REQ and one for the REP.
+extern const std::array<LifeStep, 7> life_steps;
 
 } // namespace hawser::ib_ucm

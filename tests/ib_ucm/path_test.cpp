@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <future>
 
+#include "abi/padding.h"
 #include "ib_ucm/fixture.h"
 #include "lib/command.h"
 #include "lib/verbs.h"
@@ -21,7 +22,9 @@ constexpr uint32_t apr_reject = 3;
 // Takes a QP of either kind to RTS, with nothing but what INIT_QP_ATTR says.
 template <typename Qp> void bring_up(const Qp& qp, const Id& id) {
     for (const uint32_t state : {qp_init, qp_rtr, qp_rts}) {
-        ucm::check(qp.modify(id.qp_attr(state).value()), "modify the QP");
+        const ib_uverbs_qp_attr attributes = id.qp_attr(state).value();
+        ucm::require_zero_padding(attributes);
+        ucm::check(qp.modify(attributes), "modify the QP");
     }
 }
 
@@ -141,7 +144,9 @@ IB_UCM_TEST_F(Roce, ThereAreNoAlternatePaths) {
 class AlternatePath : public IbUcmTest {
 protected:
     static uint16_t alternate_lid(const Id& id) {
-        return id.qp_attr(qp_rts).value().alt_ah_attr.dlid;
+        const ib_uverbs_qp_attr attributes = id.qp_attr(qp_rts).value();
+        ucm::require_zero_padding(attributes);
+        return attributes.alt_ah_attr.dlid;
     }
 
     void offer(const Path& path, uint32_t answer) const {

@@ -300,6 +300,49 @@ IB_UCM_TEST_P(Removal, ItEndsABlockedReadAndABusyThread) {
     EXPECT_EQ(caller.get(), ENXIO);
 }
 
+IB_UCM_TEST_P(Removal, ItEndsIdsInEveryStateWhileOthersAreDestroyedAndClosed) {
+    // Each pair has taken one step more than the one before.
+    std::deque<Pair> pairs;
+    for (size_t taken = 0; taken <= life_steps.size(); ++taken) {
+        pairs.emplace_back(route).path.packet_life_time = 26;
+        pairs.back().live(taken);
+    }
+    pairs.emplace_back(route).ask();
+
+    Pair destroyed(route);
+    Pair closed(route);
+    std::deque<Id> ids;
+    for (int count = 0; count < 20; ++count) {
+        for (const Pair* pair : {&destroyed, &closed}) {
+            const Id& caller = ids.emplace_back(destroyed.client);
+            ASSERT_EQ(caller.send_req(req_terms(pair->service, fresh_qpn()), pair->path), 0);
+        }
+    }
+    await_unread(std::ssize(ids));
+    ids.push_back(std::move(destroyed.listener));
+    closed.listener.release();
+
+    ucm::race([&] { device->remove(); },
+              [&] {
+                  // Removal takes a while to reach ib_ucm.
+                  EXPECT_TRUE(pairs.front().client.readable(scaled(default_timeout)));
+                  closed.server.close();
+                  for (Id& id : ids) {
+                      EXPECT_EQ(id.destroy().error, 0);
+                  }
+              });
+    EXPECT_EQ(object_counts().at("ib_cm/id"), 0);
+    for (Pair& pair : pairs) {
+        EXPECT_TRUE(pair.client.hung_up() && pair.server.hung_up());
+        for (Id* id : {&pair.listener, &pair.active, &pair.passive}) {
+            if (*id) {
+                EXPECT_EQ(id->send_dreq(), ENXIO);
+                EXPECT_EQ(id->destroy().error, 0);
+            }
+        }
+    }
+}
+
 class Node : public IbUcmTest {
 protected:
     static struct stat status(const std::string& device) {

@@ -106,6 +106,26 @@ TEST_F(Ipoib, TwoNamespacesShareAListenerAndEachGetsOnlyItsOwn) {
               invalid_service_id);
 }
 
+TEST_F(Ipoib, ANativeListenerTakesNoRequestOfAnotherNamespace) {
+    const Host caller(left.port(), "198.51.100.1");
+    const Host callee(right.port(), "198.51.100.2");
+    const Address any_gid = Address::ib("::", RDMA_PS_TCP, port);
+    const Channel foreign;
+
+    // A request for an IP address is that of the namespace with the address.
+    Id listener = listening(foreign, any_gid);
+    EXPECT_EQ(rejection_of(routed_to(caller.id(client), callee.address(port))), consumer_reject);
+    EXPECT_FALSE(foreign.readable());
+
+    // One that has no IP address is the first namespace's.
+    listener = listening_in(callee, foreign, any_gid);
+    EXPECT_EQ(rejection_of(routed_client()), consumer_reject);
+    listener = listening(server, any_gid);
+    const Id rival = listening_in(callee, foreign, any_gid);
+    handshake(routed_client(), server);
+    EXPECT_FALSE(foreign.readable());
+}
+
 TEST_F(Ipoib, TheTypeOfServiceBecomesTheServiceLevel) {
     constexpr uint8_t level = 5;
     const Host caller(left.port(), "198.51.100.1");

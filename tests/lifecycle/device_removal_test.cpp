@@ -66,18 +66,45 @@ TEST_F(DeviceRemoval, AnIdleApplicationGetsOneEventForEachBoundId) {
 
     Application& listener = ids["listening"];
     listener.id = user_listener(listener.channel, spare.at(port + 2));
-    for (const char* state : {"serving", "disconnected"}) {
+    for (const char* state : {"serving", "disconnected", "timewait"}) {
         const Handle client = kernel_client(port + 2);
         Application& server = ids[state];
         server.id = next_request(listener.channel);
         ASSERT_EQ(server.id.migrate(server.channel).error, 0);
         ASSERT_EQ(server.id.accept(fresh_param()), 0);
         next_event(server.channel, Rdma::established);
-        if (state == std::string_view("disconnected")) {
+        if (state != std::string_view("serving")) {
             kernel.must(client, op::disconnect);
             next_event(server.channel, Rdma::disconnected);
         }
     }
+    ASSERT_EQ(ids["timewait"].id.disconnect(), 0);
+
+    Application& accepting = ids["accepting"];
+    const Handle hesitant = rdma_resolved(spare.at(port + 2));
+    kernel.always(hesitant, Rdma::device_removal, {}, 1);
+    kernel.must(hesitant, op::connect);
+    accepting.id = next_request(listener.channel);
+    ASSERT_EQ(accepting.id.migrate(accepting.channel).error, 0);
+    ASSERT_EQ(accepting.id.accept(fresh_param()), 0);
+    kernel.await(hesitant, Rdma::connect_response);
+
+    Application& member = ids["joined"];
+    member.id = ucm::Id(member.channel, 1, ucm::RDMA_PS_UDP);
+    ASSERT_EQ(member.id.bind(spare.at(0)), 0);
+    ASSERT_EQ(member.id.join(Address("233.252.0.7")).error, 0);
+    next_event(member.channel, Rdma::multicast_join);
+
+    const Handle asked = rdma_listener(spare.at(port), CONSUMER_DATAGRAM);
+    kernel.always(asked, Rdma::device_removal, {}, 1);
+    Application& asker = ids["looking up"];
+    asker.id = ucm::Id(asker.channel, 1, ucm::RDMA_PS_UDP);
+    ASSERT_EQ(asker.id.resolve_addr(spare.at(port)), 0);
+    next_event(asker.channel, Rdma::addr_resolved);
+    ASSERT_EQ(asker.id.resolve_route(), 0);
+    next_event(asker.channel, Rdma::route_resolved);
+    ASSERT_EQ(asker.id.connect(fresh_param()), 0);
+    kernel.await(asked, Rdma::connect_request);
 
     remove();
 

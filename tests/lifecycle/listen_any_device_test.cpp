@@ -34,6 +34,19 @@ TEST_F(ListenAnyDevice, ServesEveryDeviceAndAddress) {
     EXPECT_EQ(rdma_probe(spare.at(port)), -rej_no_listener);
 }
 
+TEST_F(ListenAnyDevice, AListenThatFailsOnTheSecondDeviceLeavesTheFirstToo) {
+    plug();
+    const Handle squatter = ib_listener(tcp_service(port), spare);
+    const auto [listener, error] = try_listen(any4, true);
+    EXPECT_EQ(error, -EINVAL);
+    EXPECT_EQ(rdma_probe(home.at(port)), -rej_no_listener);
+
+    kernel.must(squatter, op::destroy);
+    kernel.must(listener, op::listen);
+    EXPECT_EQ(rdma_probe(home.at(port)), listener);
+    EXPECT_EQ(rdma_probe(spare.at(port)), listener);
+}
+
 TEST_F(ListenAnyDevice, ListenWithoutBindIsAWildcard) {
     const Handle listener = rdma_id();
     kernel.must(listener, op::listen);

@@ -56,16 +56,39 @@ def expect_change(channel, *ids):
     assert not channel.has_event()
 
 
+def accepted(clients, channel, port):
+    """Return a client that has yet to send its RTU, and its server, the only id on channel."""
+    listener = channel.listener(BONDED, port)
+    client = clients.routed(BONDED, BONDED, port)
+    client.connect()
+    child = channel.expect("CONNECT_REQUEST").id
+    listener.destroy()
+    child.accept()
+    client.expect("CONNECT_RESPONSE")
+    return client, child
+
+
 def test_ids_before_and_after_established(clients, servers):
-    with bond("active") as fail_over:
+    """ADDR_CHANGE takes its place among an id's events by when the failover happened."""
+    with bond("active") as fail_over, ucm.Channel() as one, ucm.Channel() as other:
         listener = servers.listener(BONDED, PORT)
         connected = clients.routed(BONDED, BONDED, PORT)
         child = ucm.connect(connected, servers)
         routed = clients.routed(BONDED, BONDED, PORT)
         clients.routed(ADDRESS, ADDRESS, PORT)  # on another netdev
+        early_client, early = accepted(clients, one, PORT + 1)
+        late_client, late = accepted(clients, other, PORT + 2)
+        early_client.establish()
+        assert one.has_event(timeout=30)
+
         fail_over()
-        expect_change(clients, connected, routed)
+        expect_change(clients, connected, routed, early_client, late_client)
         expect_change(servers, listener, child)
+        early.expect("ESTABLISHED")
+        expect_change(one, early)
+        expect_change(other, late)
+        late.notify_established()
+        late.expect("ESTABLISHED")
 
 
 def test_a_listener_can_be_replaced_and_a_wildcard_needs_no_help(clients, servers):

@@ -18,6 +18,7 @@ from pysupport.waiting import scaled
 
 RDMA_PS_TCP = 0x0106
 IB_QPT_RC = 2
+IB_EVENT_COMM_EST = 4
 RESOLVE_TIMEOUT_MS = int(scaled(10_000))
 
 EVENTS = (
@@ -41,6 +42,7 @@ class Command(IntEnum):
     DISCONNECT = 10
     GET_EVENT = 12
     SET_OPTION = 14
+    NOTIFY = 15
 
 
 # Made-up QP numbers. One that repeated would mark the earlier connection as stale.
@@ -211,6 +213,10 @@ class Id:
 
     def _accept(self, param: bytes) -> None:
         self.channel.call(Command.ACCEPT, struct.pack("Q272sI12x", self._uid, param, self.handle))
+
+    def notify_established(self) -> None:
+        """Stand in for the RTU."""
+        self.channel.call(Command.NOTIFY, struct.pack("II", self.handle, IB_EVENT_COMM_EST))
 
     def reject(self) -> None:
         self.channel.call(Command.REJECT, struct.pack("I260x", self.handle))
