@@ -54,9 +54,9 @@ Row protocol(cm_state state) {
         closes + late_handshake + Row{{CM_SEND_DREQ, CM_DREQ_SENT}, {CM_RX_DREQ, CM_DREQ_RCVD}};
     const Row free_for_lap = {
         {CM_SEND_LAP, CM_LAP_SENT}, {CM_RX_LAP, CM_LAP_RCVD}, {CM_MIGRATE, CM_LAP_IDLE}};
-    const Row awaits_apr = connected + Row{{CM_RX_APR, CM_LAP_IDLE},
-                                           {CM_RX_MRA_LAP, CM_MRA_LAP_RCVD},
-                                           {CM_TIMEOUT, CM_LAP_IDLE}};
+    const Row awaits_apr =
+        connected +
+        Row{{CM_RX_APR, CM_LAP_IDLE}, {CM_RX_MRA_LAP, CM_MRA_LAP_RCVD}, {CM_TIMEOUT, CM_LAP_IDLE}};
     const Row owes_apr = connected + Row{{CM_SEND_APR, CM_LAP_IDLE}, {CM_RX_LAP_AGAIN, state}};
 
     switch (state) {
