@@ -94,6 +94,10 @@ static int cma_proxy_create(struct cma_id *owner, struct cma_device *dev,
 
 	if (!attached || ret)
 		cma_proxy_take(proxy, failed);
+
+	/* Nor that ib_cm failed to take it on, or no wildcard could listen at all. */
+	if (ret == -ENODEV && rdma_cap_ib_cm(dev->ib, rdma_start_port(dev->ib)))
+		return 0;
 	return ret;
 }
 
