@@ -82,11 +82,12 @@ void cm_lap_receive(struct cm_id *id, struct cm_event *ev)
 		cm_step_event(id, input, ev);
 	spin_unlock_irq(&id->lock);
 
-	cm_offer_free(offer);
 	if (!wanted) {
-		cm_dropped(CM_DROP_UNEXPECTED);
+		cm_dropped(offer == ERR_PTR(-ENOMEM) ? CM_DROP_NO_RESOURCES :
+						       CM_DROP_UNEXPECTED);
 		cm_event_free(ev);
 	}
+	cm_offer_free(offer);
 }
 
 /* The QP has moved to its alternate path, so our messages follow it. */

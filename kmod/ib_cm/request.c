@@ -128,13 +128,22 @@ static void cm_set_av(struct cm_id *id, struct cm_av *slot, struct cm_av *av)
 	cm_av_release(av);
 }
 
-/* Tell the peer which GID would have worked. */
-static int cm_reject_gid(struct cm_id *id, struct cm_port *port,
-			 enum ib_cm_rej_reason reason)
+/*
+ * A path of the request failed with @err. Tell the peer which GID would have
+ * worked; but if memory was short, its resend will do.
+ */
+static int cm_refuse_path(struct cm_id *id, struct cm_port *port, int err,
+			  enum ib_cm_rej_reason reason)
 {
 	union ib_gid gid;
-	bool known = !rdma_query_gid(port->dev->ib, port->num, 0, &gid);
+	bool known;
 
+	if (err == -ENOMEM) {
+		cm_dropped(CM_DROP_NO_RESOURCES);
+		return err;
+	}
+
+	known = !rdma_query_gid(port->dev->ib, port->num, 0, &gid);
 	ib_send_cm_rej(&id->pub, reason, known ? &gid : NULL, sizeof(gid), NULL, 0);
 	return -EINVAL;
 }
@@ -171,10 +180,8 @@ static int cm_request_paths(struct cm_id *id, struct cm_event *ev,
 
 	cm_request_primary(id, ev, &paths[0]);
 	ret = cm_av_from_path(id->dev, &paths[0], id->av.ah.grh.sgid_attr, &av);
-	if (ret == -ENOMEM)
-		return ret;
 	if (ret)
-		return cm_reject_gid(id, from->port, IB_CM_REJ_INVALID_GID);
+		return cm_refuse_path(id, from->port, ret, IB_CM_REJ_INVALID_GID);
 	cm_set_av(id, &id->av, &av);
 
 	if (!cm_path_present(&req->alternate))
@@ -183,9 +190,10 @@ static int cm_request_paths(struct cm_id *id, struct cm_event *ev,
 	/* A message has no MAC address, so RoCE has no alternate paths. */
 	cm_path_from_wire(from, &req->alternate, &id->terms, &paths[1]);
 	paths[1].service_id = id->pub.service_id;
-	if (sa_path_is_roce(&paths[0]) ||
-	    cm_av_from_path(id->dev, &paths[1], NULL, &av))
-		return cm_reject_gid(id, from->port, IB_CM_REJ_INVALID_ALT_GID);
+	ret = sa_path_is_roce(&paths[0]) ? -EINVAL :
+					   cm_av_from_path(id->dev, &paths[1], NULL, &av);
+	if (ret)
+		return cm_refuse_path(id, from->port, ret, IB_CM_REJ_INVALID_ALT_GID);
 	cm_set_av(id, &id->alt_av, &av);
 	return 0;
 }
