@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Showing ids in "rdma resource show cm_id", if it is safe to. */
-#include <linux/slab.h>
-
 #include "cma.h"
 
 #define CMA_MATCHES_LAYOUT(ours, theirs) \
@@ -27,26 +25,20 @@ struct cma_decoy {
  */
 void cma_restrack_probe(struct ib_device *device)
 {
-	struct rdma_restrack_entry *entry;
-	struct cma_decoy *decoy;
+	/* Not allocated: a moment's lack of memory must not decide the matter. */
+	static struct cma_decoy decoy;
+	struct rdma_restrack_entry *entry = &decoy.id.res;
 
 	lockdep_assert_held(&cma_topology);
 	if (cma_tracking != CMA_UNPROBED)
 		return;
 
-	cma_tracking = CMA_NOT_TRACKING;
-	decoy = kzalloc(sizeof(*decoy), GFP_KERNEL);
-	if (decoy) {
-		decoy->id.id.device = device;
-		entry = &decoy->id.res;
-		rdma_restrack_new(entry, RDMA_RESTRACK_CM_ID);
-		rdma_restrack_set_name(entry, KBUILD_MODNAME);
-		rdma_restrack_add(entry);
-		if (entry->valid)
-			cma_tracking = CMA_TRACKING;
-		rdma_restrack_del(entry);
-		kfree(decoy);
-	}
+	decoy.id.id.device = device;
+	rdma_restrack_new(entry, RDMA_RESTRACK_CM_ID);
+	rdma_restrack_set_name(entry, KBUILD_MODNAME);
+	rdma_restrack_add(entry);
+	cma_tracking = entry->valid ? CMA_TRACKING : CMA_NOT_TRACKING;
+	rdma_restrack_del(entry);
 
 	if (cma_tracking != CMA_TRACKING)
 		pr_warn("cannot verify ib_core's layout of an id, so \"rdma resource show cm_id\" will be empty\n");
