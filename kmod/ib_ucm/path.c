@@ -80,8 +80,8 @@ static int iucm_find_neighbour(struct iucm_device *dev, const struct ib_gid_attr
 	union iucm_ip src, dst;
 	int ret;
 
-	rdma_gid2ip(&src.sa, &path->sgid);
-	rdma_gid2ip(&dst.sa, &path->dgid);
+	rdma_gid2ip((struct sockaddr *)&src, &path->sgid);
+	rdma_gid2ip((struct sockaddr *)&dst, &path->dgid);
 	ret = fallible_int(rdma_resolve_ip(&src.sa, &dst.sa, &lookup.link, IUCM_NEIGHBOUR_MS,
 					   iucm_lookup_done, true, &lookup));
 	if (ret)
