@@ -221,7 +221,8 @@ static int cma_device_add(struct ib_device *device)
 	if (!usable)
 		return -EOPNOTSUPP;
 
-	dev = fallible_alloc(kzalloc(struct_size(dev, defaults, device->phys_port_cnt), GFP_KERNEL));
+	dev = fallible_alloc(kzalloc(struct_size(dev, defaults, device->phys_port_cnt),
+				     GFP_KERNEL));
 	if (!dev)
 		return -ENOMEM;
 

@@ -118,8 +118,8 @@ int cma_join_by_sa(struct cma_id *id, struct cma_group *group)
 			IB_SA_MCMEMBER_REC_RATE | IB_SA_MCMEMBER_REC_RATE_SELECTOR |
 			IB_SA_MCMEMBER_REC_HOP_LIMIT;
 
-	sa = fallible_ptr(ib_sa_join_multicast(&cma_sa_client, id->pub.device, id->pub.port_num, rec,
-					       mask, GFP_KERNEL, cma_group_sa_done, group));
+	sa = fallible_ptr(ib_sa_join_multicast(&cma_sa_client, id->pub.device, id->pub.port_num,
+					       rec, mask, GFP_KERNEL, cma_group_sa_done, group));
 	if (IS_ERR(sa))
 		return PTR_ERR(sa);
 	group->sa = sa;
