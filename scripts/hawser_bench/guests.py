@@ -14,13 +14,13 @@ from .plan import Part, scaled
 @dataclass(frozen=True)
 class Settings:
     kernel: str
-    rounds: int
+    rounds: int | None
     divisor: int
     limit: int  # seconds
     folder: Path
 
     def rounds_of(self, part: Part) -> int:
-        return min(self.rounds, part.most_rounds or self.rounds)
+        return self.rounds or part.rounds
 
 
 def command(part: Part, settings: Settings) -> list[str]:

@@ -20,7 +20,7 @@ class Part:
     pair: bool = False
     loss_percent: int = 0
     memory: int = 2048
-    most_rounds: int | None = None
+    rounds: int = 5
 
 
 PARTS = (
@@ -40,8 +40,8 @@ PARTS = (
     Part("recovery", (("lost-req", 1), ("lost-req-new", 1), ("backlog", 64))),
     Part("storm", (("burst", 16000),)),
     Part("teardown", (("removal", 16000), ("unread", 20000))),
-    Part("curve", tuple(("burst", count) for count in CURVE), most_rounds=1),
-    Part("scale", (("spread", 10000), ("spread", 100000)), ("hawser",), memory=8192),
+    Part("curve", tuple(("burst", count) for count in CURVE), rounds=1),
+    Part("scale", (("spread", 10000), ("spread", 100000)), ("hawser",), memory=8192, rounds=1),
     Part("pair", (("serial", 200), ("burst", 1000), ("burst-qp", 100)), BOTH + MIXED, pair=True),
     Part("lossy", (("connect", 1000),), pair=True, loss_percent=1),
 )

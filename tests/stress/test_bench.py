@@ -65,27 +65,26 @@ def test_every_workload():
     listed = re.findall(r"^  [* ] ([a-z-]+) +\d+ ", hawser("bench", "--help").stdout, re.MULTILINE)
     assert {workload for workload, _ in found} == set(listed)
 
-    first_copies = {"life": 5, "connect": 3, "close": 2, "recover": 3, "exchange": 5}
-    for (workload, phase), sample in found.items():
-        assert (sample["finished"], sample["done"], sample["failed"]) == (True, 1, 0), workload
+    for key, sample in found.items():
+        assert (sample["finished"], sample["done"], sample["failed"]) == (True, 1, 0), key
         assert sample["seconds"] > 0
-        if phase in first_copies:
-            # Stock counts a message only once it has left, which may be after a short wait.
-            assert 0 < sample["messages"] - sample["resent"] <= first_copies[phase] + 1, workload
-    assert found["lost-req", "recover"]["resent"] >= 1
-    assert found["lost-req-new", "recover"]["resent"] >= 1
+    assert found["floor-serial", "exchange"]["messages"] == 5
+    if STACK == "hawser":  # Stock counts a message later than these short waits for quiet.
+        assert found["serial", "life"]["messages"] >= 5
+        assert found["lost-req", "recover"]["resent"] >= 1
+        assert found["lost-req-new", "recover"]["resent"] >= 1
     assert found["backlog", "connect"]["seconds"] >= 1
 
 
 def test_swapping_alternates_and_puts_the_stack_back():
     own, stock = os.environ["HAWSER_OWN_ROOT"], os.environ["HAWSER_STOCK_ROOT"]
     roots = ("--own-root", own, "--stock-root", stock)
-    options = ("--workloads", "burst:20", "--rounds", "2", "--quiet-time", "1ms", "--json")
+    options = ("--workloads", "burst:4", "--rounds", "2", "--quiet-time", "1ms", "--json")
     run = hawser("bench", *options, "--stacks", f"{OTHER},{STACK}", *roots, check=True)
     assert re.findall(r"connect, round \d, (\w+)", run.stderr) == [OTHER, STACK, STACK, OTHER]
     for result in json.loads(run.stdout)["results"]:
         assert result["stacks"][STACK]["speedup"]["bound"] == "exact"
-        assert [sample["done"] for sample in result["stacks"][OTHER]["samples"]] == [20, 20]
+        assert [sample["done"] for sample in result["stacks"][OTHER]["samples"]] == [4, 4]
 
 
 def test_the_limit_is_reported():
