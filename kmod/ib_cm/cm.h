@@ -76,6 +76,35 @@ enum cm_drop {
 };
 
 #define CM_FLOWS 1024
+#define CM_WAYS 32
+
+/**
+ * struct cm_sender - all that decides the way back on RoCE; it has no padding
+ * @remote: the sender's GID
+ * @local: the one that it sent to
+ * @links: ib_cm_link_changes() before the lookup
+ * @vlan: the packet's VLAN, or U16_MAX
+ * @network: its &enum rdma_network_type
+ */
+struct cm_sender {
+	union ib_gid remote;
+	union ib_gid local;
+	u32 links;
+	u16 vlan;
+	u16 network;
+};
+
+/**
+ * struct cm_way - a way back that was found recently
+ * @sender: where it leads
+ * @found: when, in jiffies
+ * @ah: the result; its GID entry is not counted, and only to be compared
+ */
+struct cm_way {
+	struct cm_sender sender;
+	unsigned long found;
+	struct rdma_ah_attr ah;
+};
 
 /**
  * struct cm_port - a port that speaks the CM protocol
@@ -91,6 +120,7 @@ enum cm_drop {
  * @timewait: the number of ids in that state
  * @closing: likewise
  * @sends: the MADs that are posted and not yet completed
+ * @ways: by a hash of the sender; under cm_device.lock
  * @traffic: message counts
  */
 struct cm_port {
@@ -105,6 +135,7 @@ struct cm_port {
 	atomic_t timewait;
 	atomic_t closing;
 	atomic_t sends;
+	struct cm_way ways[CM_WAYS];
 	atomic_long_t traffic[CM_TRAFFIC_GROUPS][CM_KINDS];
 };
 
@@ -590,8 +621,12 @@ static inline void cm_send(struct cm_id *id, bool again)
 	cm_send_mad(id, &id->kept, again);
 }
 
-/* path.c */
+/* wayback.c */
+int cm_wayback_init(void);
+void cm_wayback_exit(void);
 int cm_av_from_origin(const struct cm_origin *from, struct cm_av *av);
+
+/* path.c */
 int cm_av_from_path(struct cm_device *dev, struct sa_path_rec *path,
 		    const struct ib_gid_attr *sgid, struct cm_av *av);
 void cm_av_release(struct cm_av *av);

@@ -26,11 +26,15 @@ static void cm_cleanup(void)
 	if (cm_timer_wq)
 		destroy_workqueue(cm_timer_wq);
 	cm_debugfs_exit();
+	cm_wayback_exit();
 }
 
 static int __init cm_init(void)
 {
-	int ret = -ENOMEM;
+	int ret = cm_wayback_init();
+
+	if (ret)
+		return ret;
 
 	cm_sysfs_init();
 	cm_debugfs_init();
@@ -38,6 +42,7 @@ static int __init cm_init(void)
 	cm_reply_wq = fallible_alloc(alloc_workqueue("ib_cm_reply", WQ_MEM_RECLAIM,
 						     CM_REPLY_WORKERS));
 	cm_timer_wq = fallible_alloc(alloc_workqueue("ib_cm_timer", WQ_MEM_RECLAIM, 0));
+	ret = -ENOMEM;
 	if (cm_event_wq && cm_reply_wq && cm_timer_wq)
 		ret = fallible_int(ib_register_client(&cm_client));
 	if (ret)

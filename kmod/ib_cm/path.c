@@ -7,20 +7,6 @@
 
 #define CM_LID_PERMISSIVE be16_to_cpu(IB_LID_PERMISSIVE)
 
-/* The way back to a sender. On RoCE this may wait a second for a neighbour. */
-int cm_av_from_origin(const struct cm_origin *from, struct cm_av *av)
-{
-	struct cm_port *port = from->port;
-	int ret;
-
-	*av = (struct cm_av) { .port = port, .pkey_index = from->wc.pkey_index };
-	ret = fallible_int(ib_init_ah_attr_from_wc(port->dev->ib, port->num, &from->wc,
-						   &from->grh, &av->ah));
-	if (ret)
-		cm_dropped(CM_DROP_NO_ROUTE);
-	return ret;
-}
-
 static struct cm_port *cm_path_port(struct cm_device *dev,
 				    struct sa_path_rec *path,
 				    const struct ib_gid_attr *sgid)

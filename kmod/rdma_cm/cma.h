@@ -12,8 +12,8 @@
  *				lock that a handler takes.
  *	cma_topology		covers which devices and wildcard listeners exist.
  *				No connection ever takes it.
- *	spinlocks		cma_device.lock, and the buckets of port_space.c and
- *				netevent.c. None is held with another.
+ *	spinlocks		cma_device.lock, and the buckets of port_space.c, recent.c
+ *				and netevent.c. None is held with another.
  *
  * Lifetime. Destroy takes an id out of every table, lets go of its transport and
  * device, and returns. What is left is memory, kept by cma_id.refs for queued
@@ -172,6 +172,7 @@ struct cma_wildcard {
  * @refs: keeps the memory
  * @user: made for an application, or for a request to one; constant
  * @payer: for such an id, the cgroup that pays for it, or NULL; counted and constant
+ * @direct: a call may run the handler itself; set before the first call
  * @psn: the first packet sequence number; constant
  * @news: a bit for each &enum cma_news; atomic
  * @dev_item: in one of the lists of @dev, under its lock
@@ -208,6 +209,7 @@ struct cma_id {
 
 	refcount_t refs;
 	bool user;
+	bool direct;
 	struct mem_cgroup *payer;
 	u32 psn;
 	unsigned long news;
@@ -292,6 +294,24 @@ struct cma_request {
 	union cma_addr remote;
 };
 
+/**
+ * struct cma_question - all that decides the result of an IPv4 lookup
+ * @net: the namespace, only to be compared; NULL if the result is not to be shared
+ * @src: the source address, which may be the wildcard
+ * @dst: the destination
+ * @ifindex: the interface that the id is bound to, or 0
+ * @routes: the namespace's count of routing changes, before the lookup
+ * @links: ib_cm_link_changes(), likewise
+ */
+struct cma_question {
+	const struct net *net;
+	__be32 src;
+	__be32 dst;
+	int ifindex;
+	int routes;
+	u32 links;
+};
+
 static inline struct cma_id *to_cma_id(struct rdma_cm_id *pub)
 {
 	return container_of(pub, struct cma_id, pub);
@@ -362,6 +382,8 @@ static inline void cma_id_get(struct cma_id *id)
 int cma_call_handler(struct cma_id *id, struct rdma_cm_event *event);
 int cma_conn_event_done(struct cma_id *id, int verdict);
 void cma_post(struct cma_id *id, enum cma_news news);
+void cma_post_result(struct cma_id *id, enum cma_news news);
+void cma_unlock_report(struct cma_id *id);
 void cma_news_work(struct work_struct *work);
 
 /* device.c */
@@ -394,6 +416,14 @@ struct cma_id *cma_port_find_listener(const struct cma_request *req);
 /* bind.c */
 int cma_bind(struct cma_id *id, const union cma_addr *src, const union cma_addr *dst);
 void cma_unbind(struct cma_id *id);
+
+/* recent.c */
+void cma_recent_init(void);
+void cma_recent_ask(struct cma_id *id, struct cma_question *question);
+bool cma_recent_find(const struct cma_question *question, union cma_addr *src,
+		     struct rdma_dev_addr *link);
+void cma_recent_add(const struct cma_question *question, const union cma_addr *src,
+		    const struct rdma_dev_addr *link);
 
 /* resolve.c */
 bool cma_resolve_report(struct cma_id *id, struct rdma_cm_event *event);

@@ -86,13 +86,52 @@ static void cma_deliver(struct cma_id *id, enum cma_news news)
 		rdma_unlock_handler(&id->pub);
 }
 
-void cma_news_work(struct work_struct *work)
+static void cma_deliver_all(struct cma_id *id)
 {
-	struct cma_id *id = container_of(work, struct cma_id, pub.net_work);
 	int news;
 
 	for (news = 0; news < CMA_NEWS; news++)
 		if (test_and_clear_bit(news, &id->news))
 			cma_deliver(id, news);
+}
+
+void cma_news_work(struct work_struct *work)
+{
+	struct cma_id *id = container_of(work, struct cma_id, pub.net_work);
+
+	cma_deliver_all(id);
 	cma_id_put(id);
 }
+
+/* Post a result that a call has at once. That call ends with cma_unlock_report(). */
+void cma_post_result(struct cma_id *id, enum cma_news news)
+{
+	lockdep_assert_held(&id->lock);
+
+	if (id->direct)
+		set_bit(news, &id->news);
+	else
+		cma_post(id, news);
+}
+
+void cma_unlock_report(struct cma_id *id)
+{
+	cma_id_get(id);
+	cma_unlock(id);
+	if (id->direct)
+		cma_deliver_all(id);
+	cma_id_put(id);
+}
+
+/**
+ * rdma_cm_report_directly() - let an id's calls run its handler, rather than wake a worker
+ * @cm_id: a new id
+ *
+ * rdma_resolve_addr() and rdma_resolve_route() must then not be called from the
+ * handler, under rdma_lock_handler(), or under a lock that the handler takes.
+ */
+void rdma_cm_report_directly(struct rdma_cm_id *cm_id)
+{
+	to_cma_id(cm_id)->direct = true;
+}
+EXPORT_SYMBOL_NS_GPL(rdma_cm_report_directly, HAWSER_INTERNAL);

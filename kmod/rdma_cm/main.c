@@ -16,6 +16,7 @@ static int __init cma_init(void)
 	if (!cma_wq)
 		return -ENOMEM;
 	ib_sa_register_client(&cma_sa_client);
+	cma_recent_init();
 
 	ret = cma_ports_init();
 	if (ret)

@@ -7,6 +7,8 @@
 /**
  * struct cma_lookup - an IP route and neighbour lookup in ib_core
  * @id: who asked; it cancels the lookup before it goes
+ * @question: what it asked
+ * @shared: it has the result of a recent lookup, and ib_core has never heard of it
  * @link: ib_core's work area, so that a failure leaves the id as it was
  * @src: the source address that was chosen
  * @status: the result
@@ -15,6 +17,8 @@
  */
 struct cma_lookup {
 	struct cma_id *id;
+	struct cma_question question;
+	bool shared;
 	struct rdma_dev_addr link;
 	union cma_addr src;
 	int status;
@@ -28,6 +32,8 @@ static void cma_lookup_done(int status, struct sockaddr *src,
 
 	lookup->status = status;
 	cma_addr_copy(&lookup->src, src);
+	if (!status)
+		cma_recent_add(&lookup->question, &lookup->src, link);
 	/* Pairs with test_and_clear_bit() in cma_news_work(). */
 	smp_wmb();
 	cma_post(lookup->id, CMA_NEWS_ADDR);
@@ -36,15 +42,22 @@ static void cma_lookup_done(int status, struct sockaddr *src,
 static int cma_lookup_start(struct cma_id *id, unsigned long timeout_ms)
 {
 	struct cma_lookup *lookup = fallible_alloc(kzalloc(sizeof(*lookup), hawser_gfp()));
-	int ret;
+	int ret = 0;
 
 	if (!lookup)
 		return -ENOMEM;
 
 	lookup->id = id;
 	lookup->link = *cma_link(id);
-	ret = fallible_int(rdma_resolve_ip(&cma_src(id)->sa, &cma_dst(id)->sa, &lookup->link,
-					   timeout_ms, cma_lookup_done, false, lookup));
+	lookup->src = *cma_src(id);
+	cma_recent_ask(id, &lookup->question);
+	lookup->shared = cma_recent_find(&lookup->question, &lookup->src, &lookup->link);
+	if (lookup->shared)
+		cma_post_result(id, CMA_NEWS_ADDR);
+	else
+		ret = fallible_int(rdma_resolve_ip(&cma_src(id)->sa, &cma_dst(id)->sa,
+						   &lookup->link, timeout_ms, cma_lookup_done,
+						   false, lookup));
 	if (ret) {
 		kfree(lookup);
 		return ret;
@@ -62,7 +75,8 @@ void cma_resolve_cancel(struct cma_id *id)
 	if (!id->lookup)
 		return;
 
-	rdma_addr_cancel(&id->lookup->link);
+	if (!id->lookup->shared)
+		rdma_addr_cancel(&id->lookup->link);
 	kfree(id->lookup);
 	id->lookup = NULL;
 	cma_object_add(CMA_OBJ_LOOKUP, -1);
@@ -120,7 +134,7 @@ static int cma_resolve_directly(struct cma_id *id)
 	else
 		memcpy(&dgid, &cma_dst(id)->ib.sib_addr, sizeof(dgid));
 	rdma_addr_set_dgid(cma_link(id), &dgid);
-	cma_post(id, CMA_NEWS_ADDR);
+	cma_post_result(id, CMA_NEWS_ADDR);
 	return 0;
 }
 
@@ -200,7 +214,7 @@ int rdma_resolve_addr(struct rdma_cm_id *cm_id, struct sockaddr *src_addr,
 	cma_addr_copy(&dst, dst_addr);
 	cma_lock(id);
 	ret = cma_resolve(id, src_addr, &dst, timeout_ms);
-	cma_unlock(id);
+	cma_unlock_report(id);
 	return ret;
 }
 EXPORT_SYMBOL(rdma_resolve_addr);

@@ -306,7 +306,7 @@ int cma_route_by_netdev(struct cma_id *id, unsigned long timeout_ms)
 	if (ret)
 		return ret;
 	cma_neighbour_watch(id);
-	cma_post(id, CMA_NEWS_ROUTE);
+	cma_post_result(id, CMA_NEWS_ROUTE);
 	return 0;
 }
 
@@ -330,7 +330,7 @@ int rdma_resolve_route(struct rdma_cm_id *cm_id, unsigned long timeout_ms)
 		ret = id->transport->resolve_route(id, timeout_ms);
 	if (!ret)
 		cma_set_state(id, CMA_ROUTE_QUERY);
-	cma_unlock(id);
+	cma_unlock_report(id);
 	return ret;
 }
 EXPORT_SYMBOL(rdma_resolve_route);

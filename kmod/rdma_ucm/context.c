@@ -105,6 +105,7 @@ int ucma_create_id(struct ucm_call *call)
 		ucm_ctx_discard(ctx);
 		return PTR_ERR(cm_id);
 	}
+	rdma_cm_report_directly(cm_id);
 	to_ucma_ctx(ctx)->cm_id = cm_id;
 	to_ucma_ctx(ctx)->uid = cmd->uid;
 	return ucm_ctx_announce(call, ctx, cmd->response);

@@ -14,6 +14,9 @@
 
 #define HAWSER_VERSION "hawser-0.1.0"
 
+/* For how many jiffies the result of a route and neighbour lookup may be shared. */
+#define HAWSER_RECENT (HZ / 50)
+
 /**
  * struct hawser_stat - one line of a debugfs file of counts
  * @name: the line's first word; NULL ends an array of these
@@ -31,12 +34,14 @@ struct dentry *hawser_debugfs_dir(const char *module,
 				  struct hawser_stat *objects);
 void hawser_debugfs_counters(struct dentry *dir, struct hawser_stat *counters);
 int ib_cm_id_charge(struct ib_cm_id *cm_id);
+u32 ib_cm_link_changes(void);
 int ib_cm_check_timing(enum hawser_option option, u32 value);
 
 /* rdma_cm */
 struct ib_device;
 struct rdma_cm_id;
 
+void rdma_cm_report_directly(struct rdma_cm_id *cm_id);
 void rdma_cm_admit_users(struct ib_device *device);
 void rdma_cm_evict_users(struct ib_device *device);
 void rdma_cm_leave_group(struct rdma_cm_id *cm_id, void *context);

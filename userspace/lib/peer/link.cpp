@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <fmt/format.h>
 #include <linux/if_tun.h>
 
 #include <algorithm>
@@ -54,6 +55,13 @@ Link::Link(const std::string& device, const std::string& netdev, const std::stri
 
 Endpoint Link::attach(const std::string& ip) {
     const Endpoint endpoint = endpoint_at(ip);
+    set_neighbour(endpoint);
+    inboxes_[endpoint.ip].clear();
+    return endpoint;
+}
+
+void Link::set_neighbour(const Endpoint& endpoint) const {
+    const std::string ip = fmt::format("{}", fmt::join(endpoint.ip, "."));
     arpreq entry{};
     entry.arp_pa = *Address(ip).get();
     entry.arp_ha = hardware_address(endpoint.mac);
@@ -61,8 +69,6 @@ Endpoint Link::attach(const std::string& ip) {
     device_.netdev().copy(entry.arp_dev, sizeof(entry.arp_dev) - 1);
     const Fd control(check(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "socket"));
     check(ioctl(control.get(), SIOCSARP, &entry), "add the neighbour " + ip);
-    inboxes_[endpoint.ip].clear();
-    return endpoint;
 }
 
 void Link::detach(const Endpoint& endpoint) {

@@ -26,6 +26,8 @@ public:
 
     // Makes an address of the subnet a permanent neighbour, and keeps what is sent to it.
     Endpoint attach(const std::string& ip);
+    // Sends to its address go to this MAC address from now on.
+    void set_neighbour(const Endpoint& endpoint) const;
     void detach(const Endpoint& endpoint);
 
     void send(const Datagram& datagram) const;
