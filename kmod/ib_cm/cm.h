@@ -285,7 +285,7 @@ enum cm_pace {
 };
 
 /**
- * struct cm_resend - the timer of an id. Points in time are in jiffies.
+ * struct cm_resend - the timer of an id
  * @timer: fires at @due, or earlier to give up a pacing slot
  * @due: when to resend or to time out
  * @first_sent: when the current message first left
@@ -305,10 +305,10 @@ enum cm_pace {
  */
 struct cm_resend {
 	struct delayed_work timer;
-	unsigned long due;
-	unsigned long first_sent;
-	unsigned long last_sent;
-	unsigned long end;
+	ktime_t due;
+	ktime_t first_sent;
+	ktime_t last_sent;
+	ktime_t end;
 	u32 timeout_ms;
 	u32 interval_ms;
 	u8 max_retries;

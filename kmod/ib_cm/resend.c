@@ -16,45 +16,38 @@
 /* The longest wait for an answer once the id has ended. */
 #define CM_CLOSING_MS 4096
 
+/* Jiffies can lag behind, so they only wake us, and the clock decides what is due. */
+static u32 cm_ms_since(ktime_t then)
+{
+	return min_t(s64, ktime_ms_delta(ktime_get(), then), INT_MAX);
+}
+
+static u32 cm_ms_until(ktime_t then)
+{
+	return clamp_t(s64, ktime_ms_delta(ktime_add_ns(then, NSEC_PER_MSEC - 1), ktime_get()),
+		       0, INT_MAX);
+}
+
+/* When the resends that are left would run out at the agreed interval. */
+static ktime_t cm_agreed_end(const struct cm_resend *resend)
+{
+	return ktime_add_ms(ktime_get(), (u64)resend->interval_ms * (resend->left + 1));
+}
+
 /* The timer holds a reference. It starts by taking the lock, so that is in time. */
-static void cm_timer_arm(struct cm_id *id, unsigned long delay)
+static void cm_timer_arm(struct cm_id *id, u32 ms)
 {
 	lockdep_assert_held(&id->lock);
 
 	id->resend.armed = true;
-	if (!mod_delayed_work(cm_timer_wq, &id->resend.timer, delay))
+	if (!mod_delayed_work(cm_timer_wq, &id->resend.timer, msecs_to_jiffies(ms)))
 		cm_id_ref(id);
 }
 
 static void cm_timer_wait(struct cm_id *id, u32 ms)
 {
-	unsigned long delay = msecs_to_jiffies(ms);
-
-	id->resend.due = jiffies + delay;
-	if (id->resend.pace == CM_PACE_SLOT)
-		delay = min(delay, msecs_to_jiffies(CM_SLOT_MS));
-	cm_timer_arm(id, delay);
-}
-
-static u32 cm_ms_since(unsigned long then)
-{
-	return jiffies_to_msecs(jiffies - then);
-}
-
-static u32 cm_ms_until(unsigned long then)
-{
-	return jiffies_to_msecs(max_t(long, then - jiffies, 0));
-}
-
-static unsigned long cm_jiffies_in(u64 ms)
-{
-	return jiffies + msecs_to_jiffies(min_t(u64, ms, INT_MAX));
-}
-
-/* When the resends that are left would run out at the agreed interval. */
-static unsigned long cm_agreed_end(const struct cm_resend *resend)
-{
-	return cm_jiffies_in((u64)resend->interval_ms * (resend->left + 1));
+	id->resend.due = ktime_add_ms(ktime_get(), ms);
+	cm_timer_arm(id, id->resend.pace == CM_PACE_SLOT ? min_t(u32, ms, CM_SLOT_MS) : ms);
 }
 
 /* Wait for @ms, but not beyond a deadline. */
@@ -123,7 +116,7 @@ static void cm_resend_now(struct cm_id *id)
 
 	resend->left--;
 	resend->resent = true;
-	resend->last_sent = jiffies;
+	resend->last_sent = ktime_get();
 	cm_send(id, true);
 	cm_resend_schedule(id, cm_resend_wish(id));
 }
@@ -150,17 +143,17 @@ static enum ib_cm_event_type cm_timeout_type(struct cm_id *id)
 static void cm_timer_expire(struct cm_id *id)
 {
 	struct cm_resend *resend = &id->resend;
-	unsigned long now = jiffies;
+	u32 early_ms = cm_ms_until(resend->due);
 	struct cm_event *ev;
 
 	if (resend->pace == CM_PACE_SLOT)
 		cm_pace_leave(id);
-	if (time_before(now, resend->due)) {
-		cm_timer_arm(id, resend->due - now);
+	if (early_ms) {
+		cm_timer_arm(id, early_ms);
 		return;
 	}
 
-	if (resend->left && (!resend->strict || time_before(now, resend->end))) {
+	if (resend->left && (!resend->strict || cm_ms_until(resend->end))) {
 		if (cm_resend_is_due(id))
 			cm_resend_now(id);
 		return;
@@ -212,13 +205,12 @@ void cm_resend_await(struct cm_id *id)
 	resend->resent = false;
 	resend->provisional = false;
 	resend->strict = deadline_ms;
-	/* The current jiffy has partly passed. */
-	resend->end = cm_jiffies_in(deadline_ms) + resend->strict;
+	resend->end = ktime_add_ms(ktime_get(), deadline_ms);
 
 	cm_pace_submit(id);
 	if (resend->strict && resend->pace == CM_PACE_QUEUED) {
 		resend->due = resend->end;
-		cm_timer_arm(id, msecs_to_jiffies(deadline_ms));
+		cm_timer_arm(id, deadline_ms);
 	}
 }
 
@@ -229,7 +221,7 @@ void cm_resend_begin(struct cm_id *id)
 
 	lockdep_assert_held(&id->lock);
 
-	resend->first_sent = jiffies;
+	resend->first_sent = ktime_get();
 	resend->last_sent = resend->first_sent;
 	resend->provisional = resend->early && !cm_setting(id, HAWSER_OPTION_FIRST_RESEND_MS);
 	if (resend->early && !resend->strict)
@@ -291,9 +283,9 @@ void cm_resend_extend(struct cm_id *id, u8 service_timeout)
 	resend->interval_ms = cm_time_to_ms(service_timeout) + cm_time_to_ms(id->av.timeout);
 	resend->early = false;
 	resend->provisional = false;
-	resend->last_sent = jiffies;
+	resend->last_sent = ktime_get();
 	if (!resend->strict)
-		resend->end = jiffies;
+		resend->end = resend->last_sent;
 
 	/*
 	 * Without our early resend there would have been no such MRA. It must not cost
@@ -311,15 +303,12 @@ void cm_resend_extend(struct cm_id *id, u8 service_timeout)
 void cm_resend_limit(struct cm_id *id, u8 resends)
 {
 	struct cm_resend *resend = &id->resend;
-	unsigned long end;
 
 	lockdep_assert_held(&id->lock);
 
 	resend->left = min(resend->left, resends);
 	resend->interval_ms = min_t(u32, resend->interval_ms, CM_CLOSING_MS);
-	end = cm_agreed_end(resend);
-	if (time_before(end, resend->end))
-		resend->end = end;
+	resend->end = min(resend->end, cm_agreed_end(resend));
 	if (resend->armed && resend->pace != CM_PACE_QUEUED &&
 	    cm_ms_until(resend->due) > CM_CLOSING_MS)
 		cm_timer_wait(id, CM_CLOSING_MS);
