@@ -65,7 +65,7 @@ static bool cm_overdue(const struct cm_id *id)
 
 static bool cm_gives_way(const struct cm_id *old, const unsigned int *flow)
 {
-	return cm_overdue(old) || *old->place.flow > 2 * (*flow + 1);
+	return !old->place.port || cm_overdue(old) || *old->place.flow > 2 * (*flow + 1);
 }
 
 static void cm_stop_waiting(struct cm_id *id)
@@ -168,6 +168,23 @@ void cm_oust(const struct cm_ousted *ousted)
 	if (ousted->unseen || cm_oust_seen(id))
 		cm_dropped(CM_DROP_OUSTED);
 	cm_id_unref(id);
+}
+
+/* The peer has taken its request back. If that still awaits its turn, nobody need hear. */
+void cm_admit_withdraw(struct cm_id *id)
+{
+	bool unseen;
+
+	spin_lock_irq(&id->dev->lock);
+	unseen = id->place.waits_for && !id->place.port;
+	if (unseen)
+		cm_stop_waiting(id);
+	spin_unlock_irq(&id->dev->lock);
+	if (!unseen)
+		return;
+
+	cm_id_finish(id, CM_ABANDON);
+	cm_events_discard(id);
 }
 
 /* Once the oldest is overdue, the newest is the likeliest to be wanted still. */

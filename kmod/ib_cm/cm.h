@@ -542,6 +542,7 @@ void cm_request_deliver(struct cm_id *id, struct cm_event *ev);
 /* admit.c */
 bool cm_admit(struct cm_id *id, const struct cm_event *ev, struct cm_ousted *ousted);
 void cm_oust(const struct cm_ousted *ousted);
+void cm_admit_withdraw(struct cm_id *id);
 void cm_admit_next(struct cm_id *listener);
 void cm_admit_update(struct cm_id *id, enum cm_state state);
 

@@ -180,6 +180,8 @@ static bool cm_offer(struct cm_id *id, struct cm_event *ev)
 		cm_reject_stale(ev, stale);
 	if (input < 0)
 		cm_discard(ev);
+	else if (input == CM_RX_REJ || input == CM_RX_REJ_STALE)
+		cm_admit_withdraw(id);
 	return true;
 }
 
