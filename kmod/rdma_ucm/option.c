@@ -49,6 +49,9 @@ static int ucma_set_timing(struct rdma_cm_id *cm_id, u32 name, const u32 *value,
 		return -ENOSYS;
 	if (len != sizeof(*value))
 		return -EINVAL;
+	/* Other users' messages to the peer queue behind this id's. */
+	if (name == HAWSER_OPTION_WINDOW && *value && !capable(CAP_NET_ADMIN))
+		return -EPERM;
 	return rdma_set_timing(cm_id, array_index_nospec(name, HAWSER_OPTIONS), *value);
 }
 

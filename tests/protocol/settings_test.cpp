@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // The first resend, the deadline and the window, for the system and for one id. Without them,
 // nothing here would be resent or time out for minutes.
+#include <sys/syscall.h>
 #include <uapi/hawser_cm.h>
+#include <unistd.h>
 
+#include "lib/error.h"
 #include "lib/fd.h"
 #include "protocol/dialogue.h"
 #include "support/parameter.h"
@@ -111,6 +114,19 @@ HAWSER_ONLY_TEST_F(Settings, AnIdsWindow, "timing-settings") {
         peer.expect(Kind::req);
         EXPECT_GE(Clock::now() - start, earlier * 80ms);
     }
+}
+
+HAWSER_ONLY_TEST_F(Settings, OnlyTheWindowNeedsPrivilege, "timing-settings") {
+    ucm::on_own_thread([] {
+        constexpr uid_t nobody = 65534;
+        // The library's wrapper would change every thread.
+        check(syscall(SYS_setresuid, nobody, nobody, nobody), "setresuid");
+        const ucm::Channel own;
+        const ucm::Id id(own);
+        EXPECT_EQ(set(id, HAWSER_OPTION_WINDOW, 1), EPERM);
+        EXPECT_EQ(set(id, HAWSER_OPTION_FIRST_RESEND_MS, 1), 0);
+        EXPECT_EQ(set(id, HAWSER_OPTION_DEADLINE_MS, 10), 0);
+    });
 }
 
 HAWSER_ONLY_TEST_F(Settings, ABadOptionIsRefusedAndChangesNothing, "timing-settings") {
