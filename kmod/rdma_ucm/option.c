@@ -93,7 +93,8 @@ int ucma_set_option(struct ucm_call *call)
 	if (cmd->level == RDMA_OPTION_ID)
 		return ucma_set_id_option(cm_id, cmd->optname, call->extra, cmd->optlen);
 	if (cmd->level == RDMA_OPTION_IB && cmd->optname == RDMA_OPTION_IB_PATH)
-		return ucma_set_path(cm_id, ucma_pick_path(call->extra, cmd->optlen));
+		return ucm_event_reserve(call->ctx) ?:
+		       ucma_set_path(cm_id, ucma_pick_path(call->extra, cmd->optlen));
 	if (cmd->level == RDMA_OPTION_HAWSER)
 		return ucma_set_timing(cm_id, cmd->optname, call->extra, cmd->optlen);
 	return -ENOSYS;

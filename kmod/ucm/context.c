@@ -11,6 +11,7 @@ static void ucm_ctx_free(struct kref *kref)
 {
 	struct ucm_ctx *ctx = container_of(kref, struct ucm_ctx, kref);
 
+	kfree(ctx->spare);
 	mem_cgroup_put(ctx->payer);
 	mutex_destroy(&ctx->mutex);
 	kfree_rcu(ctx, rcu);

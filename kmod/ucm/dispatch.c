@@ -44,7 +44,7 @@ static int ucm_run_on_id(const struct ucm_command *command, struct ucm_call *cal
 	if (!ret) {
 		ret = PTR_ERR_OR_ZERO(call->extra);
 		if (!ret && command->starts)
-			ret = ucm_file_room(call->file, (struct ucm_load) { .events = 1 });
+			ret = ucm_event_reserve(call->ctx);
 		ret = ret ?: ucm_abi.run_on_id(command, call);
 		ucm_ctx_unlock(call->ctx);
 	}

@@ -8,15 +8,18 @@
 
 #include "ucm.h"
 
+static struct ucm_event *ucm_event_init(struct ucm_event *ev, struct ucm_ctx *ctx)
+{
+	ev->ctx = ctx;
+	ucm_object_add(UCM_OBJ_EVENT, 1);
+	return ev;
+}
+
 static struct ucm_event *ucm_event_alloc(struct ucm_ctx *ctx, gfp_t gfp)
 {
 	struct ucm_event *ev = kzalloc(sizeof(*ev) + ucm_abi.report_size, gfp);
 
-	if (ev) {
-		ev->ctx = ctx;
-		ucm_object_add(UCM_OBJ_EVENT, 1);
-	}
-	return ev;
+	return ev ? ucm_event_init(ev, ctx) : NULL;
 }
 
 static void ucm_event_free(struct ucm_event *ev)
@@ -26,16 +29,42 @@ static void ucm_event_free(struct ucm_event *ev)
 }
 
 /*
+ * For a command that asks for an event: check that there is room for it, and pay
+ * for it now, while that can still be refused.
+ */
+int ucm_event_reserve(struct ucm_ctx *ctx)
+{
+	int ret = ucm_file_room(ctx->file, (struct ucm_load) { .events = 1 });
+	struct ucm_event *ev;
+
+	lockdep_assert_held(&ctx->mutex);
+	if (ret || READ_ONCE(ctx->spare))
+		return ret;
+
+	ev = fallible_alloc(kzalloc(sizeof(*ev) + ucm_abi.report_size, hawser_gfp()));
+	if (!ev)
+		return -ENOMEM;
+	/* Pairs with xchg() in ucm_event_create(). */
+	smp_store_release(&ctx->spare, ev);
+	return 0;
+}
+
+/*
  * Cannot fail: the event comes only once, and the application would wait for ever.
- * So it is charged even to a cgroup that is at its limit.
+ * If its cgroup is at the limit, nobody is charged.
  */
 struct ucm_event *ucm_event_create(struct ucm_ctx *ctx)
 {
-	struct mem_cgroup *outer = set_active_memcg(ctx->payer);
-	struct ucm_event *ev = ucm_event_alloc(ctx, hawser_gfp() | __GFP_NOFAIL);
+	struct ucm_event *ev = xchg(&ctx->spare, NULL);
+	struct mem_cgroup *outer;
 
+	if (ev)
+		return ucm_event_init(ev, ctx);
+
+	outer = set_active_memcg(ctx->payer);
+	ev = fallible_alloc(ucm_event_alloc(ctx, hawser_gfp()));
 	set_active_memcg(outer);
-	return ev;
+	return ev ?: ucm_event_alloc(ctx, GFP_KERNEL | __GFP_NOFAIL);
 }
 
 /* Undo ucm_request_create(), if the child has no id yet. */

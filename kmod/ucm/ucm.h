@@ -83,6 +83,7 @@ struct ucm_file {
  * @payer: the cgroup of whoever made it or its listener, or NULL; counted and constant
  * @removed: its device has gone, so only DESTROY_ID works; never cleared
  * @unread_requests: for a listener, its requests in @events
+ * @spare: memory for the next event, or NULL; set under @mutex, and taken atomically
  * @mutex: guards @backlog, and the module's id
  * @backlog: the limit of @unread_requests; constant while listening
  * @lock: see the top of this file
@@ -101,6 +102,7 @@ struct ucm_ctx {
 	struct mem_cgroup *payer;
 	bool removed;
 	atomic_t unread_requests;
+	struct ucm_event *spare;
 
 	struct mutex mutex; /* see above */
 	u32 backlog;
@@ -266,6 +268,7 @@ void ucm_groups_add(struct ucm_ctx *ctx, int n);
 bool ucm_notice_merge(struct ucm_file *file, const struct ucm_event *ev);
 
 /* queue.c */
+int ucm_event_reserve(struct ucm_ctx *ctx);
 struct ucm_event *ucm_event_create(struct ucm_ctx *ctx);
 struct ucm_event *ucm_request_create(struct ucm_ctx *listener);
 void ucm_request_abort(struct ucm_event *ev);
