@@ -24,7 +24,6 @@ static struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handl
 	rdma_restrack_new(&id->res, RDMA_RESTRACK_CM_ID);
 
 	refcount_set(&id->refs, 1);
-	id->payer = hawser_payer_get();
 	id->psn = get_random_u32() & GENMASK(23, 0);
 	id->options = (struct cma_options) { -1, -1, -1 };
 	mutex_init(&id->handler_lock);
@@ -36,24 +35,30 @@ static struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handl
 	return id;
 }
 
-/* An id on behalf of a listener: a new connection, or a wildcard's proxy. */
+/*
+ * An id on behalf of a listener: a new connection, or a wildcard's proxy. The
+ * listener's payer pays for all that it allocates later.
+ */
 struct cma_id *cma_id_create_like(struct cma_id *parent, enum ib_qp_type qp_type)
 {
-	struct rdma_cm_id *model = &(parent->wildcard.owner ?: parent)->pub;
-	const u32 *timing = to_cma_id(model)->options.timing;
-	struct mem_cgroup *outer = set_active_memcg(parent->payer);
+	struct cma_id *model = parent->wildcard.owner ?: parent;
+	struct mem_cgroup *outer;
 	struct cma_id *id;
 	int option;
 
-	id = cma_id_create(cma_link(parent)->net, READ_ONCE(model->event_handler),
-			   READ_ONCE(model->context), model->ps, qp_type);
+	id = cma_id_create(cma_link(parent)->net, READ_ONCE(model->pub.event_handler),
+			   READ_ONCE(model->pub.context), model->pub.ps, qp_type);
+	if (!id)
+		return NULL;
+
+	id->user = parent->user;
+	for (option = 0; option < HAWSER_OPTIONS; option++)
+		id->options.timing[option] = READ_ONCE(model->options.timing[option]);
+	rdma_restrack_parent_name(&id->res, &parent->res);
+
+	outer = set_active_memcg(parent->payer);
+	id->payer = hawser_payer_get();
 	set_active_memcg(outer);
-	if (id) {
-		id->user = parent->user;
-		for (option = 0; option < HAWSER_OPTIONS; option++)
-			id->options.timing[option] = READ_ONCE(timing[option]);
-		rdma_restrack_parent_name(&id->res, &parent->res);
-	}
 	return id;
 }
 
@@ -206,6 +211,7 @@ __rdma_create_kernel_id(struct net *net, rdma_cm_event_handler event_handler,
 
 	if (!id)
 		return ERR_PTR(-ENOMEM);
+	id->payer = hawser_payer_get();
 	rdma_restrack_set_name(&id->res, caller);
 	return &id->pub;
 }

@@ -240,7 +240,10 @@ int cma_offer_request(struct cma_id *listener, enum ib_qp_type qp_type,
 
 	rdma_lock_handler(&listener->pub);
 	if (READ_ONCE(listener->state) == CMA_LISTEN) {
+		struct mem_cgroup *outer = set_active_memcg(listener->payer);
+
 		id = cma_id_create_like(listener, qp_type);
+		set_active_memcg(outer);
 		ret = -ENOMEM;
 	}
 	if (!id) {
