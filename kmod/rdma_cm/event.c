@@ -63,15 +63,19 @@ static bool cma_report(struct cma_id *id, enum cma_news news,
 	}
 }
 
-static void cma_deliver(struct cma_id *id, enum cma_news news)
+/* The news is picked under the handler lock, so that two callers keep its order. */
+static void cma_deliver(struct cma_id *id)
 {
 	struct rdma_cm_event event = {};
+	enum cma_news news = 0;
 	int verdict = 0;
 	bool wanted;
 
 	rdma_lock_handler(&id->pub);
 	cma_lock(id);
-	wanted = !cma_retired(id) && cma_report(id, news, &event);
+	while (news < CMA_NEWS && !test_and_clear_bit(news, &id->news))
+		news++;
+	wanted = news < CMA_NEWS && !cma_retired(id) && cma_report(id, news, &event);
 	cma_unlock(id);
 
 	if (wanted) {
@@ -88,11 +92,8 @@ static void cma_deliver(struct cma_id *id, enum cma_news news)
 
 static void cma_deliver_all(struct cma_id *id)
 {
-	int news;
-
-	for (news = 0; news < CMA_NEWS; news++)
-		if (test_and_clear_bit(news, &id->news))
-			cma_deliver(id, news);
+	while (READ_ONCE(id->news))
+		cma_deliver(id);
 }
 
 void cma_news_work(struct work_struct *work)

@@ -34,7 +34,7 @@ static void cma_lookup_done(int status, struct sockaddr *src,
 	cma_addr_copy(&lookup->src, src);
 	if (!status)
 		cma_recent_add(&lookup->question, &lookup->src, link);
-	/* Pairs with test_and_clear_bit() in cma_news_work(). */
+	/* Pairs with test_and_clear_bit() in cma_deliver(). */
 	smp_wmb();
 	cma_post(lookup->id, CMA_NEWS_ADDR);
 }

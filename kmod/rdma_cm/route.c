@@ -93,7 +93,7 @@ static void cma_path_query_done(int status, struct sa_path_rec *paths,
 		query->count = min_t(unsigned int, count, CMA_MAX_PATHS);
 		memcpy(query->paths, paths, query->count * sizeof(*paths));
 	}
-	/* Pairs with test_and_clear_bit() in cma_news_work(). */
+	/* Pairs with test_and_clear_bit() in cma_deliver(). */
 	smp_wmb();
 	cma_post(id, CMA_NEWS_ROUTE);
 	cma_id_put(id);
