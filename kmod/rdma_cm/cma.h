@@ -361,6 +361,7 @@ static inline struct cma_port_defaults *cma_defaults(struct cma_device *dev, u32
 }
 
 /* main.c */
+extern struct kmem_cache *cma_id_cache;
 extern struct workqueue_struct *cma_wq;
 extern struct ib_sa_client cma_sa_client;
 

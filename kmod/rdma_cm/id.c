@@ -10,7 +10,7 @@ static struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handl
 				    void *context, enum rdma_ucm_port_space ps,
 				    enum ib_qp_type qp_type)
 {
-	struct cma_id *id = fallible_alloc(kzalloc(sizeof(*id), hawser_gfp()));
+	struct cma_id *id = fallible_alloc(kmem_cache_zalloc(cma_id_cache, hawser_gfp()));
 
 	if (!id)
 		return NULL;
@@ -72,7 +72,7 @@ void cma_id_put(struct cma_id *id)
 	put_net(cma_link(id)->net);
 	mutex_destroy(&id->lock);
 	mutex_destroy(&id->handler_lock);
-	kfree(id);
+	kmem_cache_free(cma_id_cache, id);
 	cma_object_add(CMA_OBJ_ID, -1);
 }
 

@@ -1,20 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The RDMA connection manager: loading and unloading. */
+#include <linux/slab.h>
+
 #include "cma.h"
 
 #define CREATE_TRACE_POINTS
 #include "trace.h"
 
+/* An id is a little over 1 KiB, which kmalloc() would round up to 2. */
+struct kmem_cache *cma_id_cache;
 struct workqueue_struct *cma_wq;
 struct ib_sa_client cma_sa_client;
 
 static int __init cma_init(void)
 {
-	int ret;
+	int ret = -ENOMEM;
 
+	cma_id_cache = fallible_alloc(KMEM_CACHE(cma_id, 0));
+	if (!cma_id_cache)
+		return ret;
 	cma_wq = fallible_alloc(alloc_workqueue("rdma_cm", COMPAT_WQ_HANDLERS, WQ_MAX_ACTIVE));
 	if (!cma_wq)
-		return -ENOMEM;
+		goto no_wq;
 	ib_sa_register_client(&cma_sa_client);
 	cma_recent_init();
 
@@ -43,6 +50,8 @@ no_netevents:
 no_ports:
 	ib_sa_unregister_client(&cma_sa_client);
 	destroy_workqueue(cma_wq);
+no_wq:
+	kmem_cache_destroy(cma_id_cache);
 	return ret;
 }
 module_init(cma_init);
@@ -62,6 +71,7 @@ static void __exit cma_exit(void)
 	 * our code after that id has let go of its device. It does not sleep again.
 	 */
 	synchronize_rcu_tasks();
+	kmem_cache_destroy(cma_id_cache);
 }
 module_exit(cma_exit);
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from hawser_vm.host import BUILD, CHECKOUT
 from hawser_vm.outcome import Status
 
-from .suites import Kind, Suite
+from .suites import Suite
 from .tally import Tally
 
 RESULTS = BUILD / "results"

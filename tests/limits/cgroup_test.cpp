@@ -82,7 +82,7 @@ protected:
 LIMIT_TEST_F(Charge, IdsWithTheIdsBeneath) {
     ucm::Channel file;
     cgroup.visit([&] { EXPECT_EQ(create_ids(file, many).second, 0); });
-    expect_charged(2 * kib, file);
+    expect_charged(5 * kib / 4, file);
 }
 
 // The process has left the cgroup by then, and workers do all the allocating.
@@ -92,7 +92,7 @@ LIMIT_TEST_F(Charge, AListenersRequests) {
     cgroup.visit([&] { server = ucm::listening(file, fresh_address()); });
     send_requests(peer, service_of(server), many);
     server.release();
-    expect_charged(5 * kib / 2, file);
+    expect_charged(7 * kib / 4, file);
 }
 
 LIMIT_TEST_F(Charge, AnIbUcmListenersRequests) {
