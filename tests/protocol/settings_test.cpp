@@ -43,7 +43,8 @@ protected:
 };
 
 TEST_F(Settings, OnlyHawserKnowsTheLevel) {
-    EXPECT_EQ(set(listener, HAWSER_OPTION_DEADLINE_MS, 0), deviates("timing-settings") ? 0 : ENOSYS);
+    EXPECT_EQ(set(listener, HAWSER_OPTION_DEADLINE_MS, 0),
+              deviates("timing-settings") ? 0 : ENOSYS);
 }
 
 HAWSER_ONLY_TEST_F(Settings, TheSystemsDeadlineHoldsUnlessAnIdHasItsOwn, "timing-settings") {
