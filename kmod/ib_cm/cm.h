@@ -299,6 +299,7 @@ enum cm_pace {
  * @strict: a deadline is set, and @end is that
  * @early: the message may be resent before @interval_ms has passed
  * @resent: it has been resent
+ * @provoked: it has had an MRA, but only for an early resend
  * @provisional: @due rests on a response time that may have grown since
  * @pace: the message's place in pacing; changed under cm_peer.lock too
  * @pace_item: in a pacing queue; under cm_peer.lock
@@ -317,6 +318,7 @@ struct cm_resend {
 	bool strict;
 	bool early;
 	bool resent;
+	bool provoked;
 	bool provisional;
 	enum cm_pace pace;
 	struct list_head pace_item;
@@ -586,7 +588,7 @@ void cm_resend_await(struct cm_id *id);
 void cm_resend_begin(struct cm_id *id);
 void cm_resend_answered(struct cm_id *id);
 bool cm_resend_stop(struct cm_id *id);
-void cm_resend_extend(struct cm_id *id, u8 service_timeout);
+void cm_resend_extend(struct cm_id *id, u8 service_timeout, bool again);
 void cm_resend_limit(struct cm_id *id, u8 resends);
 void cm_resend_timewait(struct cm_id *id);
 

@@ -64,7 +64,7 @@ static u32 cm_resend_wish(struct cm_id *id)
 	u32 ms = cm_setting(id, HAWSER_OPTION_FIRST_RESEND_MS);
 
 	if (!resend->early)
-		return U32_MAX;
+		return resend->provoked ? resend->interval_ms : U32_MAX;
 	if (ms && !resend->resent && age < ms)
 		return ms - age;
 
@@ -203,6 +203,7 @@ void cm_resend_await(struct cm_id *id)
 	/* Linux forgets the other kinds as it answers, and takes a late copy for new. */
 	resend->early = kind == CM_REQ || kind == CM_REP || kind == CM_DREQ;
 	resend->resent = false;
+	resend->provoked = false;
 	resend->provisional = false;
 	resend->strict = deadline_ms;
 	resend->end = ktime_add_ms(ktime_get(), deadline_ms);
@@ -269,33 +270,40 @@ bool cm_resend_stop(struct cm_id *id)
 	return heard;
 }
 
-/* The peer has the message, and needs @service_timeout to answer it. */
-void cm_resend_extend(struct cm_id *id, u8 service_timeout)
+/*
+ * The peer has the message, and needs @service_timeout to answer it. It may be
+ * saying so @again.
+ *
+ * An MRA that only an early resend has provoked must not cost us the resends at
+ * the agreed interval, or a lost answer would take far longer to mend than on
+ * Linux. If the peer is still busy at the first of those, it says so again.
+ */
+void cm_resend_extend(struct cm_id *id, u8 service_timeout, bool again)
 {
+	u32 ms = cm_time_to_ms(service_timeout) + cm_time_to_ms(id->av.timeout);
 	struct cm_resend *resend = &id->resend;
-	bool provoked = resend->early && resend->resent;
 	u32 age = cm_ms_since(resend->first_sent);
-	u32 ms;
 
 	lockdep_assert_held(&id->lock);
+	if (again && !resend->provoked)
+		return;
 
 	cm_pace_leave(id);
-	resend->interval_ms = cm_time_to_ms(service_timeout) + cm_time_to_ms(id->av.timeout);
+	resend->provoked = resend->resent && age < resend->timeout_ms;
 	resend->early = false;
 	resend->provisional = false;
+	if (resend->provoked) {
+		cm_pace_measure(id, age, false);
+		if (!resend->strict)
+			resend->end = max(resend->end, ktime_add_ms(ktime_get(), ms));
+		cm_resend_schedule(id, resend->timeout_ms - age);
+		return;
+	}
+
+	resend->interval_ms = ms;
 	resend->last_sent = ktime_get();
 	if (!resend->strict)
 		resend->end = resend->last_sent;
-
-	/*
-	 * Without our early resend there would have been no such MRA. It must not cost
-	 * us the resend at the agreed time, in case the answer itself gets lost.
-	 */
-	ms = U32_MAX;
-	if (provoked && age < resend->timeout_ms) {
-		cm_pace_measure(id, age, false);
-		ms = resend->timeout_ms - age;
-	}
 	cm_resend_schedule(id, ms);
 }
 

@@ -158,7 +158,7 @@ int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 	if ((todo & CM_REPEAT) && id->resend.pace != CM_PACE_QUEUED)
 		cm_send(id, true);
 	if (todo & CM_EXTEND)
-		cm_resend_extend(id, msg->service_timeout);
+		cm_resend_extend(id, msg->service_timeout, todo & CM_DUPLICATE);
 	if (todo & (CM_HURRY | CM_LAST_TRY))
 		cm_resend_limit(id, todo & CM_HURRY ? CM_CLOSING_RESENDS : 0);
 	if (id->passive && (todo & (CM_REMEMBER | CM_BURY)))

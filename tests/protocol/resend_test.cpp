@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // Early resends. The agreed interval is minutes unless a test says otherwise, so any resend that
 // comes at all is an early one.
+#include <thread>
+
 #include "protocol/dialogue.h"
 #include "support/parameter.h"
 
@@ -80,17 +82,21 @@ HAWSER_ONLY_TEST_F(EarlyResends, EndAtAnMra, "early-resend") {
 }
 
 // Linux would not have heard that MRA, and would mend a lost RTU at the agreed time.
-HAWSER_ONLY_TEST_F(EarlyResends, AnMraThatTheyProvokeLeavesTheAgreedResend, "early-resend") {
+HAWSER_ONLY_TEST_F(EarlyResends, AnMraThatTheyProvokeLeavesTheAgreedResends, "early-resend") {
     const Parameter prompt("ib_cm", "first_resend_ms", "1");
     Connection connection(peer);
     request(connection,
-            connection.remote.req(service).with(req::local_response_timeout, brief() + 3));
+            connection.remote.req(service).with(req::local_response_timeout, brief() + 2));
     const Message rep = accept(connection);
     EXPECT_EQ(peer.expect(Kind::rep), rep);
     peer.send(connection.remote.mra(about_rep));
     collect(peer);
 
     EXPECT_EQ(peer.expect(Kind::rep), rep);
+    EXPECT_EQ(peer.expect(Kind::rep), rep);
+    peer.send(connection.remote.mra(about_rep));
+    collect(peer);
+    std::this_thread::sleep_for(1s);
     outlast_two_resends();
     EXPECT_TRUE(silence());
 }

@@ -184,7 +184,8 @@ TEST(StateTable, TheTimerRunsInExactlyTheStatesThatCanTimeOut) {
             EXPECT_EQ(v.does(CM_STOP), (was_awaiting && (!awaits || replaced)) ||
                                            (v.state == CM_TIMEWAIT && v.moves()));
         }
-        EXPECT_EQ(v.does(CM_EXTEND), was_awaiting && awaits && v.moves() && !v.is_call());
+        EXPECT_EQ(v.does(CM_EXTEND), v.input >= CM_RX_MRA_REQ && v.input <= CM_RX_MRA_LAP);
+        EXPECT_TRUE(!v.does(CM_EXTEND) || (was_awaiting && awaits));
         EXPECT_EQ(v.does(CM_HURRY | CM_LAST_TRY), v.cell.next == CM_CLOSING);
     });
 }
