@@ -18,7 +18,12 @@ class Kind(Enum):
     GUEST_PYTEST = auto()  # in a guest
 
 
-HOST_SUITES = {"unit": Kind.CTEST, "runner": Kind.HOST_PYTEST, "interop": Kind.PAIR_PYTEST}
+HOST_SUITES = {
+    "unit": Kind.CTEST,
+    "runner": Kind.HOST_PYTEST,
+    "interop": Kind.PAIR_PYTEST,
+    "loss": Kind.PAIR_PYTEST,
+}
 
 # These load many other modules, so nothing runs after them in the same boot.
 LAST_IN_BOOT = ("network", "consumers")

@@ -5,45 +5,17 @@ Each finished step is appended to $HAWSER_RESULTS/steps-GUEST as "step role".
 """
 
 import os
-import socket
 from pathlib import Path
 
 from pysupport.cm import Endpoint
 from pysupport.commands import run
+from pysupport.pair import ADDRESS, GUEST, PEER, Line
 from pysupport.servers import server
-from pysupport.waiting import scaled, wait_until
-
-GUEST = int(os.environ["HAWSER_GUEST"])
-ADDRESS, PEER = os.environ["HAWSER_ADDRESS"], os.environ["HAWSER_PEER"]
 
 # test_interop.py finds these three conversations in the capture by their ports.
 ACCEPTED, REFUSED, UNHEARD = 7601, 7602, 7603
-MEETING_PORT = 7600
 
-
-def open_line():
-    """Return a TCP connection to the other guest."""
-    if GUEST == 1:
-        with socket.create_server((ADDRESS, MEETING_PORT)) as listener:
-            return listener.accept()[0]
-
-    def dial():
-        try:
-            return socket.create_connection((PEER, MEETING_PORT), timeout=5)
-        except OSError:
-            return None
-
-    return wait_until(dial, "the other guest to boot", timeout=60)
-
-
-LINE = open_line()
-LINE.settimeout(scaled(30))
-
-
-def meet():
-    """Return once the other guest has come as far."""
-    LINE.sendall(b".")
-    assert LINE.recv(1) == b".", "the other guest gave up"
+meet = Line().meet
 
 
 def tool(serving, server_command, client_command):

@@ -4,8 +4,7 @@
 import pytest
 
 import capture
-from pysupport.environment import CHECKOUT
-from pysupport.vm import vm
+from pysupport.vm import fresh_results, pair
 
 pytestmark = pytest.mark.host
 
@@ -32,17 +31,9 @@ GUIDS = {OURS: "0x000000fffe000001", STOCK: "0x000000fffe000002"}
 
 @pytest.fixture(scope="module")
 def results(request):
-    kernel, stack = request.config.getoption("kernel"), request.config.getoption("stack")
-    folder = CHECKOUT / "build/results" / f"{stack}-{kernel}" / "interop"
-    for old in folder.glob("*"):
-        old.unlink()
-    done = vm(
-        *("pair", "--kernel", kernel, "--stack", stack, "--results", folder),
-        *("--peer-kernel", "6.12" if kernel == "debug" else kernel, "--peer-stack", "stock"),
-        "--kmemleak" if kernel == "debug" else "--poison",
-        *("--capture", folder / "link.pcap", "--env", f"PYTHONPATH={CHECKOUT}/tests"),
-        *("--", "python3", "tests/interop/scenario.py"),
-    )
+    folder = fresh_results(request.config, "interop")
+    options = ("--peer-stack", "stock", "--capture", folder / "link.pcap")
+    done = pair(request.config, folder, *options, "--", "python3", "tests/interop/scenario.py")
     return folder, done
 
 
