@@ -28,8 +28,9 @@ def test_a_silent_peer_is_unreachable_at_the_deadline():
         assert library.rdma_set_option(cm_id, *option, *value) == 0
         assert library.rdma_resolve_addr(cm_id, None, SILENT, 20000) == 0
         assert library.rdma_resolve_route(cm_id, 20000) == 0
+        parameters = ctypes.create_string_buffer(64)  # all zero
         began = time.monotonic()
-        assert library.rdma_connect(cm_id, None) == -1
+        assert library.rdma_connect(cm_id, parameters) == -1
         waited = time.monotonic() - began
         assert ctypes.get_errno() == errno.ETIMEDOUT
     finally:
