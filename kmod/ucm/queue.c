@@ -62,7 +62,7 @@ struct ucm_event *ucm_event_create(struct ucm_ctx *ctx)
 		return ucm_event_init(ev, ctx);
 
 	outer = set_active_memcg(ctx->payer);
-	ev = fallible_alloc(ucm_event_alloc(ctx, hawser_gfp()));
+	ev = ucm_event_alloc(ctx, hawser_gfp());
 	set_active_memcg(outer);
 	return ev ?: ucm_event_alloc(ctx, GFP_KERNEL | __GFP_NOFAIL);
 }
