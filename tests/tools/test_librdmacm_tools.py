@@ -132,4 +132,6 @@ def test_cmtime():
         assert "fail" not in listener.output
     for step in ("resolve addr", "resolve route", "connect", "disconnect", "destroy"):
         assert re.search(rf"^{step} *: +\d", output, re.MULTILINE), output
+    # At its end cmtime closes the channel that its own thread reads, and that thread may say so.
+    output = re.sub(r"failure in rdma_get_cm_event.*: Bad file descriptor", "", output)
     assert not re.search("fail|error", output), output

@@ -59,6 +59,12 @@ bool is_listening(const Program& server) {
     return ids.find(fmt::format("pid {} ", server.pid())) != std::string::npos;
 }
 
+// At its end cmtime closes the channel that its own thread reads, and that thread may say so.
+bool is_failure(const std::string& line) {
+    return (line.find("error") != line.npos || line.find("fail") != line.npos) &&
+           !line.ends_with("in process_server_events: Bad file descriptor");
+}
+
 // cmtime ends with a heading, then a line of "step : total ms ..." for each step. Before that it
 // names each failure, but it exits with 0 all the same.
 void read_output(const std::string& output, Sample& sample) {
@@ -66,9 +72,10 @@ void read_output(const std::string& output, Sample& sample) {
     bool in_table = false;
     for (const std::string& line : split(output, '\n')) {
         const size_t colon = line.find(':');
-        if (in_table && colon != std::string::npos) {
+        if (in_table && colon != std::string::npos && !line.starts_with("failure")) {
             total_ms += std::strtod(line.c_str() + colon + 1, nullptr);
-        } else if (line.find("error") != line.npos || line.find("fail") != line.npos) {
+        } else if (is_failure(line)) {
+            fmt::print(stderr, "cmtime: {}\n", printable(line));
             sample.failed++;
         }
         in_table |= line.starts_with("step");
