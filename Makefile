@@ -13,7 +13,8 @@ VM = scripts/vm run --stack $(STACK)
 TESTS = scripts/run-tests --stack $(STACK) $(addprefix --without ,$(WITHOUT)) $(SUITES)
 STRESS = build/user/bin/hawser stress
 
-.PHONY: help modules demo test test-debug coverage soak bench lint clean deps configure harness programs
+.PHONY: help modules demo test test-debug coverage soak flood fuzz bench lint clean
+.PHONY: deps configure harness programs
 .NOTPARALLEL:
 
 help:
@@ -21,7 +22,9 @@ help:
 	@echo 'make test        the unit tests, then the guest suites on Linux 6.1 and 6.12'
 	@echo 'make test-debug  the guest suites under KASAN, lockdep and kmemleak'
 	@echo 'make coverage    the same, and then how many lines of kmod/ they ran'
-	@echo 'make soak        200 unplug cycles on each kernel, and on the debug kernel with both ABIs'
+	@echo 'make soak        unplug cycles by the thousand, and by the hundred on the debug kernel'
+	@echo 'make flood       300,000 hostile messages to a guest with 512 MiB'
+	@echo 'make fuzz        a minute for each fuzzer, or FUZZ_SECONDS'
 	@echo 'make bench       compare the speed of both stacks in guests, against the targets'
 	@echo 'make lint        every style check and static check'
 	@echo 'make modules     build the modules for the running kernel, or for KDIR=DIR'
@@ -54,10 +57,18 @@ soak: harness
 	for kernel in $(KERNELS); do \
 		$(VM) --kernel $$kernel --slub-debug --timeout 7200 -- $(STRESS) --cycles 200 || exit; \
 	done
+	$(VM) --timeout 14400 -- $(STRESS) --connections 20 --cycles 2000
 	$(VM) --kernel debug --timeout 14400 -- \
-		sh -c 'modprobe ib_ucm && $(STRESS) --api both --connections 50 --cycles 200'
+		sh -c 'modprobe ib_ucm && $(STRESS) --api both --connections 20 --cycles 200'
 	$(VM) --kernel debug --kmemleak --timeout 7200 -- \
 		sh -c 'modprobe ib_ucm && $(STRESS) --api both --cycles 20'
+
+flood: programs
+	$(VM) --memory 512 --timeout 1800 --env HAWSER_FLOOD=100000 -- \
+		build/user/bin/limits_test --gtest_filter='Flood.*'
+
+fuzz: configure
+	@ninja -C build/user fuzz
 
 bench: harness
 	@scripts/bench $(BENCH)

@@ -12,7 +12,7 @@ LINKS = {
     "both": f"{_REORDER} loss 10% duplicate 10%",
 }
 
-# "both" takes minutes. A duplicate REP that comes before the application has confirmed the first
+# "both" can take minutes. A duplicate REP that comes before the application has confirmed the first
 # draws an MRA, and if the RTU is then lost, the next REP is over a minute away.
 DEFAULT_LINKS = "duplicating,lossy"
 
