@@ -245,5 +245,23 @@ LIMIT_TEST_F(KernelListener, ThatSleepsHasABoundedQueueWhichNewClientsOvertake) 
     EXPECT_TRUE(silence());
 }
 
+LIMIT_TEST_F(KernelListener, NeverHearsOfAWaitingRequestThatIsWithdrawn) {
+    constexpr int turns = 16;
+    const Parameter limit("ib_cm", "max_waiting", "1");
+    const Gain crowded_out("ib_cm", "rx_backlog_full");
+    consumer.always(server, on_request, {lifecycle::op::hold});
+    send_requests(peer, kernel_service, turns);
+    consumer.await_held(server, on_request, turns - 1);
+
+    const Exchange fickle(peer);
+    deliver(peer, fickle.req(kernel_service));
+    deliver(peer, fickle.rej(about_other, rej::timeout));
+    deliver(peer, Exchange(peer).req(kernel_service).with(req::data, "steady"));
+    EXPECT_EQ(crowded_out() + ousted(), 0);
+
+    consumer.release(consumer.await_held(server, on_request));
+    EXPECT_EQ(consumer.await_held(server, on_request, turns).text(), "steady");
+}
+
 } // namespace
 } // namespace hawser::peer
