@@ -9,6 +9,10 @@ static int fail_nth;
 module_param(fail_nth, int, 0600);
 MODULE_PARM_DESC(fail_nth, "Counts fault points down, and fails the one that makes it 0");
 
+static char fail_in[64] = "*";
+module_param_string(fail_in, fail_in, sizeof(fail_in), 0600);
+MODULE_PARM_DESC(fail_in, "The function whose points count, or *; set it while fail_nth is 0");
+
 /**
  * hawser_should_fail() - pass a fault point; use fallible()
  * @function: where it is, for the log
@@ -19,6 +23,9 @@ MODULE_PARM_DESC(fail_nth, "Counts fault points down, and fails the one that mak
 bool hawser_should_fail(const char *function)
 {
 	int left = READ_ONCE(fail_nth);
+
+	if (left > 0 && fail_in[0] != '*' && !sysfs_streq(fail_in, function))
+		return false;
 
 	do {
 		if (left <= 0)

@@ -16,7 +16,7 @@ FAULT_TEST_F(Sweep, AddingADeviceUnderAWildcardListener) {
     const ucm::Id listener = ucm::listening(channel, ucm::Address("0.0.0.0", ucm::fresh_port()));
     const Counts before = quiet_counts();
 
-    Counts sites = sweep([&](Trial& trial) {
+    Swept swept = sweep([&](Trial& trial) {
         trial.start();
         const softib::Device added(devices().fabric, "added", 2);
         trial.stop();
@@ -33,7 +33,7 @@ FAULT_TEST_F(Sweep, AddingADeviceUnderAWildcardListener) {
             trial.start_over("the device is not served in full");
         }
     });
-    EXPECT_GT(sites["cm_port_open"], 2) << "the second port has to fail too";
+    EXPECT_GT(swept.faults_in("cm_port_open"), 2) << "the second port has to fail too";
 }
 
 FAULT_TEST_F(Sweep, MakingADevicesFolderInConfigfs) {

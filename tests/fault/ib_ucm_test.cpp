@@ -159,7 +159,7 @@ FAULT_TEST_F(Sweep, PeersMeetAllTheSame) {
 
 // Only the client's timeout decides how soon a request comes again.
 FAULT_TEST_F(Sweep, AnRdmaCmListenerGetsTheRequestAllTheSame) {
-    Counts sites = sweep([](Trial& trial) {
+    Swept swept = sweep([](Trial& trial) {
         const ucm::Address address(roce_ip, ucm::fresh_port());
         const ucm::Channel server;
         const ucm::Id listener = ucm::listening(server, address);
@@ -175,7 +175,7 @@ FAULT_TEST_F(Sweep, AnRdmaCmListenerGetsTheRequestAllTheSame) {
         EXPECT_EQ(request.param.conn.qp_num, terms.qpn);
         EXPECT_FALSE(server.readable()) << "the request came twice";
     });
-    EXPECT_GT(sites["cma_id_create"], 0);
+    EXPECT_GT(swept.faults_in("cma_id_create"), 0);
 }
 
 } // namespace

@@ -31,7 +31,7 @@ void join_and_leave(Trial& trial, const ucm::Id& id,
 }
 
 FAULT_TEST_F(Sweep, AJoinOverRoceThatFailsOrCannotReplyIsUndone) {
-    Counts sites = sweep([](Trial& trial) {
+    Swept swept = sweep([](Trial& trial) {
         const ucm::Channel channel;
         const ucm::Id id = ucm::bound(channel, ucm::Address(roce_ip), ucm::datagrams);
         join_and_leave(trial, id, [](int members) {
@@ -39,7 +39,7 @@ FAULT_TEST_F(Sweep, AJoinOverRoceThatFailsOrCannotReplyIsUndone) {
             EXPECT_EQ(listed, members != 0);
         });
     });
-    EXPECT_EQ(sites["ucm_copy_out"], 2) << "the join's reply, and its event";
+    EXPECT_EQ(swept.faults_in("ucm_copy_out"), 2) << "the join's reply, and its event";
 }
 
 using SaSweep = ucm::IpoibSubnet;
@@ -47,14 +47,14 @@ using SaSweep = ucm::IpoibSubnet;
 FAULT_TEST_F(SaSweep, AJoinThatFailsOrCannotReplyIsUndone) {
     const ucm::Host host(right.port(), "198.51.100.2");
     await_count("sa_members", groups_of_a_host);
-    Counts sites = sweep([&](Trial& trial) {
+    Swept swept = sweep([&](Trial& trial) {
         const ucm::Id id = host.id(server, ucm::datagrams);
         ucm::check(id.bind(host.address()));
         join_and_leave(trial, id,
                        [&](int members) { await_count("sa_members", groups_of_a_host + members); });
     });
-    EXPECT_GT(sites["cma_join_by_sa"], 0);
-    EXPECT_EQ(sites["ucm_copy_out"], 2) << "the join's reply, and its event";
+    EXPECT_GT(swept.faults_in("cma_join_by_sa"), 0);
+    EXPECT_EQ(swept.faults_in("ucm_copy_out"), 2) << "the join's reply, and its event";
 }
 
 } // namespace

@@ -53,9 +53,9 @@ void connect_queue_pairs(Trial& trial, const std::string& ip) {
 }
 
 FAULT_TEST_F(Sweep, AKernelConsumerOverRoce) {
-    Counts sites =
+    Swept swept =
         sweep([](Trial& trial) { connect_queue_pairs(trial, roce_ip); }, OnLoss::start_over);
-    EXPECT_GT(sites["cma_qp_move"], 2);
+    EXPECT_GT(swept.faults_in("cma_qp_move"), 2);
 }
 
 FAULT_TEST_F(Sweep, AKernelConsumerOverIwarp) {
@@ -63,10 +63,10 @@ FAULT_TEST_F(Sweep, AKernelConsumerOverIwarp) {
     const DummyNetdev netdev("fault_tcp", {ip + "/24"});
     load_module("siw");
     check_command({"rdma", "link", "add", "fault_siw", "type", "siw", "netdev", netdev.name()});
-    Counts sites = sweep([&](Trial& trial) { connect_queue_pairs(trial, ip); });
+    Swept swept = sweep([&](Trial& trial) { connect_queue_pairs(trial, ip); });
+    EXPECT_EQ(swept.faults_in("cma_iw_create"), 2);
     // This removes the device too.
     unload_module("siw");
-    EXPECT_EQ(sites["cma_iw_create"], 2);
 }
 
 } // namespace

@@ -113,18 +113,18 @@ void resolve_route(Trial& trial, const Ends& ends) {
 }
 
 FAULT_TEST_F(Sweep, AFailedRouteShowsNoPathsAndCanBeResolvedAgain) {
-    Counts sites = sweep([](Trial& trial) { resolve_route(trial, roce_ends()); });
-    EXPECT_GT(sites["cma_path_store"], 0);
+    Swept swept = sweep([](Trial& trial) { resolve_route(trial, roce_ends()); });
+    EXPECT_GT(swept.faults_in("cma_path_store"), 0);
 
     // With the SA, this one fails after the call has returned.
-    sites = sweep([](Trial& trial) { resolve_route(trial, subnet_ends(devices())); });
-    EXPECT_GT(sites["cma_path_store"], 0);
-    EXPECT_GT(sites["cma_route_by_sa"], 0);
+    swept = sweep([](Trial& trial) { resolve_route(trial, subnet_ends(devices())); });
+    EXPECT_GT(swept.faults_in("cma_path_store"), 0);
+    EXPECT_GT(swept.faults_in("cma_route_by_sa"), 0);
 }
 
 FAULT_TEST_F(Sweep, AListenThatFailsOnALaterDeviceUndoesTheEarlierOnes) {
     for (const bool again : {true, false}) {
-        Counts sites = sweep([&](Trial& trial) {
+        Swept swept = sweep([&](Trial& trial) {
             const ucm::Channel channel;
             ucm::Id id = ucm::bound(channel, ucm::Address("0.0.0.0", ucm::fresh_port()));
             const Counts before = quiet_counts();
@@ -144,15 +144,15 @@ FAULT_TEST_F(Sweep, AListenThatFailsOnALaterDeviceUndoesTheEarlierOnes) {
             }
             ucm::check(id.destroy().error);
         });
-        EXPECT_GE(sites["cm_listener_alloc"], 3);
+        EXPECT_GE(swept.faults_in("cm_listener_alloc"), 3);
     }
 }
 
 FAULT_TEST_F(Sweep, EachAllocationAndSendOfAConnectionOverRoce) {
-    Counts sites =
+    Swept swept =
         sweep([](Trial& trial) { connect_and_disconnect(trial, roce_ends()); }, OnLoss::start_over);
-    EXPECT_GT(sites["cm_post_buf"], 0);
-    EXPECT_GT(sites["cma_fill_paths"], 0);
+    EXPECT_GT(swept.faults_in("cm_post_buf"), 0);
+    EXPECT_GT(swept.faults_in("cma_fill_paths"), 0);
 }
 
 FAULT_TEST_F(Sweep, EachAllocationAndSendOfAConnectionOverInfiniBand) {

@@ -6,6 +6,7 @@
 #include "lib/fd.h"
 #include "lib/text.h"
 #include "lib/wait.h"
+#include "support/parameter.h"
 
 namespace hawser::fault {
 namespace {
@@ -157,7 +158,9 @@ Counts quiet_counts() {
     return counts;
 }
 
-Counts sweep(const std::function<void(Trial&)>& scenario, OnLoss on_loss) {
+namespace {
+
+Counts count_faults(const std::function<void(Trial&)>& scenario, OnLoss on_loss) {
     const Counts baseline = quiet_counts();
     Counts sites;
     unsigned faults = 0;
@@ -182,6 +185,18 @@ Counts sweep(const std::function<void(Trial&)>& scenario, OnLoss on_loss) {
     }
     std::cout << std::endl;
     return sites;
+}
+
+} // namespace
+
+Swept sweep(const std::function<void(Trial&)>& scenario, OnLoss on_loss) {
+    count_faults(scenario, on_loss);
+    return {scenario, on_loss};
+}
+
+int64_t Swept::faults_in(const std::string& function) const {
+    const Parameter only("ib_cm", "fail_in", function);
+    return count_faults(scenario, on_loss)[function];
 }
 
 } // namespace hawser::fault

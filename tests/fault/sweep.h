@@ -97,9 +97,19 @@ private:
     bool blamed_ = false;
 };
 
-// Runs the scenario until it meets no fault, and returns the number of faults by site. Fails the
-// test unless there was one, and each was noticed, left nothing behind, and could be got over.
-Counts sweep(const std::function<void(Trial&)>& scenario, OnLoss on_loss = OnLoss::await_resend);
+// A scenario that has been swept.
+struct Swept {
+    // Sweeps it again over one function's points, and returns their number. A worker and the test
+    // pass their points in either order, so the whole sweep can miss one. This cannot.
+    int64_t faults_in(const std::string& function) const;
+
+    std::function<void(Trial&)> scenario;
+    OnLoss on_loss;
+};
+
+// Runs the scenario until it meets no fault. Fails the test unless there was one, and each was
+// noticed, left nothing behind, and could be got over.
+Swept sweep(const std::function<void(Trial&)>& scenario, OnLoss on_loss = OnLoss::await_resend);
 
 // Throws unless the object counts return to these, and every id that has ended is freed.
 void await_counts(const Counts& wanted);

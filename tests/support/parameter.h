@@ -15,6 +15,7 @@ class Parameter {
 public:
     Parameter(const std::string& module, const std::string& name, const std::string& value)
         : path_("/sys/module/" + module + "/parameters/" + name), usual_(read_file(path_)) {
+        std::erase(usual_, '\n');
         write_file(path_, value);
     }
     Parameter(const Parameter&) = delete;
