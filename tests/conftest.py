@@ -65,7 +65,9 @@ def kernel_log(request):
         yield None
         return
     baseline = objects.object_counts()
-    baseline.pop("ib_cm/send", None)  # an earlier test's id may be resending its DREQ just now
+    # An id that lingers from an earlier test may be sending or receiving just now.
+    baseline.pop("ib_cm/send", None)
+    baseline.pop("ib_cm/event", None)
     with KernelLog() as log:
         log.mark(f"pytest: {request.node.nodeid}")
         yield log

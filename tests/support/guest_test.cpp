@@ -30,8 +30,9 @@ GuestTest::GuestTest() : baseline_(object_counts()) {
     if (on_hawser() && baseline_.empty()) {
         ADD_FAILURE() << "no object counts under " << debugfs_root;
     }
-    // An id that lingers from an earlier test may be resending its DREQ at this moment.
+    // An id that lingers from an earlier test may be sending or receiving at this moment.
     baseline_.erase("ib_cm/send");
+    baseline_.erase("ib_cm/event");
 }
 
 GuestTest::~GuestTest() {
