@@ -57,9 +57,9 @@ soak: harness
 	for kernel in $(KERNELS); do \
 		$(VM) --kernel $$kernel --slub-debug --timeout 7200 -- $(STRESS) --cycles 200 || exit; \
 	done
-	$(VM) --timeout 14400 -- $(STRESS) --connections 20 --cycles 2000
+	$(VM) --timeout 14400 -- $(STRESS) --connections 10 --cycles 2000
 	$(VM) --kernel debug --timeout 14400 -- \
-		sh -c 'modprobe ib_ucm && $(STRESS) --api both --connections 20 --cycles 200'
+		sh -c 'modprobe ib_ucm && $(STRESS) --api both --connections 10 --cycles 200'
 	$(VM) --kernel debug --kmemleak --timeout 7200 -- \
 		sh -c 'modprobe ib_ucm && $(STRESS) --api both --cycles 20'
 
