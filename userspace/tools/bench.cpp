@@ -134,8 +134,6 @@ int run_bench(const BenchArguments& arguments) {
     return exit_code(report.has_finding(), report.signal);
 }
 
-} // namespace
-
 Action define_bench(CLI::App& command) {
     using Text = const std::string&;
     const auto arguments = std::make_shared<BenchArguments>();
@@ -187,4 +185,9 @@ Action define_bench(CLI::App& command) {
     return [arguments] { return run_bench(*arguments); };
 }
 
+const Subcommand bench_command("bench",
+                               "Measure connections, or compare Hawser's stack with the stock one",
+                               define_bench);
+
+} // namespace
 } // namespace hawser

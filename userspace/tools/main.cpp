@@ -2,7 +2,6 @@
 // hawser: tests and stresses the RDMA connection managers that the kernel has loaded.
 #include <CLI/CLI.hpp>
 
-#include <array>
 #include <cstdio>
 
 #include "lib/text.h"
@@ -10,19 +9,6 @@
 
 namespace hawser {
 namespace {
-
-struct Subcommand {
-    const char* name;
-    const char* summary;
-    Action (*define)(CLI::App&);
-};
-
-constexpr std::array subcommands = {
-    Subcommand{"stress", "Remove and add a device under live connections, and check every event",
-               define_stress},
-    Subcommand{"bench", "Measure connections, or compare Hawser's stack with the stock one",
-               define_bench},
-};
 
 int complain(std::string_view message, int code) {
     std::fprintf(stderr, "hawser: %s\n", printable(message).c_str());
@@ -37,10 +23,10 @@ int dispatch(int argc, char** argv) {
     app.require_subcommand(0, 1);
 
     std::vector<std::pair<const CLI::App*, Action>> actions;
-    for (const Subcommand& subcommand : subcommands) {
-        CLI::App* parser = app.add_subcommand(subcommand.name, subcommand.summary);
+    for (const auto& [name, subcommand] : Subcommand::all()) {
+        CLI::App* parser = app.add_subcommand(name, subcommand->summary);
         parser->set_version_flag("--version", "hawser " HAWSER_VERSION);
-        actions.emplace_back(parser, subcommand.define(*parser));
+        actions.emplace_back(parser, subcommand->define(*parser));
     }
 
     try {

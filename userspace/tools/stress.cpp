@@ -49,8 +49,6 @@ int run_stress(Arguments arguments) {
     return exit_code(!report.findings.empty(), report.signal);
 }
 
-} // namespace
-
 Action define_stress(CLI::App& command) {
     const auto arguments = std::make_shared<Arguments>();
     stress::Options* options = &arguments->options;
@@ -82,4 +80,10 @@ Action define_stress(CLI::App& command) {
     return [arguments] { return run_stress(*arguments); };
 }
 
+const Subcommand
+    stress_command("stress",
+                   "Remove and add a device under live connections, and check every event",
+                   define_stress);
+
+} // namespace
 } // namespace hawser

@@ -9,6 +9,16 @@
 
 namespace hawser {
 
+Subcommand::Subcommand(const char* name, const char* summary, Action (*define)(CLI::App&))
+    : summary(summary), define(define) {
+    all().emplace(name, this);
+}
+
+std::map<std::string, const Subcommand*>& Subcommand::all() {
+    static std::map<std::string, const Subcommand*> subcommands;
+    return subcommands;
+}
+
 CLI::Option* add_option(CLI::App& command, const std::string& name, const std::string& type,
                         const std::string& help,
                         const std::function<void(const std::string&)>& take) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 
 namespace CLI {
@@ -18,9 +19,16 @@ enum ExitCode : int { exit_pass = 0, exit_finding = 1, exit_usage = 2, exit_envi
 // that the environment is unusable.
 using Action = std::function<int()>;
 
-// Each adds its options to the subcommand's parser.
-Action define_stress(CLI::App& command);
-Action define_bench(CLI::App& command);
+// A subcommand's file offers it by defining one of these at namespace scope.
+struct Subcommand {
+    // `define` adds the options to the subcommand's parser.
+    Subcommand(const char* name, const char* summary, Action (*define)(CLI::App&));
+
+    static std::map<std::string, const Subcommand*>& all();
+
+    const char* summary;
+    Action (*define)(CLI::App&);
+};
 
 // Adds an option whose value goes to `take`, which may throw std::invalid_argument.
 CLI::Option* add_option(CLI::App& command, const std::string& name, const std::string& type,
