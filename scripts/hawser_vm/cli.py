@@ -85,6 +85,8 @@ def _parser() -> argparse.ArgumentParser:
 
     for sub in (run, pair, shell):
         _add_guest_options(sub)
+    for sub in (run, shell):
+        sub.add_argument("--nic", action="store_true", help="make hw0 a virtio PCI device")
     pair.add_argument("--peer-kernel", choices=kernels.NAMES, help="guest 2's; default: guest 1's")
     pair.add_argument("--peer-stack", choices=module_tree.STACKS, help="likewise")
     pair.add_argument("--capture", type=Path, metavar="FILE", help="record the link as pcap")
@@ -113,6 +115,7 @@ def _job(args: argparse.Namespace) -> Job:
         console_log=results / "console.log",
         env=dict(args.env),
         device=not args.no_device,
+        nic=getattr(args, "nic", False),
         slub_debug=args.slub_debug,
         kmemleak=args.kmemleak,
         memory=args.memory,

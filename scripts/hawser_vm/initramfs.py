@@ -63,6 +63,7 @@ def _script(job: Job, tree: Path, kvm: bool, work: Path) -> str:
         "job_cwd": Path.cwd(),
         "job_modules": tree.parent,
         "job_device": job.device,
+        "job_nic": job.nic,
         "job_guest": job.link.number if job.link else "",
         "job_kmemleak": job.kmemleak,
         "job_interactive": not job.command,

@@ -25,6 +25,7 @@ class Job:
     console_log: Path
     env: dict[str, str] = field(default_factory=dict)
     device: bool = True
+    nic: bool = False  # hw0 is a PCI device, not a dummy
     slub_debug: str = ""  # its flags
     kmemleak: bool = False
     memory: int | None = None  # in MiB

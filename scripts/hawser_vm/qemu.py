@@ -40,6 +40,10 @@ def command_line(job: Job, initramfs: Path, kvm: bool, fds: dict[str, int]) -> l
     if not job.command:
         options.append(("-chardev", "stdio,id=terminal,signal=off"))
         options.append(("-device", "virtconsole,chardev=terminal"))
+    if job.nic:
+        # Nothing else is on the hub, so frames go nowhere.
+        options.append(("-netdev", "hubport,id=hub,hubid=0"))
+        options.append(("-device", "virtio-net-pci,netdev=hub,mac=02:00:00:00:00:01,romfile="))
     if job.link:
         mac = f"02:00:00:00:00:{job.link.number:02}"
         options.append(("-netdev", f"socket,id=link,fd={job.link.fd}"))
