@@ -2,8 +2,17 @@
 #include "lib/text.h"
 
 #include <algorithm>
+#include <cctype>
+#include <cstring>
 
 namespace hawser {
+namespace {
+
+bool is_plain(char character) {
+    return character >= ' ' && character <= '~';
+}
+
+} // namespace
 
 std::string printable(std::string_view text) {
     constexpr std::string_view digits = "0123456789abcdef";
@@ -12,13 +21,47 @@ std::string printable(std::string_view text) {
         const auto byte = static_cast<unsigned char>(character);
         if (character == '\\') {
             safe += "\\\\";
-        } else if (byte >= ' ' && byte <= '~') {
+        } else if (is_plain(character)) {
             safe += character;
         } else {
             safe += {'\\', 'x', digits[byte / 16], digits[byte % 16]};
         }
     }
     return safe;
+}
+
+std::string markup_text(std::string_view text) {
+    std::string safe;
+    for (const char character : text) {
+        if (std::string_view("<>&\"'").find(character) != std::string_view::npos) {
+            safe += "&#" + std::to_string(character) + ";";
+        } else if (character == '\n' || is_plain(character)) {
+            safe += character;
+        } else {
+            safe += printable({&character, 1});
+        }
+    }
+    return safe;
+}
+
+std::string shell_word(std::string_view text) {
+    const auto is_bare = [](char character) {
+        return is_plain(character) &&
+               (std::isalnum(character) != 0 || std::strchr("%+,-./:=@_", character) != nullptr);
+    };
+    if (!text.empty() && std::ranges::all_of(text, is_bare)) {
+        return std::string(text);
+    }
+    const bool plain = std::ranges::all_of(text, is_plain);
+    std::string word = plain ? "'" : "$'";
+    for (const char character : plain ? std::string(text) : printable(text)) {
+        if (character == '\'') {
+            word += plain ? R"('\'')" : R"(\')";
+        } else {
+            word += character;
+        }
+    }
+    return word + "'";
 }
 
 std::string_view trim(std::string_view text) {

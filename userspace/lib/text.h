@@ -12,6 +12,13 @@ namespace hawser {
 // and every byte outside printable ASCII becomes \xNN.
 std::string printable(std::string_view text);
 
+// For XML or HTML, as content or as a quoted attribute. Keeps line ends, and otherwise writes bytes
+// outside printable ASCII as printable() does.
+std::string markup_text(std::string_view text);
+
+// Quoted, if need be, so that bash reads it back as one word. The result is printable ASCII.
+std::string shell_word(std::string_view text);
+
 // Without leading and trailing white space.
 std::string_view trim(std::string_view text);
 

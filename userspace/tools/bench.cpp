@@ -10,6 +10,7 @@
 #include "tools/bench/control.h"
 #include "tools/bench/run.h"
 #include "tools/bench/workloads.h"
+#include "tools/results.h"
 #include "tools/subcommand.h"
 
 namespace hawser {
@@ -24,6 +25,7 @@ struct BenchArguments {
     bench::Roots roots;
     std::optional<Address> serve;
     uint16_t port = bench::default_control_port;
+    ResultOptions results;
     bool json = false;
 };
 
@@ -129,8 +131,9 @@ int run_bench(const BenchArguments& arguments) {
         const Address address = arguments.serve->with_port(arguments.port);
         return exit_code(false, bench::run_server(address, arguments.options.roots));
     }
+    arguments.results.check();
     const bench::Report report = bench::run(arguments.options);
-    print_report(arguments.json ? to_json(report) : to_text(report));
+    arguments.results.deliver(to_record(report), arguments.json);
     return exit_code(report.has_finding(), report.signal);
 }
 
@@ -139,7 +142,7 @@ Action define_bench(CLI::App& command) {
     const auto arguments = std::make_shared<BenchArguments>();
     bench::Options* options = &arguments->options;
 
-    const std::vector<CLI::Option*> of_client = {
+    std::vector<CLI::Option*> of_client = {
         add_option(command, "--workloads", "LIST", "Such as serial,burst:4k, or all; see below",
                    [=](Text text) { arguments->workloads = parse_list(text); }),
         add_option(command, "--count", "N", "For each workload that is given no count, such as 16k",
@@ -163,6 +166,7 @@ Action define_bench(CLI::App& command) {
                    [=](Text text) { options->server = parse_host(text); }),
         command.add_flag("--json", arguments->json, "Print the report as JSON"),
     };
+    std::ranges::copy(arguments->results.add_to(command), std::back_inserter(of_client));
     CLI::Option* serve =
         add_option(command, "--serve", "ADDRESS", "Serve one client, on this address alone",
                    [=](Text text) { arguments->serve = parse_host(text); });

@@ -6,6 +6,7 @@
 
 #include "lib/units.h"
 #include "lib/wait.h"
+#include "tools/results.h"
 #include "tools/stress/run.h"
 #include "tools/subcommand.h"
 
@@ -18,6 +19,7 @@ constexpr unsigned most_connections = 100000;
 
 struct Arguments {
     stress::Options options;
+    ResultOptions results;
     bool json = false;
 };
 
@@ -44,8 +46,9 @@ int run_stress(Arguments arguments) {
         options.hang_timeout = scaled_timeout;
     }
 
+    arguments.results.check();
     const stress::Report report = stress::run(options);
-    print_report(arguments.json ? to_json(report) : to_text(report));
+    arguments.results.deliver(to_record(report), arguments.json);
     return exit_code(!report.findings.empty(), report.signal);
 }
 
@@ -76,6 +79,7 @@ Action define_stress(CLI::App& command) {
     add_option(command, "--hang-timeout", "TIME", "Report a hang after TIME without progress (60s)",
                [=](const std::string& text) { options->hang_timeout = parse_duration(text); });
     command.add_flag("--json", arguments->json, "Print the report as JSON");
+    arguments->results.add_to(command);
 
     return [arguments] { return run_stress(*arguments); };
 }

@@ -7,6 +7,7 @@
 
 #include "tools/bench/options.h"
 #include "tools/bench/statistics.h"
+#include "tools/results/record.h"
 
 namespace hawser::bench {
 
@@ -38,5 +39,6 @@ struct Report {
 
 std::string to_text(const Report& report);
 std::string to_json(const Report& report);
+results::Record to_record(const Report& report);
 
 } // namespace hawser::bench

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 
+#include "tools/stress/journal.h"
+
 namespace hawser::stress {
 namespace {
 
@@ -46,9 +48,11 @@ bool Circumstances::allow(Cause cause) const {
     return true;
 }
 
-Model::Model(std::string label, State initial) : label_(std::move(label)), state_(initial) {}
+Model::Model(std::string label, State initial)
+    : journal_id_(journal::new_id()), label_(std::move(label)), state_(initial) {}
 
 void Model::record(std::string_view name, int status) {
+    journal::note(journal_id_, label_, name, status);
     if (history_.size() >= longest_history) {
         history_.pop_back();
     }

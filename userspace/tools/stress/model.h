@@ -131,6 +131,7 @@ private:
         int status;
     };
 
+    uint64_t journal_id_;
     std::string label_;
     State state_;
     std::vector<Step> history_;

@@ -7,6 +7,7 @@
 
 #include "lib/stack.h"
 #include "lib/tasks.h"
+#include "tools/results/record.h"
 #include "tools/stress/options.h"
 #include "tools/stress/scoreboard.h"
 
@@ -31,6 +32,13 @@ struct Seconds {
     double churn = 0;
     double remove = 0;
     double audit = 0;
+};
+
+// One for each cycle that got so far.
+struct Removal {
+    double start;                    // In seconds since the run began.
+    int connections;                 // Those that were up.
+    std::optional<double> seconds{}; // Nothing if the run stopped first.
 };
 
 // The sum of some workers' scores.
@@ -62,9 +70,14 @@ struct Report {
     Seconds seconds;
     std::optional<Load> least_load; // The least of each figure, over removals and APIs.
     std::array<Totals, api_count> by_api{};
+    std::vector<Removal> removals;
 
     std::vector<Finding> findings;
-    int signal = 0; // The one that interrupted the run.
+    int signal = 0;                               // The one that interrupted the run.
+    std::map<std::string, std::string> histories; // The ids', by file name.
+
+    // Takes them once there is a finding. Call before cleaning up, which would crowd them out.
+    void keep_histories();
 
     const Totals& totals(Api api) const { return by_api.at(static_cast<size_t>(api)); }
     Totals totals() const;
@@ -77,5 +90,6 @@ std::string_view name(Finding::Kind kind);
 
 std::string to_text(const Report& report);
 std::string to_json(const Report& report);
+results::Record to_record(Report report);
 
 } // namespace hawser::stress

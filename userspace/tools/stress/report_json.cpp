@@ -57,6 +57,17 @@ Json least_load(const Report& report) {
             {"handshakes", report.least_load->handshakes}};
 }
 
+Json timeline(const Report& report) {
+    Json list = Json::array();
+    for (const Removal& removal : report.removals) {
+        list.push_back({{"cycle", list.size() + 1},
+                        {"start_seconds", rounded(removal.start)},
+                        {"seconds", removal.seconds ? Json(rounded(*removal.seconds)) : Json()},
+                        {"connections", removal.connections}});
+    }
+    return list;
+}
+
 Json tallies(const Totals& totals) {
     return {{"established", totals[Tally::established]},
             {"rejected", totals[Tally::rejected]},
@@ -115,6 +126,7 @@ std::string to_json(const Report& report) {
         {"by_api", by_api(report)},
         {"object_counts_checked", report.objects_checked},
         {"findings", findings(report)},
+        {"removals", timeline(report)},
     };
     return json.dump(2) + "\n";
 }

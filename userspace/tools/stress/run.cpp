@@ -10,6 +10,7 @@
 #include "lib/objects.h"
 #include "tools/stress/crew.h"
 #include "tools/stress/environment.h"
+#include "tools/stress/journal.h"
 #include "tools/stress/progress.h"
 #include "tools/stress/random.h"
 
@@ -112,7 +113,9 @@ void Supervisor::run_cycle() {
     crew_.await("pausing", [&] { return Clock::now() >= moment; });
     lap(report_.seconds.churn);
 
+    report_.removals.push_back({seconds_since(start_), board_->established()});
     remove_target(uverbs_file);
+    report_.removals.back().seconds = seconds_since(lap_start_);
     lap(report_.seconds.remove);
 
     step(Phase::verify, "moving data on the spare device");
@@ -162,6 +165,7 @@ void Supervisor::audit(const Counts& baseline) {
 }
 
 void Supervisor::finish() {
+    report_.keep_histories();
     if (crew_.dismiss() && report_.verdict() == "pass") {
         try {
             audit(counts_at_start_);
@@ -205,6 +209,7 @@ Report run(const Options& options, const DeviceFactory& make_device) {
 
     fmt::print(stderr, "Seed {}: {} stack, {} connections, {} workers, API {}\n", options.seed,
                to_string(report.stack), options.connections, options.workers, options.api_name());
+    journal::open();
     Supervisor(report, make_device).run();
     return report;
 }

@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+// What the kernel can tell about a failure. Each text says so if it could not be read.
+#pragma once
+
+#include <string>
+
+namespace hawser::results {
+
+// All that the kernel still has of its log, with its times.
+std::string kernel_log_text();
+
+} // namespace hawser::results
