@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The InfiniBand communication manager: loading and unloading. */
+#include <hawser/guard.h>
+
 #include "cm.h"
 
 #define CREATE_TRACE_POINTS
@@ -26,6 +28,7 @@ static void cm_cleanup(void)
 	if (cm_timer_wq)
 		destroy_workqueue(cm_timer_wq);
 	cm_debugfs_exit();
+	cm_guard_exit();
 	cm_wayback_exit();
 }
 
@@ -36,6 +39,7 @@ static int __init cm_init(void)
 	if (ret)
 		return ret;
 
+	cm_guard_init();
 	cm_sysfs_init();
 	cm_debugfs_init();
 	cm_event_wq = fallible_alloc(alloc_workqueue("ib_cm", COMPAT_WQ_HANDLERS, WQ_MAX_ACTIVE));

@@ -2,6 +2,7 @@
 /* The user interface of the InfiniBand CM: loading, device numbers and settings. */
 #include <linux/idr.h>
 #include <linux/moduleparam.h>
+#include <hawser/guard.h>
 
 #include "iucm.h"
 
@@ -116,3 +117,4 @@ MODULE_DESCRIPTION("Hawser InfiniBand communication manager, user interface");
 MODULE_LICENSE("Dual BSD/GPL");
 MODULE_VERSION(HAWSER_VERSION);
 MODULE_IMPORT_NS(HAWSER_INTERNAL);
+MODULE_NEEDS_HAWSER();

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The RDMA connection manager: loading and unloading. */
 #include <linux/slab.h>
+#include <hawser/guard.h>
 
 #include "cma.h"
 
@@ -79,3 +80,4 @@ MODULE_DESCRIPTION("Hawser RDMA connection manager");
 MODULE_LICENSE("Dual BSD/GPL");
 MODULE_VERSION(HAWSER_VERSION);
 MODULE_IMPORT_NS(HAWSER_INTERNAL);
+MODULE_NEEDS_HAWSER();

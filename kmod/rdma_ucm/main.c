@@ -3,6 +3,7 @@
 #include <linux/miscdevice.h>
 #include <linux/slab.h>
 #include <linux/sysctl.h>
+#include <hawser/guard.h>
 #include <rdma/rdma_netlink.h>
 
 #include "compat/ib_core.h"
@@ -149,4 +150,5 @@ MODULE_DESCRIPTION("Hawser RDMA connection manager, user interface");
 MODULE_LICENSE("Dual BSD/GPL");
 MODULE_VERSION(HAWSER_VERSION);
 MODULE_IMPORT_NS(HAWSER_INTERNAL);
+MODULE_NEEDS_HAWSER();
 MODULE_ALIAS_RDMA_CLIENT("rdma_cm");
