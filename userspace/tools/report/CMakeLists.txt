@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+hawser_tool(report)
+hawser_unoptimised(field.cpp)

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+// Plots as inline SVG. Widths are percentages, so a plot fits any screen and its text keeps its
+// size.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace hawser::report {
+
+// One row of a chart.
+struct Bar {
+    std::string group; // Shown once for adjacent rows.
+    std::string label;
+    std::string stack; // Chooses the colour.
+    double value;
+    std::string value_text;
+    std::optional<std::pair<double, double>> range{};
+};
+
+enum class Scale {
+    share,   // Bars from zero, with no axis.
+    ratio,   // Bars from 1 on a logarithmic axis, with a whisker over the range.
+    latency, // A dot and a ring at the ends of the range, on a logarithmic axis of seconds.
+};
+
+std::string bar_chart(Scale scale, const std::vector<Bar>& bars);
+
+// Something that began at `start` and took `seconds`, or never finished.
+struct Stem {
+    double start;
+    std::optional<double> seconds;
+    std::string tip;
+};
+
+// Above this, the run is cut into as many slices, and only the slowest of each is drawn.
+inline constexpr size_t most_stems = 200;
+
+std::string timeline(const std::vector<Stem>& stems, double end, const std::string& stack);
+
+} // namespace hawser::report

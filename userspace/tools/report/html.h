@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+// The page's building blocks. Each takes plain text, unless a parameter is named html.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tools/report/field.h"
+
+namespace hawser::report {
+
+using Cells = std::vector<std::string>;
+using Pairs = std::vector<std::pair<std::string, std::string>>;
+
+// "12,345", "0.0103 ms", "4.76 s" or "8 h", and "wildcard requests" for "wildcard_requests".
+std::string count_text(double count);
+std::string time_text(std::optional<double> seconds);
+std::string key_text(std::string key);
+
+// "1 round" or "5 rounds".
+std::string plural(double count, std::string_view noun);
+
+// `tag` may have attributes.
+std::string wrap(std::string_view tag, std::string_view html);
+std::string element(std::string_view tag, std::string_view text);
+
+std::string figure(std::string_view title, std::string_view caption, std::string_view html);
+std::string folded(std::string_view title, std::string_view html);
+std::string problem(std::string_view title, std::string_view message, const Cells& lines);
+
+// Headline figures, as name and value.
+std::string tiles(const Pairs& figures);
+
+// The first row is the head.
+std::string table(const std::vector<Cells>& rows);
+
+// Every plain value at the top of a result, so also those that a later version adds.
+std::string settings(const Field& result);
+
+} // namespace hawser::report
