@@ -36,17 +36,12 @@ MODULE_PARM_DESC(grace_ms, "The age at which a request gives way to any new one 
 static u32 cm_source(const struct cm_origin *from)
 {
 	const union rdma_network_hdr *header = (const void *)&from->grh;
-	bool ipv4;
 
 	if (!rdma_protocol_roce(from->port->dev->ib, from->port->num))
 		return from->wc.slid;
 
-	if (from->wc.wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE)
-		ipv4 = from->wc.network_hdr_type == RDMA_NETWORK_IPV4;
-	else
-		ipv4 = ib_get_rdma_header_version(header) == 4;
-	return ipv4 ? be32_to_cpu(header->roce4grh.saddr) :
-		      jhash(&from->grh.sgid, sizeof(from->grh.sgid), 0);
+	return cm_origin_is_ipv4(from) ? be32_to_cpu(header->roce4grh.saddr) :
+					 jhash(&from->grh.sgid, sizeof(from->grh.sgid), 0);
 }
 
 /* Flows that share a counter are merely taken for one. */
@@ -102,6 +97,7 @@ bool cm_admit(struct cm_id *id, const struct cm_event *ev, struct cm_ousted *ous
 	if (old && !cm_gives_way(old, flow)) {
 		spin_unlock(&id->dev->lock);
 		cm_dropped(crowded ? CM_DROP_BACKLOG : CM_DROP_PENDING);
+		cm_message_failed(ev, crowded ? "backlog_full" : "port_full");
 		return false;
 	}
 	if (old) {

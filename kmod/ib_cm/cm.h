@@ -302,6 +302,7 @@ enum cm_pace {
  * @provoked: it has had an MRA, but only for an early resend
  * @provisional: @due rests on a response time that may have grown since
  * @pace: the message's place in pacing; changed under cm_peer.lock too
+ * @total: the resends in the id's whole life
  * @pace_item: in a pacing queue; under cm_peer.lock
  */
 struct cm_resend {
@@ -321,6 +322,7 @@ struct cm_resend {
 	bool provoked;
 	bool provisional;
 	enum cm_pace pace;
+	u32 total;
 	struct list_head pace_item;
 };
 
@@ -385,10 +387,12 @@ struct cm_ousted {
  * @passive: the id was made for a peer's request, which @request identifies
  * @migrated: @av is the former alternate path, and @alt_av only keeps the old one
  * @busy: the number of running callbacks and calls that use the device
+ * @born: the hawser_stamp() of its creation; constant
  * @events: &struct cm_event that wait for delivery
  * @tid: the transaction that our next answer belongs to
  * @request: see @passive
  * @lap_digest: a hash of the LAP that we last took, or 0
+ * @creator: the process that made it, or its listener; only to be shown
  * @meeting: while its peer-to-peer REQ is unanswered, its entry; otherwise NULL
  * @remote: the peer's identity
  * @terms: the connection's parameters
@@ -420,10 +424,12 @@ struct cm_id {
 	bool passive;
 	bool migrated;
 	unsigned int busy;
+	u32 born;
 	struct list_head events;
 	u64 tid;
 	struct cm_request_key request;
 	u32 lap_digest;
+	pid_t creator;
 	struct cm_meeting *meeting;
 	struct cm_remote remote;
 	struct cm_terms terms;
@@ -567,6 +573,7 @@ bool cm_meeting_receive(struct cm_event *ev);
 struct cm_id *cm_listen_find(struct cm_device *dev, const struct cm_msg *msg);
 bool cm_listen_unshare(struct cm_id *id);
 void cm_listen_stop(struct cm_id *id);
+unsigned int cm_listen_shares(struct cm_id *id);
 
 /* remote.c */
 int cm_remote_claim(struct cm_id *id, const struct cm_msg *msg, u32 qpn,
@@ -627,6 +634,7 @@ static inline void cm_send(struct cm_id *id, bool again)
 /* wayback.c */
 int cm_wayback_init(void);
 void cm_wayback_exit(void);
+bool cm_origin_is_ipv4(const struct cm_origin *from);
 int cm_av_from_origin(const struct cm_origin *from, struct cm_av *av);
 
 /* path.c */
@@ -650,6 +658,15 @@ static inline void cm_count(struct cm_port *port, enum cm_traffic group,
 {
 	atomic_long_inc(&port->traffic[group][kind]);
 }
+
+/* inspect.c */
+void cm_inspect_id(struct seq_file *s, struct cm_id *id);
+void cm_inspect_step(struct cm_id *id, enum cm_input input, enum cm_phrase phrase,
+		     const struct cm_msg *msg);
+void cm_message_failed(const struct cm_event *ev, const char *what);
+
+/* record.c */
+int cm_failures_show(struct seq_file *s, void *unused);
 
 /* debugfs.c */
 extern struct hawser_stat cm_objects[CM_OBJECTS + 1];

@@ -95,7 +95,7 @@ static void cm_show_id(struct seq_file *s, struct cm_id *id)
 	spin_unlock_irq(&id->lock);
 }
 
-static int cm_ids_show(struct seq_file *s, void *unused)
+static int cm_show_all(struct seq_file *s, void (*show)(struct seq_file *s, struct cm_id *id))
 {
 	struct cm_device *dev;
 	unsigned long index;
@@ -104,7 +104,7 @@ static int cm_ids_show(struct seq_file *s, void *unused)
 	mutex_lock(&cm_debugfs_lock);
 	list_for_each_entry(dev, &cm_debugfs_devices, debugfs_item) {
 		for (index = 0; (id = cm_id_next(dev, &index));) {
-			cm_show_id(s, id);
+			show(s, id);
 			cm_id_unref(id);
 			cond_resched();
 		}
@@ -112,7 +112,20 @@ static int cm_ids_show(struct seq_file *s, void *unused)
 	mutex_unlock(&cm_debugfs_lock);
 	return 0;
 }
+
+static int cm_ids_show(struct seq_file *s, void *unused)
+{
+	return cm_show_all(s, cm_show_id);
+}
 DEFINE_SHOW_ATTRIBUTE(cm_ids);
+
+static int cm_connections_show(struct seq_file *s, void *unused)
+{
+	return cm_show_all(s, cm_inspect_id);
+}
+DEFINE_SHOW_ATTRIBUTE(cm_connections);
+
+DEFINE_SHOW_ATTRIBUTE(cm_failures);
 
 void cm_debugfs_add(struct cm_device *dev)
 {
@@ -136,6 +149,8 @@ void cm_debugfs_init(void)
 	dir = hawser_debugfs_dir(KBUILD_MODNAME, cm_objects);
 	hawser_debugfs_counters(dir, cm_drops);
 	debugfs_create_file("ids", 0400, dir, NULL, &cm_ids_fops);
+	debugfs_create_file("connections", 0400, dir, NULL, &cm_connections_fops);
+	debugfs_create_file("failures", 0400, dir, NULL, &cm_failures_fops);
 }
 
 void cm_debugfs_exit(void)

@@ -27,6 +27,8 @@ struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
 	id->pub.context = context;
 	id->pub.remote_cm_qpn = 1;
 	id->dev = dev;
+	id->born = hawser_stamp();
+	id->creator = task_tgid_nr(current);
 	kref_init(&id->users);
 	refcount_set(&id->refs, 1);
 	spin_lock_init(&id->lock);

@@ -261,6 +261,19 @@ void cm_listen_stop(struct cm_id *id)
 	spin_unlock(&id->dev->lock);
 }
 
+/* Returns 0 if @id is not listening. */
+unsigned int cm_listen_shares(struct cm_id *id)
+{
+	unsigned int shares;
+
+	lockdep_assert_held(&id->lock);
+
+	spin_lock(&id->dev->lock);
+	shares = id->listener ? id->listener->shares : 0;
+	spin_unlock(&id->dev->lock);
+	return shares;
+}
+
 /**
  * ib_cm_listen_match() - listen for a range of services, or for certain data
  * @cm_id: an idle id

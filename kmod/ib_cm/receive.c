@@ -43,6 +43,7 @@ void cm_reject_stale(struct cm_event *ev, struct cm_id *old)
 	if (closing) {
 		cm_dropped(CM_DROP_UNEXPECTED);
 	} else {
+		cm_message_failed(ev, "stale");
 		cm_reply(ev, CM_REJ, IB_CM_REJ_STALE_CONN);
 		cm_call(old, CM_SEND_DREQ, &dreq);
 	}

@@ -72,6 +72,15 @@ static bool cm_request_repeated(struct cm_event *ev)
 	return true;
 }
 
+static void cm_request_unheard(const struct cm_event *ev)
+{
+	cm_message_failed(ev, "no_listener");
+	if (ev->msg.kind == CM_SIDR_REQ)
+		cm_reply(ev, CM_SIDR_REP, IB_SIDR_UNSUPPORTED);
+	else
+		cm_reply(ev, CM_REJ, IB_CM_REJ_INVALID_SERVICE_ID);
+}
+
 void cm_request_receive(struct cm_event *ev)
 {
 	struct cm_device *dev = ev->from.port->dev;
@@ -100,6 +109,7 @@ void cm_request_receive(struct cm_event *ev)
 	if (ev->listener && cm_admit(id, ev, &ousted)) {
 		cm_request_adopt(id, ev);
 		cm_settings_inherit(id, ev->listener);
+		id->creator = ev->listener->creator;
 		cm_step_event(id, sidr ? CM_RX_SIDR_REQ : CM_RX_REQ, ev);
 		spin_unlock_irq(&id->lock);
 		if (ousted.id)
@@ -113,10 +123,8 @@ void cm_request_receive(struct cm_event *ev)
 		cm_reject_stale(ev, stale);
 	else if (ret)
 		cm_dropped(CM_DROP_UNEXPECTED);
-	else if (!ev->listener && sidr)
-		cm_reply(ev, CM_SIDR_REP, IB_SIDR_UNSUPPORTED);
 	else if (!ev->listener)
-		cm_reply(ev, CM_REJ, IB_CM_REJ_INVALID_SERVICE_ID);
+		cm_request_unheard(ev);
 	cm_event_free(ev);
 }
 
@@ -315,6 +323,7 @@ static void cm_request_complete(struct cm_id *id, struct cm_event *ev)
 	int ret;
 
 	if (cm_av_from_origin(&ev->from, &back)) {
+		cm_message_failed(ev, "no_way_back");
 		cm_id_finish(id, CM_ABANDON);
 		return;
 	}

@@ -115,6 +115,7 @@ static void cm_resend_now(struct cm_id *id)
 	struct cm_resend *resend = &id->resend;
 
 	resend->left--;
+	resend->total++;
 	resend->resent = true;
 	resend->last_sent = ktime_get();
 	cm_send(id, true);

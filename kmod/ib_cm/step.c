@@ -139,6 +139,7 @@ int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 	if (!cell.valid)
 		return -EINVAL;
 	trace_icm_transition(id, input, cell.next);
+	cm_inspect_step(id, input, cell.say, msg);
 
 	if ((todo & CM_STOP) && input >= CM_RX_REQ && input < CM_TIMEOUT)
 		cm_resend_answered(id);

@@ -54,6 +54,14 @@ void cm_wayback_exit(void)
 	unregister_netdevice_notifier(&cm_netdev_block);
 }
 
+/* For a message that came over RoCE. */
+bool cm_origin_is_ipv4(const struct cm_origin *from)
+{
+	if (from->wc.wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE)
+		return from->wc.network_hdr_type == RDMA_NETWORK_IPV4;
+	return ib_get_rdma_header_version((const void *)&from->grh) == 4;
+}
+
 /* Returns the slot for the sender's way, or NULL if that is not worth keeping. */
 static struct cm_way *cm_way_slot(const struct cm_origin *from, struct cm_sender *sender)
 {

@@ -88,8 +88,7 @@ static int __init iucm_init(void)
 	if (ret)
 		goto no_client;
 
-	iucm_debugfs = hawser_debugfs_dir(KBUILD_MODNAME, iucm_objects);
-	hawser_debugfs_counters(iucm_debugfs, ucm_refusals);
+	iucm_debugfs = ucm_debugfs_create(KBUILD_MODNAME);
 	return 0;
 
 no_client:

@@ -173,6 +173,10 @@ struct cma_wildcard {
  * @user: made for an application, or for a request to one; constant
  * @payer: for such an id, the cgroup that pays for it, or NULL; counted and constant
  * @direct: a call may run the handler itself; set before the first call
+ * @passive: made for a peer's request; constant
+ * @born: the hawser_stamp() of its creation; constant
+ * @pid: the process that made it, or its listener; constant, and only to be shown
+ * @conn_id: ib_cm's local id for @conn, or 0; set before that, and only to be shown
  * @psn: the first packet sequence number; constant
  * @news: a bit for each &enum cma_news; atomic
  * @dev_item: in one of the lists of @dev, under its lock
@@ -210,8 +214,12 @@ struct cma_id {
 	refcount_t refs;
 	bool user;
 	bool direct;
+	bool passive;
 	struct mem_cgroup *payer;
 	u32 psn;
+	u32 born;
+	pid_t pid;
+	__be32 conn_id;
 	unsigned long news;
 	struct list_head dev_item;
 	struct hlist_node neighbour_item;
@@ -349,6 +357,12 @@ static inline void cma_set_conn(struct cma_id *id, void *conn)
 	smp_store_release(&id->conn, conn);
 }
 
+static inline void cma_set_ib_conn(struct cma_id *id, struct ib_cm_id *conn)
+{
+	id->conn_id = conn->local_id;
+	cma_set_conn(id, conn);
+}
+
 /* Whether the consumer has had its last event. */
 static inline bool cma_retired(struct cma_id *id)
 {
@@ -483,6 +497,13 @@ void cma_restrack_add(struct cma_id *id);
 /* configfs.c */
 int cma_configfs_init(void);
 void cma_configfs_exit(void);
+
+/* inspect.c */
+void cma_inspect_id(struct cma_id *id, void *arg);
+void cma_id_failed(struct cma_id *id, const char *what, int status);
+void cma_request_failed(const struct cma_request *req, const struct ib_cm_id *conn,
+			const char *what);
+void cma_device_failed(const struct cma_device *dev);
 
 /* debugfs.c */
 extern struct hawser_stat cma_objects[CMA_OBJECTS + 1];

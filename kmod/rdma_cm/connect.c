@@ -163,10 +163,14 @@ int rdma_reject(struct rdma_cm_id *cm_id, const void *private_data,
 		u8 private_data_len, u8 reason)
 {
 	struct cma_id *id = to_cma_id(cm_id);
+	int ret;
 
 	if (!cma_conn(id))
 		return -EINVAL;
-	return id->transport->reject(id, private_data, private_data_len, reason);
+	ret = id->transport->reject(id, private_data, private_data_len, reason);
+	if (!ret)
+		cma_id_failed(id, "refused", reason);
+	return ret;
 }
 EXPORT_SYMBOL(rdma_reject);
 

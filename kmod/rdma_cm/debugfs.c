@@ -55,36 +55,49 @@ static void cma_show_id(struct cma_id *id, void *arg)
 		   mutex_is_locked(&id->handler_lock) ? " in_handler" : "");
 }
 
-static void cma_show_list(struct seq_file *s, struct list_head *ids)
+static void cma_show_list(struct seq_file *s, struct list_head *ids,
+			  void (*show)(struct cma_id *id, void *arg))
 {
 	struct cma_id *id;
 
 	list_for_each_entry(id, ids, dev_item)
-		cma_show_id(id, s);
+		show(id, s);
 }
 
-static int cma_ids_show(struct seq_file *s, void *unused)
+static int cma_show_all(struct seq_file *s, void (*show)(struct cma_id *id, void *arg))
 {
 	struct cma_device *dev;
 
 	mutex_lock(&cma_topology);
-	cma_visit_wildcards(cma_show_id, s);
+	cma_visit_wildcards(show, s);
 	list_for_each_entry(dev, &cma_devices, item) {
 		spin_lock(&dev->lock);
-		cma_show_list(s, &dev->evicted);
-		cma_show_list(s, &dev->kernel_ids);
-		cma_show_list(s, &dev->user_ids);
+		cma_show_list(s, &dev->evicted, show);
+		cma_show_list(s, &dev->kernel_ids, show);
+		cma_show_list(s, &dev->user_ids, show);
 		spin_unlock(&dev->lock);
 	}
 	mutex_unlock(&cma_topology);
 	return 0;
 }
+
+static int cma_ids_show(struct seq_file *s, void *unused)
+{
+	return cma_show_all(s, cma_show_id);
+}
 DEFINE_SHOW_ATTRIBUTE(cma_ids);
+
+static int cma_connections_show(struct seq_file *s, void *unused)
+{
+	return cma_show_all(s, cma_inspect_id);
+}
+DEFINE_SHOW_ATTRIBUTE(cma_connections);
 
 void cma_debugfs_init(void)
 {
 	cma_debugfs = hawser_debugfs_dir(KBUILD_MODNAME, cma_objects);
 	debugfs_create_file("ids", 0400, cma_debugfs, NULL, &cma_ids_fops);
+	debugfs_create_file("connections", 0400, cma_debugfs, NULL, &cma_connections_fops);
 }
 
 void cma_debugfs_exit(void)

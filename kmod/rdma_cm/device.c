@@ -106,6 +106,8 @@ static void cma_evict_all(struct cma_device *dev, bool *closed, struct list_head
 
 	spin_lock(&dev->lock);
 	WRITE_ONCE(*closed, true);
+	if (!list_empty(ids))
+		cma_device_failed(dev);
 	while ((id = list_first_entry_or_null(ids, struct cma_id, dev_item))) {
 		list_move_tail(&id->dev_item, &dev->evicted);
 		cma_id_get(id);

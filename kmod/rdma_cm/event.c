@@ -12,6 +12,8 @@ int cma_call_handler(struct cma_id *id, struct rdma_cm_event *event)
 	lockdep_assert_held(&id->handler_lock);
 
 	trace_cm_event(id, event);
+	if (unlikely(event->status))
+		cma_id_failed(id, rdma_event_msg(event->event), event->status);
 	return id->pub.event_handler(&id->pub, event);
 }
 

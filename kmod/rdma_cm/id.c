@@ -24,6 +24,8 @@ static struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handl
 	rdma_restrack_new(&id->res, RDMA_RESTRACK_CM_ID);
 
 	refcount_set(&id->refs, 1);
+	id->born = hawser_stamp();
+	id->pid = task_tgid_nr(current);
 	id->psn = get_random_u32() & GENMASK(23, 0);
 	id->options = (struct cma_options) { -1, -1, -1 };
 	mutex_init(&id->handler_lock);
@@ -52,6 +54,7 @@ struct cma_id *cma_id_create_like(struct cma_id *parent, enum ib_qp_type qp_type
 		return NULL;
 
 	id->user = parent->user;
+	id->pid = parent->pid;
 	for (option = 0; option < HAWSER_OPTIONS; option++)
 		id->options.timing[option] = READ_ONCE(model->options.timing[option]);
 	rdma_restrack_parent_name(&id->res, &parent->res);

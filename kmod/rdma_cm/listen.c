@@ -256,6 +256,7 @@ int cma_offer_request(struct cma_id *listener, enum ib_qp_type qp_type,
 	mutex_lock_nested(&id->handler_lock, SINGLE_DEPTH_NESTING);
 
 	cma_lock(id);
+	id->passive = true;
 	cma_set_state(id, CMA_CONNECT);
 	ret = fill(id, listener, arg);
 	cma_restrack_add(id);
@@ -263,6 +264,9 @@ int cma_offer_request(struct cma_id *listener, enum ib_qp_type qp_type,
 
 	event->event = RDMA_CM_EVENT_CONNECT_REQUEST;
 	ret = ret ?: cma_call_handler(id, event);
+	/* ib_cm keeps its own record of this, and iw_cm none. */
+	if (ret == -ENOMEM && listener->transport == &cma_transport_iw)
+		cma_id_failed(listener, "backlog_full", 0);
 	rdma_unlock_handler(&listener->pub);
 	return cma_conn_event_done(id, ret);
 }

@@ -197,7 +197,7 @@ static int cma_ib_fill(struct cma_id *id, struct cma_id *listener, void *arg)
 	cma_ib_pass_timing(id, in->conn);
 	in->conn->cm_handler = cma_ib_event;
 	in->conn->context = id;
-	cma_set_conn(id, in->conn);
+	cma_set_ib_conn(id, in->conn);
 	return 0;
 }
 
@@ -257,11 +257,13 @@ int cma_ib_request(struct ib_cm_id *conn, const struct ib_cm_event *ev)
 
 	qp_type = ev->event == IB_CM_REQ_RECEIVED ? cma_read_req(ev, &in, &event) :
 						    cma_read_sidr_req(ev, &in, &event);
-	if (!cma_arrival_address(&in, ev->private_data))
+	ret = cma_arrival_address(&in, ev->private_data);
+	if (!ret)
 		listener = cma_port_find_listener(&in.req);
 
 	/* A listener with no type of QP takes any. */
 	if (!listener || qp_type != (listener->pub.qp_type ?: qp_type)) {
+		cma_request_failed(&in.req, conn, ret ? "bad_address" : "no_listener");
 		ret = -EINVAL;
 	} else {
 		event.param.conn.private_data = ev->private_data + cma_ib_header_size(listener);

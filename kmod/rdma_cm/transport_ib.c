@@ -178,7 +178,7 @@ static int cma_ib_listen(struct cma_id *id)
 				   rdma_get_service_id(&id->pub, &cma_src(id)->sa));
 	if (IS_ERR(conn))
 		return PTR_ERR(conn);
-	cma_set_conn(id, conn);
+	cma_set_ib_conn(id, conn);
 	return 0;
 }
 
@@ -282,7 +282,7 @@ static int cma_ib_connect(struct cma_id *id, const struct rdma_conn_param *param
 	if (ret)
 		ib_destroy_cm_id(conn);
 	else
-		cma_set_conn(id, conn);
+		cma_set_ib_conn(id, conn);
 	return ret;
 }
 

@@ -120,8 +120,7 @@ static int __init ucma_init(void)
 	if (ret)
 		goto no_device;
 
-	ucma_debugfs = hawser_debugfs_dir(KBUILD_MODNAME, ucma_objects);
-	hawser_debugfs_counters(ucma_debugfs, ucm_refusals);
+	ucma_debugfs = ucm_debugfs_create(KBUILD_MODNAME);
 	return 0;
 
 no_device:

@@ -258,6 +258,9 @@ void ucm_ctx_discard(struct ucm_ctx *ctx);
 int ucm_ctx_announce(struct ucm_call *call, struct ucm_ctx *ctx, u64 response);
 int ucm_ctx_destroy(struct ucm_call *call, u32 handle, u64 response);
 
+/* debugfs.c */
+struct dentry *ucm_debugfs_create(const char *module);
+
 /* limit.c */
 extern unsigned int ucm_max_groups;
 extern struct hawser_stat ucm_refusals[];

@@ -11,6 +11,7 @@
 #include <linux/module.h>
 #include <uapi/hawser_cm.h>
 #include <hawser/fault.h>
+#include <hawser/record.h>
 
 #define HAWSER_VERSION "hawser-0.1.0"
 
