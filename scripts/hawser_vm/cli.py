@@ -13,7 +13,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from . import guest_packages, kbuild, kernels, module_tree, supervisor
+from . import custom, guest_packages, kbuild, kernels, module_tree, supervisor
 from .host import BUILD, RunnerError, say
 from .job import Job, Link
 from .outcome import Status
@@ -56,9 +56,10 @@ def _add_guest_options(parser: argparse.ArgumentParser) -> None:
     slub = partial(add, action="store_const", dest="slub_debug", default="")
     slub("--slub-debug", const="FZPU", help="boot with slub_debug=FZPU")
     slub("--poison", const="ZP", help="only its red zones and poison, which is twice as fast")
-    add("--kmemleak", action="store_true", help="end with a scan for leaks (debug kernel only)")
-    add("--memory", type=_mebibytes, metavar="MIB", help="default: 2048, or 3072 on debug")
+    add("--kmemleak", action="store_true", help="end with a scan for leaks (needs a debug kernel)")
+    add("--memory", type=_mebibytes, metavar="MIB", help="default: 2048, or 3072 with KASAN")
     add("--no-device", action="store_true", help="do not create rxe0")
+    add("--module", type=Path, action="append", default=[], metavar="FILE", help="load this .ko")
     add("--results", type=Path, metavar="DIR", help="default: a new folder in build/runs")
     add("--env", type=_variable, action="append", default=[], metavar="NAME=VALUE")
 
@@ -74,7 +75,9 @@ def _parser() -> argparse.ArgumentParser:
 
     def action(name: str, summary: str) -> argparse.ArgumentParser:
         sub = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        sub.add_argument("--kernel", choices=kernels.NAMES, default="6.12", help="default: 6.12")
+        add = sub.add_mutually_exclusive_group().add_argument
+        add("--kernel", choices=kernels.NAMES, help="default: 6.12")
+        add("--kernel-build", type=Path, metavar="DIR", help="your own kernel's build folder")
         return sub
 
     run = action("run", "boot a guest and run a command in it")
@@ -98,8 +101,17 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _kernel(args: argparse.Namespace) -> kernels.Kernel:
+    if args.kernel_build:
+        return custom.kernel(args.kernel_build)
+    return kernels.obtain(args.kernel or "6.12")
+
+
 def _job(args: argparse.Namespace) -> Job:
-    kernel = kernels.obtain(args.kernel)
+    kernel = _kernel(args)
+    modules = custom.modules(args.module, kernel)
+    if args.kmemleak and "DEBUG_KMEMLEAK" not in kernel.config:
+        raise RunnerError(f"--kmemleak needs CONFIG_DEBUG_KMEMLEAK=y in {kernel.headers}/.config")
     if args.results:
         results = args.results.resolve()
         results.mkdir(parents=True, exist_ok=True)
@@ -114,6 +126,7 @@ def _job(args: argparse.Namespace) -> Job:
         results=results,
         console_log=results / "console.log",
         env=dict(args.env),
+        modules=modules,
         device=not args.no_device,
         nic=getattr(args, "nic", False),
         slub_debug=args.slub_debug,
@@ -124,7 +137,7 @@ def _job(args: argparse.Namespace) -> Job:
 
 def _run_pair(args: argparse.Namespace) -> int:
     job = _job(args)
-    peer_kernel = kernels.obtain(args.peer_kernel or args.kernel)
+    peer_kernel = kernels.obtain(args.peer_kernel) if args.peer_kernel else job.kernel
     one, two = socket.socketpair()
     with one, two:
         first = replace(job, link=Link(1, one.fileno(), args.capture))
@@ -132,7 +145,8 @@ def _run_pair(args: argparse.Namespace) -> int:
             job,
             link=Link(2, two.fileno()),
             kernel=peer_kernel,
-            kmemleak=args.kmemleak and peer_kernel.name == "debug",
+            kmemleak=args.kmemleak and "DEBUG_KMEMLEAK" in peer_kernel.config,
+            modules=job.modules if peer_kernel == job.kernel else [],
             stack=args.peer_stack or args.stack,
             console_log=job.results / "console-peer.log",
         )
@@ -149,7 +163,7 @@ def _dispatch(args: argparse.Namespace) -> int:
         term = os.environ.get("TERM", "vt100")
         args.env[:0] = [("TERM", term), ("COLUMNS", columns), ("LINES", lines)]
         return supervisor.run([_job(args)], None)
-    kernel = kernels.obtain(args.kernel)
+    kernel = _kernel(args)
     if args.action == "headers":
         print(kernel.headers)
     else:
@@ -167,8 +181,8 @@ def _unwind(number: int, _frame: object) -> None:
 def main() -> int:
     parser = _parser()
     args = parser.parse_args()
-    if getattr(args, "kmemleak", False) and args.kernel != "debug":
-        parser.error("--kmemleak needs --kernel debug")
+    if getattr(args, "kmemleak", False) and args.kernel != "debug" and not args.kernel_build:
+        parser.error("--kmemleak needs --kernel debug or --kernel-build")
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _unwind)
     try:

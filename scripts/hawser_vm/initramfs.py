@@ -68,9 +68,12 @@ def _script(job: Job, tree: Path, kvm: bool, work: Path) -> str:
         "job_kmemleak": job.kmemleak,
         "job_interactive": not job.command,
     }
+    folders = {CHECKOUT, BUILD.resolve(), Path.cwd(), cache_dir()}
+    if job.kernel.name == "custom":
+        folders.add(job.kernel.headers)
     shares = [
         str(folder)
-        for folder in sorted({CHECKOUT, BUILD.resolve(), Path.cwd(), cache_dir()})
+        for folder in sorted(folders)
         if any(Path(private) in folder.parents for private in PRIVATE)
     ]
     # env would take a command with "=" in its name for one more variable; nice does not.
@@ -81,5 +84,6 @@ def _script(job: Job, tree: Path, kvm: bool, work: Path) -> str:
         for name, value in settings.items()
     ]
     lines.append(f'job_with_shares() {{ "$@" {shlex.join(shares)}; }}')
+    lines.append(f'job_with_modules() {{ "$@" {shlex.join(m.stem for m in job.modules)}; }}')
     lines.append(f'job_with_command() {{ "$@" {shlex.join(command)}; }}')
     return "\n".join(lines) + "\n"

@@ -24,6 +24,7 @@ class Job:
     results: Path
     console_log: Path
     env: dict[str, str] = field(default_factory=dict)
+    modules: list[Path] = field(default_factory=list)  # the user's own, loaded at boot
     device: bool = True
     nic: bool = False  # hw0 is a PCI device, not a dummy
     slub_debug: str = ""  # its flags
@@ -38,4 +39,4 @@ class Job:
 
     def slowdown(self, kvm: bool) -> int:
         """Return the factor by which tests should stretch their deadlines."""
-        return (1 if kvm else 4) * (3 if self.kernel.name == "debug" else 1)
+        return (1 if kvm else 4) * (3 if "KASAN" in self.kernel.config else 1)

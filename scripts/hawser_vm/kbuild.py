@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .host import BUILD, CHECKOUT, cached, locked, run, say
-from .kernels import Kernel
+from .kernels import META_PACKAGES, Kernel
 
 # What Kbuild leaves beside the sources when someone runs it at the root.
 PRODUCTS = (".*", "*.o", "*.ko", "*.mod", "*.mod.c", "*.order", "*.symvers")
@@ -39,7 +39,7 @@ def built_modules(folder: Path) -> list[Path]:
 
 def build_siw(kernel: Kernel) -> list[Path]:
     """Return the software iWARP driver, which Debian's kernels leave out."""
-    if kernel.name == "debug":
+    if kernel.name not in META_PACKAGES:
         return []
 
     def fill(draft: Path) -> None:

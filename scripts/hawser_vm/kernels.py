@@ -4,6 +4,7 @@
 import re
 import shutil
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from .host import CHECKOUT, RunnerError, cache_dir, cached, run, say, unpack_packages
@@ -22,10 +23,17 @@ UNUSED_MODULES = """
 
 @dataclass(frozen=True)
 class Kernel:
-    name: str  # one of NAMES
+    name: str  # one of NAMES, or "custom"
     home: Path  # its directory in the cache, whose name tells versions apart
     release: str  # what uname -r prints
     headers: Path  # for make -C
+    stamp: str = ""  # changes whenever a module does, if that can happen within one home
+
+    @cached_property
+    def config(self) -> dict[str, str]:
+        """The options that are set, without their CONFIG_."""
+        text = (self.headers / ".config").read_text(errors="replace")
+        return dict(re.findall(r"^CONFIG_(\w+)=(.*)", text, re.MULTILINE))
 
     @property
     def image(self) -> Path:

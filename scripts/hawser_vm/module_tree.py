@@ -14,7 +14,7 @@ STACKS = ("hawser", "stock")
 CM_MODULES = ("ib_cm", "rdma_cm", "rdma_ucm")
 
 
-def assemble(kernel: Kernel, stack: str, work: Path) -> Path:
+def assemble(kernel: Kernel, stack: str, extra: list[Path], work: Path) -> Path:
     """Make a root for modprobe -d for each stack, work/STACK, and return the chosen tree.
 
     Both are there so that a test can swap stacks within one boot.
@@ -26,8 +26,8 @@ def assemble(kernel: Kernel, stack: str, work: Path) -> Path:
             raise RunnerError(f"the working tree does not build {', '.join(sorted(missing))}")
         testing = [m for m in ours if m.is_relative_to(folder / "kmod/testing")]
         trees = {
-            "hawser": _make_tree(kernel, ours, work / "hawser"),
-            "stock": _make_tree(kernel, testing, work / "stock"),
+            "hawser": _make_tree(kernel, ours + extra, work / "hawser"),
+            "stock": _make_tree(kernel, testing + extra, work / "stock"),
         }
     return trees[stack]
 
@@ -43,7 +43,7 @@ def _make_tree(kernel: Kernel, ours: list[Path], root: Path) -> Path:
     (tree / "kernel").symlink_to(kernel.modules / "kernel")
     for name in ("modules.order", "modules.builtin", "modules.builtin.modinfo"):
         shutil.copy(kernel.modules / name, tree)
-    for module in ours + kbuild.build_siw(kernel):
+    for module in kbuild.build_siw(kernel) + ours:
         run("strip", "--strip-debug", "-o", tree / "updates" / module.name, module)
 
     def index(draft: Path) -> None:
@@ -53,7 +53,7 @@ def _make_tree(kernel: Kernel, ours: list[Path], root: Path) -> Path:
         for file in tree.glob("modules.*"):
             shutil.copy(file, draft)
 
-    indexes = cached(kernel.home / "depmod" / _index_key(tree), index)
+    indexes = cached(kernel.home / "depmod" / _index_key(kernel, tree), index)
     shutil.copytree(indexes, tree, dirs_exist_ok=True)
     return tree
 
@@ -67,9 +67,9 @@ def load_order(tree: Path, names: tuple[str, ...]) -> list[Path]:
     return list(dict.fromkeys(tree / file for name in names for file in needs.get(name, [])))
 
 
-def _index_key(tree: Path) -> str:
+def _index_key(kernel: Kernel, tree: Path) -> str:
     """Digest what depmod's output depends on, so that most edits need no new depmod."""
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(kernel.stamp.encode())
     for module in sorted((tree / "updates").iterdir()):
         fields = re.findall(rb"(?:alias|depends|softdep)=[^\0]*", module.read_bytes())
         digest.update(repr((module.name, fields)).encode())

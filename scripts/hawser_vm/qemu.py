@@ -25,7 +25,7 @@ def command_line(job: Job, initramfs: Path, kvm: bool, fds: dict[str, int]) -> l
         ("-accel", "kvm" if kvm else "tcg,thread=multi"),
         ("-cpu", "host" if kvm else "qemu64,+rdrand"),
         ("-smp", "2"),
-        ("-m", str(job.memory or (3072 if job.kernel.name == "debug" else 2048))),
+        ("-m", str(job.memory or (3072 if "KASAN" in job.kernel.config else 2048))),
         ("-display", "none"),
         ("-kernel", str(job.kernel.image)),
         ("-initrd", str(initramfs)),
@@ -78,9 +78,11 @@ def _kernel_arguments(job: Job) -> list[str]:
         "dummy.numdummies=0",
         "bonding.max_bonds=0",
     ]
-    if job.kernel.name == "debug":
+    if "KASAN" in job.kernel.config:
         # ACPI's interrupt routing times out under KASAN, and the root never mounts.
-        arguments += ["acpi=noirq", f"kmemleak={'on' if job.kmemleak else 'off'}"]
+        arguments.append("acpi=noirq")
+    if "DEBUG_KMEMLEAK" in job.kernel.config:
+        arguments.append(f"kmemleak={'on' if job.kmemleak else 'off'}")
     if job.slub_debug:
         arguments.append(f"slub_debug={job.slub_debug}")
     return arguments

@@ -24,7 +24,10 @@ def run(jobs: list[Job], timeout: float | None) -> int:
         works = [
             Path(stack.enter_context(tempfile.TemporaryDirectory(dir=BUILD / "tmp"))) for _ in jobs
         ]
-        trees = [module_tree.assemble(j.kernel, j.stack, work) for j, work in zip(jobs, works)]
+        trees = [
+            module_tree.assemble(job.kernel, job.stack, job.modules, work)
+            for job, work in zip(jobs, works)
+        ]
 
         def start(kvm: bool) -> Supervisor:
             machines = []

@@ -82,6 +82,7 @@ def test_ctrl_c_leaves_nothing_behind(options):
         ["--env", "a b=c"],
         ["--kmemleak"],
         ["--memory", "2"],
+        ["--kernel-build", "/", "--kernel", "6.12"],
     ],
     ids=" ".join,
 )
