@@ -3,48 +3,23 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
-
-#include "lib/command.h"
 #include "lib/error.h"
-#include "lib/fd.h"
 #include "lib/text.h"
+#include "tools/swap/swap.h"
 
 namespace hawser::bench {
-namespace {
 
-// Each needs the next.
-constexpr std::array cm_modules = {"rdma_ucm", "rdma_cm", "ib_cm"};
-
-void modprobe_from(const std::string& root, const std::string& option) {
-    check_command({"modprobe", option, "--dirname=" + root, cm_modules.front()});
-}
-
-// rmmod would stop halfway, and leave a stack that is of no use.
-void check_unused() {
-    for (const std::string module : cm_modules) {
-        for (const std::string& user : list_directory("/sys/module/" + module + "/holders")) {
-            if (std::ranges::find(cm_modules, user) == cm_modules.end()) {
-                throw EnvironmentError(fmt::format("cannot swap stacks: {} uses {}", user, module));
-            }
-        }
-    }
-    if (trim(try_read_file("/sys/module/rdma_ucm/refcnt").value_or("0")) != "0") {
-        throw EnvironmentError("cannot swap stacks: a program has /dev/infiniband/rdma_cm open");
-    }
-}
-
-} // namespace
-
-StackSwitch::StackSwitch(std::optional<Roots> roots)
-    : roots_(std::move(roots)), original_(loaded_stack()) {
+StackSwitch::StackSwitch(const std::optional<Roots>& roots) : original_(loaded_stack()) {
     if (module_stack("rdma_ucm") == Stack::none || original_ == Stack::mixed) {
         throw EnvironmentError("rdma_ucm is not loaded; load the stack that you want to measure");
     }
-    if (roots_) {
-        modprobe_from(roots_->hawser, "--dry-run");
-        modprobe_from(roots_->stock, "--dry-run");
+    if (roots) {
+        const swapping::Places stock = swapping::installed_places(roots->stock);
+        places_ = swapping::installed_places(roots->hawser);
+        own_ =
+            swapping::find_modules(Stack::hawser, places_, module_stack("ib_ucm") == Stack::hawser);
+        stock_ = swapping::find_modules(Stack::stock, stock);
+        places_.insert(places_.end(), stock.begin(), stock.end());
     }
 }
 
@@ -60,25 +35,15 @@ void StackSwitch::load(Stack stack) const {
     if (module_stack("rdma_ucm") == stack) {
         return;
     }
-    if (!roots_) {
+    if (places_.empty()) {
         throw EnvironmentError(fmt::format("loading the {} stack needs --own-root and --stock-root",
                                            to_string(stack)));
     }
-    check_unused();
-    std::vector<std::string> rmmod = {"rmmod"};
-    for (const char* module : cm_modules) {
-        if (module_stack(module) != Stack::none) {
-            rmmod.emplace_back(module);
-        }
-    }
-    if (rmmod.size() > 1) {
-        check_command(rmmod);
-    }
-    const std::string& root = stack == Stack::stock ? roots_->stock : roots_->hawser;
-    modprobe_from(root, "--all");
-    if (loaded_stack() != stack) {
-        throw EnvironmentError(
-            fmt::format("{} does not hold the {} stack", root, to_string(stack)));
+    const swapping::Report report = swap_to(stack == Stack::stock ? stock_ : own_, places_);
+    if (!report.passed()) {
+        throw EnvironmentError("cannot swap stacks: " + (report.obstacles.empty()
+                                                             ? report.errors.front()
+                                                             : describe(report.obstacles.front())));
     }
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "tools/bench/options.h"
+#include "tools/swap/module_files.h"
 
 namespace hawser::bench {
 
@@ -12,7 +13,7 @@ namespace hawser::bench {
 class StackSwitch {
 public:
     // One whole stack must be loaded. Without roots it is the only one that load() accepts.
-    explicit StackSwitch(std::optional<Roots> roots);
+    explicit StackSwitch(const std::optional<Roots>& roots);
     StackSwitch(const StackSwitch&) = delete;
     StackSwitch& operator=(const StackSwitch&) = delete;
     ~StackSwitch();
@@ -21,7 +22,9 @@ public:
     void load(Stack stack) const;
 
 private:
-    std::optional<Roots> roots_;
+    swapping::Places places_; // None without roots.
+    swapping::ModuleSet own_;
+    swapping::ModuleSet stock_;
     Stack original_;
 };
 
