@@ -152,15 +152,19 @@ static bool cm_oust_seen(struct cm_id *id)
 	return ousted;
 }
 
+static void cm_end_unseen(struct cm_id *id)
+{
+	cm_id_finish(id, CM_ABANDON);
+	cm_events_discard(id);
+}
+
 /* End the request that cm_admit() has picked, unless it was established meanwhile. */
 void cm_oust(const struct cm_ousted *ousted)
 {
 	struct cm_id *id = ousted->id;
 
-	if (ousted->unseen) {
-		cm_id_finish(id, CM_ABANDON);
-		cm_events_discard(id);
-	}
+	if (ousted->unseen)
+		cm_end_unseen(id);
 	if (ousted->unseen || cm_oust_seen(id))
 		cm_dropped(CM_DROP_OUSTED);
 	cm_id_unref(id);
@@ -176,11 +180,8 @@ void cm_admit_withdraw(struct cm_id *id)
 	if (unseen)
 		cm_stop_waiting(id);
 	spin_unlock_irq(&id->dev->lock);
-	if (!unseen)
-		return;
-
-	cm_id_finish(id, CM_ABANDON);
-	cm_events_discard(id);
+	if (unseen)
+		cm_end_unseen(id);
 }
 
 /* Once the oldest is overdue, the newest is the likeliest to be wanted still. */

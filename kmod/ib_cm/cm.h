@@ -13,7 +13,8 @@
  * Messages are matched and applied to the state table as they arrive, in the
  * MAD layer's thread. What may sleep is left to the id's work item: finding the
  * way back to a requester, and the callbacks. That item is also what keeps an
- * id's callbacks in order and apart, while other ids carry on.
+ * id's callbacks in order and apart, while other ids carry on. While it is idle,
+ * a handler that never waits may run in the MAD layer's thread instead.
  *
  * Lifetime. cm_id.users counts the references that consumers hold, and
  * cm_id.refs keeps the memory. The holders of @refs are: all users together, a
@@ -384,11 +385,13 @@ struct cm_ousted {
  * @ended: the id was destroyed, or its handler returned non-zero
  * @muted: no callback may start
  * @held: its events wait until its listener admits it
+ * @draining: the work item or the receiving thread is seeing to @events
  * @passive: the id was made for a peer's request, which @request identifies
  * @migrated: @av is the former alternate path, and @alt_av only keeps the old one
  * @busy: the number of running callbacks and calls that use the device
  * @born: the hawser_stamp() of its creation; constant
  * @events: &struct cm_event that wait for delivery
+ * @prompt_handler: see ib_cm_set_prompt_handler(); may be NULL
  * @tid: the transaction that our next answer belongs to
  * @request: see @passive
  * @lap_digest: a hash of the LAP that we last took, or 0
@@ -421,11 +424,13 @@ struct cm_id {
 	bool ended;
 	bool muted;
 	bool held;
+	bool draining;
 	bool passive;
 	bool migrated;
 	unsigned int busy;
 	u32 born;
 	struct list_head events;
+	ib_cm_prompt_handler prompt_handler;
 	u64 tid;
 	struct cm_request_key request;
 	u32 lap_digest;
@@ -530,6 +535,7 @@ struct cm_event *cm_event_alloc(gfp_t gfp);
 void cm_event_free(struct cm_event *ev);
 void cm_event_queue(struct cm_id *id, struct cm_event *ev);
 void cm_event_kick(struct cm_id *id);
+void cm_event_prompt(struct cm_id *id, enum cm_input input, struct cm_event *ev);
 void cm_events_discard(struct cm_id *id);
 void cm_event_work(struct work_struct *work);
 enum cm_input cm_handler_verdict(int ret);

@@ -26,9 +26,11 @@ void cm_event_kick(struct cm_id *id)
 {
 	lockdep_assert_held(&id->lock);
 
-	/* The work starts by taking the lock, so the reference is in time. */
-	if (!id->held && queue_work(cm_event_wq, &id->work))
-		cm_id_ref(id);
+	if (id->held || id->draining || list_empty(&id->events))
+		return;
+	id->draining = true;
+	cm_id_ref(id);
+	queue_work(cm_event_wq, &id->work);
 }
 
 /* Only a change of state makes an event, so a peer cannot grow the queue. */
@@ -48,6 +50,8 @@ static struct cm_event *cm_event_next(struct cm_id *id)
 	ev = list_first_entry_or_null(&id->events, struct cm_event, item);
 	if (ev)
 		list_del(&ev->item);
+	else
+		id->draining = false;
 	spin_unlock_irq(&id->lock);
 	return ev;
 }
@@ -161,6 +165,63 @@ static void cm_event_deliver(struct cm_id *id, struct cm_event *ev)
 	if (ret)
 		cm_id_finish(id, cm_handler_verdict(ret));
 	cm_id_leave(id);
+}
+
+/**
+ * ib_cm_set_prompt_handler() - let an id's events skip its worker
+ * @cm_id: an id that has no events yet, or is in the callback of its request
+ * @handler: is offered an event by the thread that receives for the whole port,
+ *	unless others are ahead of it. So it must wait for nothing. If it returns
+ *	false, the event goes to the usual handler.
+ *
+ * Context: May sleep.
+ */
+void ib_cm_set_prompt_handler(struct ib_cm_id *cm_id, ib_cm_prompt_handler handler)
+{
+	struct cm_id *id = to_cm_id(cm_id);
+
+	spin_lock_irq(&id->lock);
+	id->prompt_handler = handler;
+	spin_unlock_irq(&id->lock);
+}
+EXPORT_SYMBOL_NS_GPL(ib_cm_set_prompt_handler, HAWSER_INTERNAL);
+
+/*
+ * Like cm_step_event() for a message, but tries the prompt handler before the
+ * worker. The caller has a reference. Drops the lock, and takes it again.
+ */
+void cm_event_prompt(struct cm_id *id, enum cm_input input, struct cm_event *ev)
+{
+	ib_cm_prompt_handler handler = id->prompt_handler;
+	struct ib_cm_event out = {};
+	struct sa_path_rec paths[2];
+	bool taken;
+
+	lockdep_assert_held(&id->lock);
+	if (!handler || id->draining || id->muted) {
+		cm_step_event(id, input, ev);
+		return;
+	}
+
+	/* This keeps the worker away, and @ev at the head of the queue. */
+	id->draining = true;
+	cm_step_event(id, input, ev);
+	if (!list_empty(&id->events)) {
+		cm_describe(id, ev, &out, paths);
+		id->busy++;
+		spin_unlock_irq(&id->lock);
+
+		taken = handler(&id->pub, &out);
+
+		cm_id_leave(id);
+		spin_lock_irq(&id->lock);
+		if (taken) {
+			list_del(&ev->item);
+			cm_event_free(ev);
+		}
+	}
+	id->draining = false;
+	cm_event_kick(id);
 }
 
 void cm_event_work(struct work_struct *work)

@@ -18,8 +18,8 @@
  * @shares: how many destroys it takes to stop listening
  * @service: the service id, less the bits outside @mask
  * @mask: the bits of a service id that count
- * @filtered: whether any bit of @compare's mask is set
- * @compare: the filter on private data
+ * @filtered: whether any bit of the private data counts
+ * @compare: the filter on private data; there is one only if @filtered
  */
 struct cm_listener {
 	union {
@@ -31,7 +31,7 @@ struct cm_listener {
 	u64 service;
 	u64 mask;
 	bool filtered;
-	struct ib_cm_compare_data compare;
+	struct ib_cm_compare_data compare[];
 };
 
 #define to_listener(rb) rb_entry(rb, struct cm_listener, node)
@@ -71,7 +71,7 @@ static bool cm_overlaps(const struct cm_listener *l, const struct cm_pattern *p)
 		return false;
 
 	for (i = 0; l->filtered && i < IB_CM_COMPARE_SIZE; i++)
-		if ((l->compare.data[i] ^ p->data[i]) & l->compare.mask[i] &
+		if ((l->compare->data[i] ^ p->data[i]) & l->compare->mask[i] &
 		    (p->data_mask ? p->data_mask[i] : U8_MAX))
 			return false;
 	return true;
@@ -123,6 +123,7 @@ static struct cm_listener *
 cm_listener_alloc(__be64 service_id, __be64 service_mask,
 		  const struct ib_cm_compare_data *compare)
 {
+	bool filtered = compare && memchr_inv(compare->mask, 0, sizeof(compare->mask));
 	struct cm_listener *l;
 
 	if (service_id == IB_CM_ASSIGN_SERVICE_ID) {
@@ -132,17 +133,16 @@ cm_listener_alloc(__be64 service_id, __be64 service_mask,
 		return ERR_PTR(-EINVAL);
 	}
 
-	l = fallible_alloc(kzalloc(sizeof(*l), hawser_gfp()));
+	l = fallible_alloc(kzalloc(struct_size(l, compare, filtered ? 1 : 0), hawser_gfp()));
 	if (!l)
 		return ERR_PTR(-ENOMEM);
 
 	l->shares = 1;
 	l->mask = be64_to_cpu(service_mask) ?: CM_EXACT;
 	l->service = be64_to_cpu(service_id) & l->mask;
-	if (compare) {
-		l->compare = *compare;
-		l->filtered = memchr_inv(compare->mask, 0, sizeof(compare->mask));
-	}
+	l->filtered = filtered;
+	if (filtered)
+		l->compare[0] = *compare;
 	return l;
 }
 
@@ -201,6 +201,7 @@ static int cm_listen(struct cm_id *id, __be64 service_id, __be64 service_mask,
 		     const struct ib_cm_compare_data *compare,
 		     struct cm_id **shared)
 {
+	static const struct ib_cm_compare_data any;
 	struct cm_listener *l, *old;
 	struct cm_pattern wanted;
 	int ret = -EINVAL;
@@ -208,8 +209,8 @@ static int cm_listen(struct cm_id *id, __be64 service_id, __be64 service_mask,
 	l = cm_listener_alloc(service_id, service_mask, compare);
 	if (IS_ERR(l))
 		return PTR_ERR(l);
-	wanted = (struct cm_pattern) { l->service, l->mask, l->compare.data,
-				       l->compare.mask };
+	compare = l->filtered ? l->compare : &any;
+	wanted = (struct cm_pattern) { l->service, l->mask, compare->data, compare->mask };
 
 	spin_lock_irq(&id->lock);
 	if (cm_allows(id, CM_START_LISTEN)) {

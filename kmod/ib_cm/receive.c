@@ -37,7 +37,7 @@ void cm_reject_stale(struct cm_event *ev, struct cm_id *old)
 
 	/* Unless it has just told us, and the consumer is yet to act on that. */
 	spin_lock_irq(&old->lock);
-	closing = old->state == CM_DREQ_RCVD && work_busy(&old->work);
+	closing = old->state == CM_DREQ_RCVD && old->draining;
 	spin_unlock_irq(&old->lock);
 
 	if (closing) {
@@ -174,7 +174,7 @@ static bool cm_offer(struct cm_id *id, struct cm_event *ev)
 	}
 	input = cm_classify(id, &ev->msg, &stale);
 	if (input >= 0)
-		cm_step_event(id, input, ev);
+		cm_event_prompt(id, input, ev);
 	spin_unlock_irq(&id->lock);
 
 	if (stale)

@@ -168,6 +168,10 @@ static void cm_request_primary(struct cm_id *id, const struct cm_event *ev,
 	if (id->av.ah.type == RDMA_AH_ATTR_TYPE_ROCE) {
 		path->rec_type = sa_conv_gid_to_pathrec_type(back->sgid_attr->gid_type);
 		sa_path_set_dmac(path, id->av.ah.roce.dmac);
+		/* If it asks for the way that it came by, that has been looked up. */
+		path->roce.route_resolved =
+			!memcmp(&path->dgid, &back->dgid, sizeof(path->dgid)) &&
+			!memcmp(&path->sgid, &back->sgid_attr->gid, sizeof(path->sgid));
 	} else if (!sa_path_is_opa(path)) {
 		/* With a router in between, that is the router's LID. */
 		sa_path_set_dlid(path, ev->from.wc.slid);

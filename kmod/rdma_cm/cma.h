@@ -163,33 +163,34 @@ struct cma_wildcard {
  * struct cma_id - the private side of an rdma_cm_id
  * @pub: what consumers see. It is under @lock; its addresses change under the
  *	lock of their port's bucket too. Its net_work delivers @news.
- * @gap0: see restrack_layout.h
+ * @claim: its port
+ * @wildcard: its relatives, if it listens on all devices or is a proxy
+ * @payer: for a user's id, the cgroup that pays for it, or NULL; counted and constant
+ * @gap0: ib_core reads @state, @qp_num and @res at fixed places, as restrack_layout.h
+ *	explains. Our members fill most of the room in between, and these the rest.
  * @state: under @lock; a move to CONNECT or beyond needs @handler_lock too
- * @gap1: see restrack_layout.h
- * @qp_num: the local QP; under @lock
- * @gap2: see restrack_layout.h
- * @res: for ib_core's resource tracking
- * @refs: keeps the memory
- * @user: made for an application, or for a request to one; constant
- * @payer: for such an id, the cgroup that pays for it, or NULL; counted and constant
- * @direct: a call may run the handler itself; set before the first call
- * @passive: made for a peer's request; constant
- * @born: the hawser_stamp() of its creation; constant
- * @pid: the process that made it, or its listener; constant, and only to be shown
- * @conn_id: ib_cm's local id for @conn, or 0; set before that, and only to be shown
  * @psn: the first packet sequence number; constant
+ * @born: the hawser_stamp() of its creation; constant
  * @news: a bit for each &enum cma_news; atomic
  * @dev_item: in one of the lists of @dev, under its lock
  * @neighbour_item: in the table of netevent.c, under its bucket's lock
- * @claim: its port
- * @wildcard: its relatives, if it listens on all devices or is a proxy
  * @handler_lock: see the top of this file
- * @lock: guards the members below
+ * @lock: guards @options, and the members from @dev on
+ * @options: the consumer's settings
+ * @gap1: see @gap0
+ * @qp_num: the local QP; under @lock
+ * @gap2: see @gap0
+ * @res: for ib_core's resource tracking
+ * @refs: keeps the memory
+ * @pid: the process that made it, or its listener; constant, and only to be shown
+ * @conn_id: ib_cm's local id for @conn, or 0; set before that, and only to be shown
+ * @user: made for an application, or for a request to one; constant
+ * @direct: see rdma_cm_report_directly(); set before the first call
+ * @passive: made for a peer's request; constant
  * @dev: the device that it is attached to, or NULL
  * @transport: how to connect on that device's port
  * @conn: the transport's id. Once set it lasts as long as this one, so
  *	cma_conn() needs no lock.
- * @options: the consumer's settings
  * @gid_type: the port's default when the id was attached
  * @backlog: for iWARP, where the adapter does the queueing
  * @qkey: for datagrams, or 0 while there is none
@@ -204,34 +205,38 @@ struct cma_wildcard {
  */
 struct cma_id {
 	struct rdma_cm_id pub;
-	u8 gap0[RESTRACK_GAP(id, state)];
+	struct_group_tagged(cma_id_part0, part0,
+		struct cma_claim claim;
+		struct cma_wildcard wildcard;
+		struct mem_cgroup *payer;
+	);
+	u8 gap0[RESTRACK_GAP(id, state) - sizeof(struct cma_id_part0)];
 	enum cma_state state;
-	u8 gap1[RESTRACK_GAP(state, qp_num)];
+	struct_group_tagged(cma_id_part1, part1,
+		u32 psn;
+		u32 born;
+		unsigned long news;
+		struct list_head dev_item;
+		struct hlist_node neighbour_item;
+		struct mutex handler_lock; /* see above */
+		struct mutex lock; /* see above */
+		struct cma_options options;
+	);
+	u8 gap1[RESTRACK_GAP(state, qp_num) - sizeof(struct cma_id_part1)];
 	u32 qp_num;
 	u8 gap2[RESTRACK_GAP(qp_num, res)];
 	struct rdma_restrack_entry res;
 
 	refcount_t refs;
+	pid_t pid;
+	__be32 conn_id;
 	bool user;
 	bool direct;
 	bool passive;
-	struct mem_cgroup *payer;
-	u32 psn;
-	u32 born;
-	pid_t pid;
-	__be32 conn_id;
-	unsigned long news;
-	struct list_head dev_item;
-	struct hlist_node neighbour_item;
-	struct cma_claim claim;
-	struct cma_wildcard wildcard;
-	struct mutex handler_lock; /* see above */
 
-	struct mutex lock; /* see above */
 	struct cma_device *dev;
 	const struct cma_transport *transport;
 	void *conn;
-	struct cma_options options;
 	enum ib_gid_type gid_type;
 	int backlog;
 	u32 qkey;
@@ -472,7 +477,7 @@ extern const struct cma_transport cma_transport_ib;
 extern const struct cma_transport cma_transport_roce;
 extern const struct cma_transport cma_transport_iw;
 int cma_ib_event(struct ib_cm_id *conn, const struct ib_cm_event *ev);
-void cma_ib_pass_timing(struct cma_id *id, struct ib_cm_id *conn);
+void cma_ib_configure(struct cma_id *id, struct ib_cm_id *conn);
 void cma_ib_ask_patience(struct ib_cm_id *conn);
 u8 cma_ib_header_size(struct cma_id *id);
 int cma_ib_request(struct ib_cm_id *conn, const struct ib_cm_event *ev);

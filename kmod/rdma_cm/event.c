@@ -127,9 +127,10 @@ void cma_unlock_report(struct cma_id *id)
 }
 
 /**
- * rdma_cm_report_directly() - let an id's calls run its handler, rather than wake a worker
- * @cm_id: a new id
+ * rdma_cm_report_directly() - run an id's handler where the event arises, not in a worker
+ * @cm_id: a new id that will have no QP; a listener passes this on
  *
+ * Except for a request, the handler must return 0 and wait for nothing.
  * rdma_resolve_addr() and rdma_resolve_route() must then not be called from the
  * handler, under rdma_lock_handler(), or under a lock that the handler takes.
  */

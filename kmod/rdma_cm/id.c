@@ -55,6 +55,7 @@ struct cma_id *cma_id_create_like(struct cma_id *parent, enum ib_qp_type qp_type
 
 	id->user = parent->user;
 	id->pid = parent->pid;
+	id->direct = parent->direct;
 	for (option = 0; option < HAWSER_OPTIONS; option++)
 		id->options.timing[option] = READ_ONCE(model->options.timing[option]);
 	rdma_restrack_parent_name(&id->res, &parent->res);

@@ -8,7 +8,7 @@
 #define CREATE_TRACE_POINTS
 #include "trace.h"
 
-/* An id is a little over 1 KiB, which kmalloc() would round up to 2. */
+/* kmalloc() would round an id up, to twice its size if locks are being debugged. */
 struct kmem_cache *cma_id_cache;
 struct workqueue_struct *cma_wq;
 struct ib_sa_client cma_sa_client;

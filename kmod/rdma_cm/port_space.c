@@ -4,13 +4,12 @@
  * space of every network namespace, with a lock per bucket; an id is its own
  * entry, so binding allocates nothing.
  */
-#include <linux/hash.h>
 #include <linux/slab.h>
 #include <net/netns/hash.h>
 
 #include "cma.h"
 
-#define CMA_BUCKET_BITS 12
+#define CMA_BUCKETS 16384
 
 struct cma_bucket {
 	spinlock_t lock; /* both lists, and the addresses of the ids on them */
@@ -24,11 +23,10 @@ int cma_ports_init(void)
 {
 	int i;
 
-	cma_buckets = fallible_alloc(kvcalloc(BIT(CMA_BUCKET_BITS), sizeof(*cma_buckets),
-					      GFP_KERNEL));
+	cma_buckets = fallible_alloc(kvcalloc(CMA_BUCKETS, sizeof(*cma_buckets), GFP_KERNEL));
 	if (!cma_buckets)
 		return -ENOMEM;
-	for (i = 0; i < BIT(CMA_BUCKET_BITS); i++)
+	for (i = 0; i < CMA_BUCKETS; i++)
 		spin_lock_init(&cma_buckets[i].lock);
 	return 0;
 }
@@ -41,7 +39,7 @@ void cma_ports_exit(void)
 /* A key is the low half of a service id: the port space, then the port. */
 static struct cma_bucket *cma_bucket(const struct net *net, u32 key)
 {
-	return &cma_buckets[hash_32(key ^ net_hash_mix(net), CMA_BUCKET_BITS)];
+	return &cma_buckets[(key + net_hash_mix(net)) % CMA_BUCKETS];
 }
 
 static struct cma_bucket *cma_bucket_of(struct cma_id *id)

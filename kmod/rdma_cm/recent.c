@@ -17,14 +17,14 @@
  * struct cma_recent - the last result for the questions that hash to this slot
  * @lock: guards the rest
  * @question: what was asked; all zero if nothing
- * @expires: in jiffies
+ * @found: when it was answered, in jiffies
  * @src: the source address that was chosen
  * @link: what else was found; its pointers are not to be followed
  */
 static struct cma_recent {
 	spinlock_t lock; /* see above */
 	struct cma_question question;
-	unsigned long expires;
+	unsigned long found;
 	struct in_addr src;
 	struct rdma_dev_addr link;
 } cma_recent[CMA_RECENT_SLOTS];
@@ -74,7 +74,7 @@ bool cma_recent_find(const struct cma_question *question, union cma_addr *src,
 
 	spin_lock(&recent->lock);
 	found = !memcmp(&recent->question, question, sizeof(*question)) &&
-		time_in_range_open(jiffies, recent->expires - HAWSER_RECENT, recent->expires);
+		time_in_range_open(jiffies, recent->found, recent->found + HAWSER_RECENT);
 	if (found) {
 		struct rdma_dev_addr own = *link;
 
@@ -97,7 +97,7 @@ void cma_recent_add(const struct cma_question *question, const union cma_addr *s
 
 	spin_lock(&recent->lock);
 	memcpy(&recent->question, question, sizeof(*question));
-	recent->expires = jiffies + HAWSER_RECENT;
+	recent->found = jiffies;
 	recent->src = src->in.sin_addr;
 	recent->link = *link;
 	spin_unlock(&recent->lock);

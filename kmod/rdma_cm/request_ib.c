@@ -194,7 +194,7 @@ static int cma_ib_fill(struct cma_id *id, struct cma_id *listener, void *arg)
 	if (ret)
 		return ret;
 
-	cma_ib_pass_timing(id, in->conn);
+	cma_ib_configure(id, in->conn);
 	in->conn->cm_handler = cma_ib_event;
 	in->conn->context = id;
 	cma_set_ib_conn(id, in->conn);

@@ -23,7 +23,7 @@ void cma_ib_ask_patience(struct ib_cm_id *conn)
 	ib_send_cm_mra(conn, IB_CM_MRA_FLAG_DELAY | CMA_MRA_TIME, NULL, 0);
 }
 
-void cma_ib_pass_timing(struct cma_id *id, struct ib_cm_id *conn)
+static void cma_ib_pass_timing(struct cma_id *id, struct ib_cm_id *conn)
 {
 	int option;
 
@@ -170,6 +170,35 @@ int cma_ib_event(struct ib_cm_id *conn, const struct ib_cm_event *ev)
 	return cma_conn_event_done(id, verdict);
 }
 
+/* The same for a direct id, unless a call on that is under way. */
+static bool cma_ib_prompt_event(struct ib_cm_id *conn, const struct ib_cm_event *ev)
+{
+	struct cma_id *id = conn->context;
+	struct rdma_cm_event event = {};
+	bool taken, wanted;
+
+	/* Destroy waits for us before it lets go of the id, so the locks need no reference. */
+	if (!mutex_trylock(&id->handler_lock))
+		return false;
+	taken = mutex_trylock(&id->lock);
+	if (taken) {
+		wanted = cma_ib_translate(id, ev, &event);
+		mutex_unlock(&id->lock);
+		WARN_ON_ONCE(wanted && cma_call_handler(id, &event));
+	}
+	mutex_unlock(&id->handler_lock);
+	return taken;
+}
+
+/* Give ib_cm's new id the settings of @id. */
+void cma_ib_configure(struct cma_id *id, struct ib_cm_id *conn)
+{
+	cma_ib_pass_timing(id, conn);
+	/* The event for a SIDR_REP can take a lookup. */
+	if (id->direct && id->pub.qp_type != IB_QPT_UD)
+		ib_cm_set_prompt_handler(conn, cma_ib_prompt_event);
+}
+
 static int cma_ib_listen(struct cma_id *id)
 {
 	struct ib_cm_id *conn;
@@ -272,7 +301,7 @@ static int cma_ib_connect(struct cma_id *id, const struct rdma_conn_param *param
 	if (IS_ERR(conn))
 		return PTR_ERR(conn);
 
-	cma_ib_pass_timing(id, conn);
+	cma_ib_configure(id, conn);
 	if (id->pub.qp_type == IB_QPT_UD)
 		ret = cma_ib_send_sidr_req(id, conn, data, len);
 	else

@@ -32,10 +32,7 @@ static void ucma_close_work(struct work_struct *work)
 
 void ucma_ctx_init(struct ucm_ctx *ucm)
 {
-	struct ucma_ctx *ctx = to_ucma_ctx(ucm);
-
-	INIT_LIST_HEAD(&ctx->groups);
-	INIT_WORK(&ctx->close, ucma_close_work);
+	INIT_LIST_HEAD(&to_ucma_ctx(ucm)->groups);
 }
 
 /*
@@ -48,8 +45,10 @@ static void ucma_orphans_close(void)
 	struct llist_node *orphans = llist_reverse_order(llist_del_all(&ucma_orphans));
 	struct ucma_ctx *ctx, *next;
 
-	llist_for_each_entry_safe(ctx, next, orphans, orphan)
+	llist_for_each_entry_safe(ctx, next, orphans, orphan) {
+		INIT_WORK(&ctx->close, ucma_close_work);
 		queue_work(ucma_wq, &ctx->close);
+	}
 }
 
 /* The id's device is going. Only DESTROY_ID works on it from now on. */
@@ -121,7 +120,7 @@ int ucma_destroy_id(struct ucm_call *call)
 static int ucma_migrate_from(struct ucm_call *call, struct ucm_file *from)
 {
 	const struct rdma_ucm_migrate_id *cmd = call->in;
-	bool can_reply = ucm_can_reply(cmd->response, sizeof(u32));
+	bool can_reply = ucm_can_reply_number(cmd->response);
 	struct ucm_ctx *ctx = ucm_ctx_find_live(&ucm_handles, from, cmd->id);
 	int ret;
 

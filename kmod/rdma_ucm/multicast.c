@@ -134,7 +134,7 @@ int ucma_join_ip(struct ucm_call *call)
 int ucma_leave(struct ucm_call *call)
 {
 	struct rdma_ucm_destroy_id *cmd = call->in;
-	bool can_reply = ucm_can_reply(cmd->response, sizeof(u32));
+	bool can_reply = ucm_can_reply_number(cmd->response);
 	struct ucm_ctx *ctx = ucm_ctx_find_live(&ucma_group_handles, call->file, cmd->id);
 	int ret = -EFAULT;
 

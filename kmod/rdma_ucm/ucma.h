@@ -18,15 +18,17 @@
  * @groups: &struct ucma_group that it has joined; under ucm_ctx.mutex
  * @uid: the application's tag, under the handler lock. While 0, events are dropped.
  * @orphan: in the list of ids whose device has gone, and that await @close
- * @close: releases the device
+ * @close: then releases the device
  */
 struct ucma_ctx {
 	struct ucm_ctx ucm;
 	struct rdma_cm_id *cm_id;
 	struct list_head groups;
 	u64 uid;
-	struct llist_node orphan;
-	struct work_struct close;
+	union {
+		struct llist_node orphan;
+		struct work_struct close;
+	};
 };
 
 /**

@@ -147,7 +147,7 @@ int ucm_ctx_announce(struct ucm_call *call, struct ucm_ctx *ctx, u64 response)
 /* DESTROY_ID. Libraries wait until as many events as it counts are acknowledged. */
 int ucm_ctx_destroy(struct ucm_call *call, u32 handle, u64 response)
 {
-	bool can_reply = ucm_can_reply(response, sizeof(u32));
+	bool can_reply = ucm_can_reply_number(response);
 	struct ucm_ctx *ctx = ucm_ctx_find(&ucm_handles, call->file, handle);
 
 	if (IS_ERR(ctx))

@@ -5,7 +5,6 @@
  * The checks come in Linux's order, since that decides which errno a caller sees.
  */
 #include <linux/nospec.h>
-#include <linux/pagemap.h>
 #include <linux/slab.h>
 #include <rdma/ib.h>
 
@@ -25,10 +24,12 @@ int ucm_copy_out(u64 to, const void *from, size_t len)
 }
 
 /* For a command that cannot be undone, to find a bad address beforehand. */
-bool ucm_can_reply(u64 to, size_t len)
+bool ucm_can_reply_number(u64 to)
 {
-	return access_ok(u64_to_user_ptr(to), len) &&
-	       !fault_in_safe_writeable(u64_to_user_ptr(to), len);
+	u32 __user *number = u64_to_user_ptr(to);
+	u32 old;
+
+	return !get_user(old, number) && !put_user(old, number);
 }
 
 static int ucm_run_on_id(const struct ucm_command *command, struct ucm_call *call)

@@ -8,18 +8,16 @@
 
 #include "ucm.h"
 
+static struct ucm_event *ucm_event_alloc(gfp_t gfp)
+{
+	return kzalloc(sizeof(struct ucm_event) + ucm_abi.report_size, gfp);
+}
+
 static struct ucm_event *ucm_event_init(struct ucm_event *ev, struct ucm_ctx *ctx)
 {
 	ev->ctx = ctx;
 	ucm_object_add(UCM_OBJ_EVENT, 1);
 	return ev;
-}
-
-static struct ucm_event *ucm_event_alloc(struct ucm_ctx *ctx, gfp_t gfp)
-{
-	struct ucm_event *ev = kzalloc(sizeof(*ev) + ucm_abi.report_size, gfp);
-
-	return ev ? ucm_event_init(ev, ctx) : NULL;
 }
 
 static void ucm_event_free(struct ucm_event *ev)
@@ -41,7 +39,7 @@ int ucm_event_reserve(struct ucm_ctx *ctx)
 	if (ret || READ_ONCE(ctx->spare))
 		return ret;
 
-	ev = fallible_alloc(kzalloc(sizeof(*ev) + ucm_abi.report_size, hawser_gfp()));
+	ev = fallible_alloc(ucm_event_alloc(hawser_gfp()));
 	if (!ev)
 		return -ENOMEM;
 	/* Pairs with xchg() in ucm_event_create(). */
@@ -51,20 +49,20 @@ int ucm_event_reserve(struct ucm_ctx *ctx)
 
 /*
  * Cannot fail: the event comes only once, and the application would wait for ever.
- * If its cgroup is at the limit, nobody is charged.
+ * Nor may a port's receiving thread wait for a cgroup to make room. So if that is at
+ * its limit, nobody is charged.
  */
 struct ucm_event *ucm_event_create(struct ucm_ctx *ctx)
 {
 	struct ucm_event *ev = xchg(&ctx->spare, NULL);
 	struct mem_cgroup *outer;
 
-	if (ev)
-		return ucm_event_init(ev, ctx);
-
-	outer = set_active_memcg(ctx->payer);
-	ev = ucm_event_alloc(ctx, hawser_gfp());
-	set_active_memcg(outer);
-	return ev ?: ucm_event_alloc(ctx, GFP_KERNEL | __GFP_NOFAIL);
+	if (!ev) {
+		outer = set_active_memcg(ctx->payer);
+		ev = ucm_event_alloc((hawser_gfp() & ~__GFP_DIRECT_RECLAIM) | __GFP_NOWARN);
+		set_active_memcg(outer);
+	}
+	return ucm_event_init(ev ?: ucm_event_alloc(GFP_KERNEL | __GFP_NOFAIL), ctx);
 }
 
 /* Undo ucm_request_create(), if the child has no id yet. */
@@ -87,9 +85,9 @@ struct ucm_event *ucm_request_create(struct ucm_ctx *listener)
 	struct ucm_event *ev = NULL;
 
 	if (unread < READ_ONCE(listener->backlog) && !ucm_request_room(listener))
-		ev = fallible_alloc(ucm_event_alloc(listener, hawser_gfp()));
+		ev = fallible_alloc(ucm_event_alloc(hawser_gfp()));
 	if (ev)
-		ev->child = ucm_ctx_create();
+		ucm_event_init(ev, listener)->child = ucm_ctx_create();
 	set_active_memcg(outer);
 
 	if (!ev) {

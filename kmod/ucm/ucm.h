@@ -78,7 +78,6 @@ struct ucm_file {
 /**
  * struct ucm_ctx - an application's id; the first member of a module's own struct
  * @kref: held by the table of handles, by commands, and by a removal
- * @rcu: for lookups in that table
  * @handle: the application's name for it; constant
  * @payer: the cgroup of whoever made it or its listener, or NULL; counted and constant
  * @removed: its device has gone, so only DESTROY_ID works; never cleared
@@ -90,6 +89,7 @@ struct ucm_file {
  * @file: NULL if unpublished. It changes under @lock, and once the context has
  *	been published, under @mutex too.
  * @file_item: in ucm_file.contexts, under the lock of @file
+ * @rcu: once it has ended, for lookups in the table of handles
  * @events: its share of ucm_file.events, under the lock of @file. While there is
  *	no file they are held back here, under @lock.
  * @load: itself, @events and its groups; locked like @events
@@ -97,7 +97,6 @@ struct ucm_file {
  */
 struct ucm_ctx {
 	struct kref kref;
-	struct rcu_head rcu;
 	u32 handle;
 	struct mem_cgroup *payer;
 	bool removed;
@@ -109,7 +108,10 @@ struct ucm_ctx {
 
 	spinlock_t lock; /* see above */
 	struct ucm_file *file;
-	struct list_head file_item;
+	union {
+		struct list_head file_item;
+		struct rcu_head rcu;
+	};
 	struct list_head events;
 	struct ucm_load load;
 	u32 reported;
@@ -239,7 +241,7 @@ static inline int ucm_reply_number(struct ucm_call *call, u64 to, u32 number)
 /* dispatch.c */
 ssize_t ucm_write(struct file *filp, const char __user *buf, size_t len, loff_t *pos);
 int ucm_copy_out(u64 to, const void *from, size_t len);
-bool ucm_can_reply(u64 to, size_t len);
+bool ucm_can_reply_number(u64 to);
 
 /* file.c */
 int ucm_file_open(struct ucm_file *file, struct inode *inode, struct file *filp);
