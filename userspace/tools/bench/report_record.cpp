@@ -32,6 +32,9 @@ results::Record to_record(const Report& report) {
         record.cases.push_back(
             {"kernel log", 0, printable(report.kernel_log.front()), record.text});
     }
+    if (report.has_finding()) {
+        record.evidence["kernel-ids.txt"] = results::kernel_ids_text();
+    }
     return record;
 }
 

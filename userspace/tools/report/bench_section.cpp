@@ -108,7 +108,8 @@ std::string figures_table(const std::vector<Measured>& all) {
                         speedup_text(figures["speedup"]).value_or("-"),
                         time(figures["cpu_seconds"]), time(figures["deferred_seconds"]),
                         count(figures["failed"]), count(figures["resent"]),
-                        count(figures["messages"]), count(figures["kernel_bytes_each"])});
+                        count(figures["messages"]),
+                        phase.ends_with(" connect") ? count(figures["kernel_bytes_each"]) : "-"});
     }
     return figure("Whole phases", "Times are over the rounds, and counts are their sums.",
                   table(rows));

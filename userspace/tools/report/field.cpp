@@ -93,7 +93,7 @@ std::optional<std::string> Field::scalar() const {
         return value_->get<bool>() ? "yes" : "no";
     }
     if (value_->is_number_float()) {
-        return fmt::format("{:g}", value_->get<double>());
+        return fmt::format("{:.10g}", value_->get<double>());
     }
     return value_->is_string() ? text() : value_->dump();
 }

@@ -61,7 +61,9 @@ std::string removal_comparison(const std::vector<Section>& sections) {
 
 } // namespace
 
-std::string page(const std::vector<Section>& sections) {
+std::string page(std::vector<Section> sections) {
+    std::ranges::stable_partition(sections,
+                                  [](const Section& run) { return run.verdict == "fail"; });
     std::string index;
     std::string runs;
     for (size_t number = 1; const Section& section : sections) {

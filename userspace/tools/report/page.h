@@ -28,6 +28,7 @@ Section bench_section(const Field& result);
 // and std::system_error if it cannot be read.
 std::vector<Section> read_sections(const std::string& path);
 
-std::string page(const std::vector<Section>& sections);
+// Failed runs come first.
+std::string page(std::vector<Section> sections);
 
 } // namespace hawser::report

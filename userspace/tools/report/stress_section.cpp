@@ -44,18 +44,19 @@ std::vector<Stem> stems_of(const Field& removals) {
 std::string removals_figure(const Field& result, const std::vector<Stem>& stems) {
     std::string caption;
     if (const Field least = result["least_at_removal"]) {
-        caption = fmt::format("Each began with at least {}, {} and {} in flight. ",
+        caption = fmt::format(" Each began with at least {}, {} and {} in flight.",
                               plural(least["connections"].number(), "connection"),
                               plural(least["messages"].number(), "message"),
                               plural(least["handshakes"].number(), "handshake"));
     }
     if (stems.empty()) {
-        return figure("Removals",
-                      caption + (result["removals"] ? "The run made none."
-                                                    : "This result has no time for each."),
-                      "");
+        return figure(
+            "Removals",
+            (result["removals"] ? "The run made none." : "This result has no time for each.") +
+                caption,
+            "");
     }
-    caption += "Across is when a removal began, and up is how long it took.";
+    caption.insert(0, "When each removal began, and how long it took.");
     if (stems.size() > most_stems) {
         caption += fmt::format(" Each mark is the slowest in 1/{} of the run.", most_stems);
     }

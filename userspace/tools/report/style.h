@@ -34,7 +34,6 @@ header, nav a { display: flex; flex-direction: row-reverse; justify-content: spa
 nav a { padding: .7rem 1.5rem; color: inherit; text-decoration: none }
 nav a + a { border-top: 1px solid var(--rule) }
 nav a:hover b { text-decoration: underline }
-nav code { display: none }
 .badge { flex: none; padding: .15rem .7rem; border-radius: 1rem; color: var(--card);
   font-size: .75rem; font-weight: 700; text-transform: uppercase }
 .pass { background: var(--pass) }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <system_error>
 
+#include "lib/history.h"
 #include "lib/text.h"
 
 namespace hawser::results {
@@ -25,6 +26,12 @@ std::string kernel_log_text() {
         text += printable(line) + "\n";
     }
     return text;
+}
+
+std::string kernel_ids_text() {
+    const std::string text = dump_histories();
+    return text.empty() ? "None: only Hawser's modules keep a history, and only root can read it.\n"
+                        : text;
 }
 
 } // namespace hawser::results

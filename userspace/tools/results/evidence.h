@@ -9,4 +9,7 @@ namespace hawser::results {
 // All that the kernel still has of its log, with its times.
 std::string kernel_log_text();
 
+// The ids of Hawser's modules with their recent states, and the recent failures.
+std::string kernel_ids_text();
+
 } // namespace hawser::results

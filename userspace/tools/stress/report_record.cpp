@@ -12,6 +12,7 @@ namespace hawser::stress {
 void Report::keep_histories() {
     if (!findings.empty() && histories.empty()) {
         histories["ids.txt"] = journal::text();
+        histories["kernel-ids.txt"] = results::kernel_ids_text();
     }
 }
 
