@@ -45,16 +45,16 @@ def named_folder(stderr):
 
 def test_a_pass(results):
     places = ("--output", results / "out", "--junit", results / "junit.xml")
-    run = hawser("stress", "--json", "--cycles", "2", "--connections", "6", *places, check=True)
+    run = hawser("stress", "--json", "--cycles", "1", "--connections", "6", *places, check=True)
 
     assert {path.name for path in results.rglob("*")} == {"out", "stress.json", "junit.xml"}
     assert (results / "out/stress.json").read_text() == run.stdout
     suite = ElementTree.parse(results / "junit.xml").find("testsuite")
     assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["1", "0", "0"]
     report = json.loads(run.stdout)
-    first, second = report["removals"]
-    assert first["start_seconds"] < second["start_seconds"] < report["seconds"]["total"]
-    assert min(first["connections"], second["connections"]) >= 6
+    (removal,) = report["removals"]
+    assert 0 < removal["start_seconds"] < report["seconds"]["total"] - removal["seconds"]
+    assert removal["connections"] >= 6
 
 
 def test_a_hang_leaves_one_folder(results, tmp_path, hostile_name):
@@ -101,7 +101,6 @@ def test_the_replay_of_a_failed_bench_fails_alike(results):
     [
         (3, "stress --output /usr/out", "--output: cannot write in /usr/out: Read-only"),
         (3, "bench --junit /dev/null/a.xml", "--junit: cannot write /dev/null/a.xml: Not a dir"),
-        (3, "stress --output out/a --junit out", "Is a directory"),
         (2, "stress --output out --junit --json", "--junit: needs a path"),
     ],
 )

@@ -77,6 +77,8 @@ TEST_F(Store, TheReplayGetsEveryWordAsItWas) {
 
 TEST_F(Store, TheCheckLeavesNothing) {
     results::check_writable({at("a/b/junit.xml"), at("c/d"), {}});
+    EXPECT_THROW(results::check_writable({at("c"), at("c/d"), {}}), std::system_error);
+    EXPECT_THROW(results::check_writable({at(""), "", {}}), std::system_error);
     EXPECT_EQ(list_directory(at("")), Strings{});
 }
 

@@ -83,8 +83,10 @@ std::string latencies(const std::vector<Measured>& all) {
     for (const auto& [phase, stack, figures] : all) {
         if (const std::optional<double> p50 = figures["p50_seconds"].number_if_any()) {
             const double p99 = figures["p99_seconds"].number();
-            bars.push_back({phase, stack, stack, *p50, time_text(p50) + " / " + time_text(p99),
-                            std::pair(*p50, p99)});
+            // The slowest connections of such a phase are missing from its percentiles.
+            const char* remark = figures["unfinished"].number() > 0 ? ", unfinished" : "";
+            bars.push_back({phase, stack + remark, stack, *p50,
+                            time_text(p50) + " / " + time_text(p99), std::pair(*p50, p99)});
         }
     }
     return figure("Latency",

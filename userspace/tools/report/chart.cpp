@@ -48,7 +48,7 @@ Axis time_axis(double most) {
 Axis axis_for(Scale scale, const std::vector<Bar>& bars) {
     std::vector<double> values;
     for (const Bar& bar : bars) {
-        const auto [from, to] = bar.range.value_or(std::pair(bar.value, bar.value));
+        const auto [from, to] = bar.ends();
         values.insert(values.end(), {std::max(from, smallest), std::max(to, smallest)});
     }
     if (scale == Scale::ratio) {
@@ -106,14 +106,13 @@ std::string track(Scale scale, const Axis& axis, const Bar& bar) {
         svg += line(scale == Scale::ratio && bar.value < 1 ? "bar worse" : "bar", origin, 50,
                     axis.percent(bar.value), 50);
     }
-    if (bar.range) {
-        const double from = axis.percent(bar.range->first);
-        const double to = axis.percent(bar.range->second);
-        svg +=
-            scale == Scale::latency
-                ? line("span", from, 50, to, 50) + circle("ring", to, 50) + circle("dot", from, 50)
-                : line("whisker", from, 50, to, 50) + line("whisker", from, 35, from, 65) +
-                      line("whisker", to, 35, to, 65);
+    const double from = axis.percent(bar.ends().first);
+    const double to = axis.percent(bar.ends().second);
+    if (scale == Scale::latency) {
+        svg += line("span", from, 50, to, 50) + circle("ring", to, 50) + circle("dot", from, 50);
+    } else if (from < to) {
+        svg += line("whisker", from, 50, to, 50) + line("whisker", from, 35, from, 65) +
+               line("whisker", to, 35, to, 65);
     }
     return wrap(fmt::format("svg class='{}' aria-hidden='true'", colour_of(bar.stack)), svg);
 }

@@ -17,6 +17,8 @@ struct Bar {
     double value;
     std::string value_text;
     std::optional<std::pair<double, double>> range{};
+
+    std::pair<double, double> ends() const { return range.value_or(std::pair(value, value)); }
 };
 
 enum class Scale {

@@ -33,8 +33,8 @@ std::string headline(const std::vector<Section>& sections) {
 
 std::string heading(const Section& section, std::string_view tag) {
     return element(fmt::format("span class='badge {}'", section.verdict), section.verdict) +
-           wrap("div", element(tag, section.title) + element("p", section.summary) +
-                           element("code", section.source));
+           element(tag, section.title) + element("p", section.summary) +
+           element("code", section.source);
 }
 
 // Only runs of the same load can be compared.

@@ -82,7 +82,7 @@ std::string breakdowns(const Field& result) {
     return wrap("div class='pair'",
                 figure("Ids at removal", "The state of each id when it heard of the removal.",
                        bar_chart(Scale::share, states)) +
-                    figure("Where the time went", "Each step of a cycle, summed over the run.",
+                    figure("Where the time went", "The steps that finished, summed over the run.",
                            bar_chart(Scale::share, steps)));
 }
 

@@ -29,12 +29,10 @@ nav, section { margin-top: 1.25rem; background: var(--card); border: 1px solid v
   border-radius: 12px }
 section { padding: 1.5rem }
 section > * + * { margin-top: 1.6rem }
-header, nav a { display: flex; flex-direction: row-reverse; justify-content: space-between;
-  align-items: start; gap: 1rem }
-nav a { padding: .7rem 1.5rem; color: inherit; text-decoration: none }
+nav a { display: block; padding: .7rem 1.5rem; color: inherit; text-decoration: none }
 nav a + a { border-top: 1px solid var(--rule) }
 nav a:hover b { text-decoration: underline }
-.badge { flex: none; padding: .15rem .7rem; border-radius: 1rem; color: var(--card);
+.badge { float: right; margin-left: .6rem; padding: .15rem .7rem; border-radius: 1rem; color: var(--card);
   font-size: .75rem; font-weight: 700; text-transform: uppercase }
 .pass { background: var(--pass) }
 .fail { background: var(--fail) }
@@ -43,9 +41,10 @@ nav a:hover b { text-decoration: underline }
   background: var(--alarm) }
 .problem h3 { color: var(--fail) }
 .problem p { color: inherit; font-size: .95rem }
-pre { margin-top: .5rem; max-height: 22rem; overflow: auto; white-space: pre-wrap }
+pre { margin-top: .5rem; max-height: 22rem; overflow: auto }
 dl { display: grid; grid-template-columns: repeat(auto-fit, minmax(8rem, 1fr)); gap: .6rem }
-.tiles div { padding: .65rem .8rem; border-radius: 8px; background: var(--page) }
+.tiles div { padding: .65rem .7rem; border-radius: 8px; background: var(--page) }
+.tiles dt { font-size: .8rem }
 .tiles dd { font-size: 1.4rem; font-weight: 650 }
 .settings { grid-template-columns: repeat(auto-fill, minmax(13rem, 1fr)) }
 figcaption, summary + * { margin-bottom: .6rem }
@@ -90,7 +89,7 @@ details + details { margin-top: .5rem }
   h1 { font-size: 1.5rem }
   section, nav a { padding: .9rem }
   .pair { grid-template-columns: 1fr }
-  .plot .row { grid-template-columns: 1fr auto }
+  .plot .row { grid-template-columns: 1fr auto; margin-bottom: .35rem }
   .plot .row svg { grid-area: 2 / 1 / 3 / 3; width: calc(100% - 2rem); height: 20px; margin: auto } }
 )";
 
