@@ -20,10 +20,15 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 pkg_check_modules(SYSTEM_LIBS REQUIRED IMPORTED_TARGET librdmacm libibverbs libmnl)
 
+include(GNUInstallDirs)
+option(HAWSER_INSTALL_SUITES "Install the guest suites too, and leave out the host's tests" OFF)
+set(HAWSER_SUITE_PROGRAMS libexec/hawser) # packaging/hawser-test knows this
+
 add_subdirectory(userspace)
+add_subdirectory(packaging)
 
 option(BUILD_TESTING "Build the tests" ON)
-if(BUILD_TESTING)
+if(BUILD_TESTING OR HAWSER_INSTALL_SUITES)
     find_package(GTest REQUIRED)
     enable_testing()
 
@@ -32,6 +37,9 @@ if(BUILD_TESTING)
     file(GLOB suites CONFIGURE_DEPENDS tests/*/CMakeLists.txt tests/unit/*/CMakeLists.txt)
     list(PREPEND suites ${support})
     list(REMOVE_DUPLICATES suites)
+    if(HAWSER_INSTALL_SUITES)
+        list(FILTER suites EXCLUDE REGEX "/tests/unit(/[^/]+)?/CMakeLists.txt$")
+    endif()
     foreach(suite IN LISTS suites)
         cmake_path(GET suite PARENT_PATH directory)
         add_subdirectory(${directory})

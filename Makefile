@@ -2,6 +2,7 @@
 # Shorthands for people. The kernel's build reads Kbuild, never this file.
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
+PREFIX ?= /usr/local
 STACK = hawser
 KERNELS = 6.1 6.12
 SUITES =
@@ -14,6 +15,7 @@ TESTS = scripts/run-tests --stack $(STACK) $(addprefix --without ,$(WITHOUT)) $(
 STRESS = build/user/bin/hawser stress
 
 .PHONY: help modules demo test test-debug coverage soak flood fuzz bench lint clean
+.PHONY: deb test-deb install install-modules install-tools uninstall-modules
 .PHONY: deps configure harness programs
 .NOTPARALLEL:
 
@@ -28,6 +30,9 @@ help:
 	@echo 'make bench       compare the speed of both stacks in guests, against the targets'
 	@echo 'make lint        every style check and static check'
 	@echo 'make modules     build the modules for the running kernel, or for KDIR=DIR'
+	@echo 'make deb         build hawser-dkms and hawser-tools, in build/deb'
+	@echo 'make test-deb    the same, and then install, use and remove them in a guest'
+	@echo 'make install     install the modules and hawser; takes KDIR, PREFIX and DESTDIR'
 	@echo 'make clean       remove what was built, but not the cache of kernels'
 	@echo
 	@echo "STACK=stock uses Linux's own modules."
@@ -38,6 +43,27 @@ modules:
 	@test -e '$(KDIR)/Makefile' || { \
 		echo 'No kernel headers in $(KDIR): install them, or set KDIR' >&2; exit 1; }
 	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' modules
+
+install: install-modules install-tools
+
+install-modules: export HAWSER_TESTING = n
+install-modules: modules
+	packaging/modules install '$(KDIR)' '$(DESTDIR)'
+
+uninstall-modules:
+	packaging/modules remove '$(KDIR)' '$(DESTDIR)'
+
+install-tools:
+	cmake -S . -B build/install -DBUILD_TESTING=OFF --log-level=WARNING
+	cmake --build build/install -j$(JOBS)
+	DESTDIR='$(DESTDIR)' cmake --install build/install --prefix '$(PREFIX)'
+
+deb:
+	@scripts/install-deps scripts/deb-packages.txt
+	@packaging/build-deb $(JOBS)
+
+test-deb: deps deb
+	@scripts/run-tests package
 
 demo: harness
 	$(VM) -- $(STRESS) --duration 60s

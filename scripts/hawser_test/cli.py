@@ -2,6 +2,7 @@
 """The command line of scripts/run-tests."""
 
 import argparse
+import os
 import signal
 
 from hawser_vm import kernels, module_tree
@@ -29,22 +30,23 @@ def _run(chosen: list[Suite], kernel_names: list[str], stack: str) -> Tally:
 def main() -> int:
     known = suites.discover()
     names = [suite.name for suite in known]
+    usual = [name for name in names if name not in suites.ON_REQUEST]
     parser = argparse.ArgumentParser(
-        prog="scripts/run-tests",
-        description="Run test suites, with JUnit XML in build/results. `make test` builds first.",
+        prog=os.environ.get("HAWSER_RUN_AS", "scripts/run-tests"),
+        description="Run test suites, with JUnit XML in build/results.",
         allow_abbrev=False,
     )
     add = parser.add_argument
     add("--kernel", choices=kernels.NAMES, action="append", help="repeatable; default: 6.1, 6.12")
     add("--stack", choices=module_tree.STACKS, default="hawser", help="default: hawser")
     add("--without", metavar="SUITE", action="append", default=[], help="repeatable; leave it out")
-    add("suites", nargs="*", metavar="SUITE", help=f"default: all ({', '.join(names)})")
+    add("suites", nargs="*", metavar="SUITE", help=f"default: {', '.join(usual)}")
     args = parser.parse_args()
     if unknown := [name for name in args.suites + args.without if name not in names]:
         parser.error(f"no suite {unknown[0]!r}; choose from {', '.join(names)}")
 
     kernel_names = list(dict.fromkeys(args.kernel or kernels.META_PACKAGES))
-    wanted = set(args.suites or names) - set(args.without)
+    wanted = set(args.suites or usual) - set(args.without)
     chosen = [suite for suite in known if suite.name in wanted]
     if kernel_names == ["debug"] and not args.suites:
         # These two do not depend on the kernel, and `make test` has them.

@@ -21,9 +21,13 @@ class Kind(Enum):
 HOST_SUITES = {
     "unit": Kind.CTEST,
     "runner": Kind.HOST_PYTEST,
+    "package": Kind.HOST_PYTEST,
     "interop": Kind.PAIR_PYTEST,
     "loss": Kind.PAIR_PYTEST,
 }
+
+# These are slow, and run only when named.
+ON_REQUEST = ("package",)
 
 # These load many other modules, so nothing runs after them in the same boot.
 LAST_IN_BOOT = ("network", "consumers")
@@ -46,8 +50,10 @@ class Suite:
 
 def discover() -> list[Suite]:
     """Go by the sources, so that a program which was not built fails rather than vanishes."""
-    found = [Suite(name, kind) for name, kind in HOST_SUITES.items()]
-    for folder in sorted((CHECKOUT / "tests").iterdir()):
+    tests = CHECKOUT / "tests"
+    # An installed copy lacks some of the host's suites.
+    found = [Suite(name, kind) for name, kind in HOST_SUITES.items() if (tests / name).is_dir()]
+    for folder in sorted(tests.iterdir()):
         if folder.name in HOST_SUITES or folder.name == "support":
             continue
         if (folder / "CMakeLists.txt").exists():

@@ -4,11 +4,19 @@ add_library(hawser_test_support STATIC deviations.cpp guest_test.cpp main.cpp so
     softib_verbs.cpp)
 target_include_directories(hawser_test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(hawser_test_support PUBLIC hawser_lib GTest::gtest)
-target_compile_definitions(hawser_test_support
-    PRIVATE HAWSER_DEVIATIONS_FILE="${PROJECT_SOURCE_DIR}/docs/deviations.md")
+
+# Installed suites have no checkout. They start in a folder that is laid out like one.
+set(deviations docs/deviations.md)
+if(NOT HAWSER_INSTALL_SUITES)
+    cmake_path(ABSOLUTE_PATH deviations BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+endif()
+target_compile_definitions(hawser_test_support PRIVATE HAWSER_DEVIATIONS_FILE="${deviations}")
 
 # A GoogleTest program that runs in a guest. CTest does not know it, as CTest runs on the host.
 function(hawser_guest_test name)
     add_executable(${name} ${ARGN})
     target_link_libraries(${name} PRIVATE hawser_test_support)
+    if(HAWSER_INSTALL_SUITES)
+        install(TARGETS ${name} DESTINATION ${HAWSER_SUITE_PROGRAMS})
+    endif()
 endfunction()
