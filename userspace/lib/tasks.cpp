@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <functional>
 #include <optional>
 
 #include "lib/fd.h"
@@ -49,28 +50,41 @@ std::vector<std::string> read_stack(const std::string& task) {
     return frames;
 }
 
-std::string_view undeleted(std::string_view name) {
-    constexpr std::string_view mark = " (deleted)";
-    return name.ends_with(mark) ? name.substr(0, name.size() - mark.size()) : name;
-}
+constexpr std::string_view deleted_mark = " (deleted)";
 
-bool has_open(const std::string& process, const std::string& path) {
+// Takes a file's name as /proc shows it.
+using FileTest = std::function<bool(std::string_view)>;
+
+bool has_open(const std::string& process, const FileTest& wanted) {
     const std::string directory = process + "/fd/";
     std::array<char, PATH_MAX> target{};
     for (const std::string& fd : list_directory(directory)) {
         const ssize_t length = readlink((directory + fd).c_str(), target.data(), target.size());
-        if (length > 0 && undeleted({target.data(), static_cast<size_t>(length)}) == path) {
+        if (length > 0 && wanted({target.data(), static_cast<size_t>(length)})) {
             return true;
         }
     }
     return false;
 }
 
-bool has_mapped(const std::string& process, const std::string& path) {
+bool has_mapped(const std::string& process, const FileTest& wanted) {
     const auto lines = split(try_read_file(process + "/maps").value_or(""), '\n');
-    const std::string ending = " " + path;
-    return std::any_of(lines.begin(), lines.end(),
-                       [&](const std::string& line) { return undeleted(line).ends_with(ending); });
+    return std::any_of(lines.begin(), lines.end(), [&](std::string_view line) {
+        const size_t space = line.find(" /");
+        return space != std::string::npos && wanted(line.substr(space + 1));
+    });
+}
+
+std::vector<Task> holders_of(const FileTest& wanted, const std::string& proc) {
+    std::vector<Task> holders;
+    for (const pid_t pid : pids_in(proc)) {
+        if (has_open(folder(proc, pid), wanted) || has_mapped(folder(proc, pid), wanted)) {
+            if (std::optional<Task> task = read_task(proc, pid)) {
+                holders.push_back(std::move(*task));
+            }
+        }
+    }
+    return holders;
 }
 
 } // namespace
@@ -92,15 +106,15 @@ std::vector<Task> blocked_tasks(const std::vector<pid_t>& also, const std::strin
 }
 
 std::vector<Task> file_holders(const std::string& path, const std::string& proc) {
-    std::vector<Task> holders;
-    for (const pid_t pid : pids_in(proc)) {
-        if (has_open(folder(proc, pid), path) || has_mapped(folder(proc, pid), path)) {
-            if (std::optional<Task> task = read_task(proc, pid)) {
-                holders.push_back(std::move(*task));
-            }
-        }
-    }
-    return holders;
+    const std::string deleted = path + std::string(deleted_mark);
+    return holders_of([&](std::string_view name) { return name == path || name == deleted; }, proc);
+}
+
+std::vector<Task> deleted_file_holders(const std::string& prefix, const std::string& proc) {
+    const auto wanted = [&](std::string_view name) {
+        return name.starts_with(prefix) && name.ends_with(deleted_mark);
+    };
+    return holders_of(wanted, proc);
 }
 
 } // namespace hawser

@@ -23,4 +23,8 @@ std::vector<Task> blocked_tasks(const std::vector<pid_t>& also = {},
 // The processes that have the file open or mapped, even if it has since been deleted.
 std::vector<Task> file_holders(const std::string& path, const std::string& proc = "/proc");
 
+// The same for any file whose path starts with `prefix`, and that has been deleted.
+std::vector<Task> deleted_file_holders(const std::string& prefix,
+                                       const std::string& proc = "/proc");
+
 } // namespace hawser

@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Ask hawser, and set the scenes that several tests need."""
+
+import fcntl
+import json
+import os
+import re
+import struct
+from contextlib import contextmanager
+from pathlib import Path
+
+from network import ucm
+from pysupport import modules
+from pysupport.commands import run
+from pysupport.environment import ADDRESS, CHECKOUT
+from stress.stress_run import hawser
+
+NAME = "<b>\x1b[2J\n\tpid=1"
+SAFE_NAME = r"<b>\x1b[2J\x0a\x09pid=1"
+
+
+def ask(command, *options):
+    """Return the JSON of list or why, and check the exit code that goes with it."""
+    result = hawser(command, "--json", *map(str, options))
+    assert not result.stderr
+    answer = json.loads(result.stdout)
+    assert (answer["format_version"], answer["command"]) == (1, command)
+    assert result.returncode == bool(answer.get("failures") or answer.get("blockers"))
+    return answer
+
+
+def listed(*options):
+    return ask("list", *options)["connections"]
+
+
+def start_connect(channel, port, host=ADDRESS):
+    client = channel.routed(ADDRESS, host, port)
+    client.connect()
+    return client
+
+
+@contextmanager
+def changed(path, value):
+    before = Path(path).read_text().strip()
+    Path(path).write_text(str(value))
+    try:
+        yield
+    finally:
+        Path(path).write_text(before)
+
+
+def setting(name, value):
+    return changed(f"/sys/module/ib_cm/parameters/{name}", value)
+
+
+@contextmanager
+def loaded(module, *parameters):
+    was_loaded = modules.owner(module)
+    run("modprobe", module, *parameters)
+    try:
+        yield
+    finally:
+        if not was_loaded:
+            modules.unload(module)
+
+
+@contextmanager
+def consumer():
+    """Yield a function that makes a call of kmod/testing/consumer/abi.h, and returns an id."""
+    header = (CHECKOUT / "kmod/testing/consumer/abi.h").read_text()
+    operations = re.findall(r"^\tCONSUMER_(\w+),", header, re.MULTILINE)
+
+    def call(operation, handle=0, host="0.0.0.0", port=0):
+        fields = operations.index(operation), handle, ucm._pack_address(host, port), b"rxe0"
+        exchange = bytearray(struct.pack("16xIi153x28s64s3x136x", *fields))
+        fcntl.ioctl(device, 0xC000B700 | len(exchange) << 16, exchange)
+        result, created = struct.unpack_from("12xii", exchange, 272)
+        assert result >= 0, f"{operation}: {os.strerror(-result)}"
+        return created
+
+    with loaded("hawser_consumer"), open("/dev/hawser_consumer", "rb") as device:
+        yield call

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+// The options with which list and why narrow what they show.
+#pragma once
+
+#include "lib/address.h"
+#include "lib/text.h"
+#include "lib/units.h"
+#include "tools/inspect/subject.h"
+#include "tools/subcommand.h"
+
+namespace hawser {
+
+// `filter` must stay where it is until the options are parsed.
+inline void add_filter_options(CLI::App& command, inspect::Filter& filter) {
+    add_option(command, "--device", "NAME", "Only on this RDMA device",
+               [&filter](const std::string& text) { filter.device = printable(text); });
+    add_option(command, "--address", "IP", "Only with this address at either end",
+               [&filter](const std::string& text) {
+                   const std::string host = Address(text).host();
+                   filter.host = host.substr(0, host.find('%'));
+               });
+    add_option(
+        command, "--port", "N", "Only with this port at either end",
+        [&filter](const std::string& text) { filter.port = parse_count(text, 0, UINT16_MAX); });
+    add_option(command, "--owner", "WHO", "Only of this pid, process name or kernel module",
+               [&filter](const std::string& text) { filter.owner = printable(text); });
+}
+
+} // namespace hawser
