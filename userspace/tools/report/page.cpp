@@ -62,8 +62,8 @@ std::string removal_comparison(const std::vector<Section>& sections) {
 } // namespace
 
 std::string page(std::vector<Section> sections) {
-    std::ranges::stable_partition(sections,
-                                  [](const Section& run) { return run.verdict == "fail"; });
+    std::stable_partition(sections.begin(), sections.end(),
+                          [](const Section& run) { return run.verdict == "fail"; });
     std::string index;
     std::string runs;
     for (size_t number = 1; const Section& section : sections) {
