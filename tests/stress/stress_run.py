@@ -2,6 +2,7 @@
 """Start `hawser stress` and read its report."""
 
 import json
+import re
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ TARGET = "hawser0"
 SPARE = "hawser1"
 SPARE_ADDRESS = "203.0.113.201"
 FIRST_WILDCARD_PORT = 20100
+NOBODY = 65534
 
 # A small run that goes on until the test disturbs it.
 ENDLESS = ("--duration", "1h", "--connections", "6")
@@ -22,6 +24,12 @@ ENDLESS = ("--duration", "1h", "--connections", "6")
 def hawser(*arguments, **options):
     """Run hawser to its end, with its two outputs apart."""
     return subprocess.run([HAWSER, *arguments], capture_output=True, text=True, **options)
+
+
+def assert_one_line(run, status, words):
+    assert (run.returncode, run.stdout) == (status, "")
+    assert re.fullmatch(r"hawser: [ -~]+\n", run.stderr)
+    assert words in run.stderr
 
 
 def leftovers():

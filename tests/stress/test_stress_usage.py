@@ -9,17 +9,10 @@ import pytest
 from pysupport import modules
 from pysupport.devices import netdev
 from pysupport.servers import server
-from stress_run import FIRST_WILDCARD_PORT, HAWSER, SPARE_ADDRESS, TARGET, hawser, leftovers
+from stress_run import FIRST_WILDCARD_PORT, HAWSER, NOBODY, SPARE_ADDRESS, TARGET
+from stress_run import assert_one_line, hawser, leftovers
 
 pytestmark = pytest.mark.harness
-
-NOBODY = 65534
-
-
-def assert_one_line(run, status, words):
-    assert (run.returncode, run.stdout) == (status, "")
-    assert re.fullmatch(r"hawser: [ -~]+\n", run.stderr)
-    assert words in run.stderr
 
 
 def test_help_and_version():

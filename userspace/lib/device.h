@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/interfaces.h"
 #include "lib/netdev.h"
 
 namespace hawser {
@@ -58,5 +59,32 @@ private:
 
 // The kernel's index of an RDMA device. A device that is added again gets a new one.
 std::optional<uint32_t> device_index(const std::string& name);
+
+// The character device of an RDMA device, while there is one.
+std::optional<std::string> uverbs_path_of(const std::string& name);
+
+void rename_device(const std::string& name, const std::string& new_name);
+
+// What a software device is made from.
+struct SoftLink {
+    std::string type; // "rxe" or "siw"
+    std::string netdev;
+};
+
+// Nothing for any other kind of device.
+std::optional<SoftLink> soft_link(const std::string& name);
+
+void add_soft_device(const std::string& name, const SoftLink& link);
+void remove_soft_device(const std::string& name);
+
+// The RDMA device to which rdma_ucm binds a local address.
+std::optional<std::string> find_device_with(const Address& address);
+
+// The same, but waits for a new device to take the address up, and throws EnvironmentError if none
+// does.
+std::string device_with(const Address& address);
+
+// The first IPv4 address of the named RDMA device, or of any. Throws EnvironmentError.
+LocalAddress first_rdma_address(const std::optional<std::string>& name);
 
 } // namespace hawser

@@ -59,6 +59,12 @@ void set_link_up(const std::string& netdev, bool up) {
     request.send("set " + netdev + (up ? " up" : " down"));
 }
 
+void delete_link(const std::string& netdev) {
+    NetlinkRequest request(NETLINK_ROUTE, RTM_DELLINK);
+    request.add_header<ifinfomsg>().ifi_index = index_of(netdev);
+    request.send("delete interface " + netdev);
+}
+
 DummyNetdev::DummyNetdev(std::string name, const std::vector<std::string>& cidrs)
     : name_(std::move(name)) {
     if (name_.empty() || name_.size() >= IFNAMSIZ) {
@@ -94,9 +100,7 @@ void DummyNetdev::destroy() noexcept {
         return;
     }
     try {
-        NetlinkRequest request(NETLINK_ROUTE, RTM_DELLINK);
-        request.add_header<ifinfomsg>().ifi_index = index_of(name_);
-        request.send("delete interface " + name_);
+        delete_link(name_);
     } catch (const std::exception& error) {
         std::fprintf(stderr, "hawser: %s\n", error.what());
     }

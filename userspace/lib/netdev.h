@@ -12,6 +12,8 @@ void add_address(const std::string& netdev, const std::string& cidr);
 
 void set_link_up(const std::string& netdev, bool up = true);
 
+void delete_link(const std::string& netdev);
+
 // A dummy interface that is up and has the given addresses, for as long as the object lives.
 class DummyNetdev {
 public:

@@ -54,9 +54,10 @@ void NetlinkRequest::send(std::string_view what, const ReplyHandler& on_reply) {
     }
 }
 
-const nlattr* find_attribute(const nlmsghdr& message, uint16_t type) {
+const nlattr* find_attribute(const nlmsghdr& message, uint16_t type, size_t header) {
     const auto* end = static_cast<const char*>(mnl_nlmsg_get_payload_tail(&message));
-    for (const auto* attribute = static_cast<const nlattr*>(mnl_nlmsg_get_payload(&message));
+    for (const auto* attribute =
+             static_cast<const nlattr*>(mnl_nlmsg_get_payload_offset(&message, header));
          mnl_attr_ok(attribute, static_cast<int>(end - reinterpret_cast<const char*>(attribute)));
          attribute = mnl_attr_next(attribute)) {
         if (mnl_attr_get_type(attribute) == type) {

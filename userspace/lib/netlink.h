@@ -34,7 +34,7 @@ private:
     alignas(nlmsghdr) std::array<char, 1024> buffer_{};
 };
 
-// The first top-level attribute of this type in a message with no fixed header, or null.
-const nlattr* find_attribute(const nlmsghdr& message, uint16_t type);
+// The first top-level attribute of this type after a fixed header of that size, or null.
+const nlattr* find_attribute(const nlmsghdr& message, uint16_t type, size_t header = 0);
 
 } // namespace hawser

@@ -7,7 +7,6 @@
 
 #include "lib/text.h"
 #include "lib/units.h"
-#include "tools/bench/control.h"
 #include "tools/bench/run.h"
 #include "tools/bench/workloads.h"
 #include "tools/results.h"
@@ -24,7 +23,7 @@ struct BenchArguments {
     std::optional<uint32_t> count;
     bench::Roots roots;
     std::optional<Address> serve;
-    uint16_t port = bench::default_control_port;
+    uint16_t port = group::default_control_port;
     ResultOptions results;
     bool json = false;
 };
@@ -57,16 +56,8 @@ bench::Setup parse_setup(const std::string& text) {
                                 "' is not stock, hawser, hawser/stock or stock/hawser");
 }
 
-Address parse_host(const std::string& text) {
-    const Address address(text);
-    if (std::ranges::all_of(address.bytes(), [](uint8_t byte) { return byte == 0; })) {
-        throw std::invalid_argument("name one address of an RDMA device, not the wildcard");
-    }
-    return address;
-}
-
 std::vector<bench::Choice> choose(const BenchArguments& arguments) {
-    const bool two_hosts = arguments.options.server.has_value();
+    const bool two_hosts = arguments.options.server || arguments.options.mesh;
     std::vector<std::string> items = arguments.workloads;
     if (const bool all = items == std::vector<std::string>{"all"}; all || items.empty()) {
         items.clear();
@@ -132,8 +123,11 @@ int run_bench(const BenchArguments& arguments) {
         return exit_code(false, bench::run_server(address, arguments.options.roots));
     }
     arguments.results.check();
-    const bench::Report report = bench::run(arguments.options);
-    arguments.results.deliver(to_record(report), arguments.json);
+    group::Group group;
+    const bench::Report report = bench::run(arguments.options, group);
+    if (group.rank() == 0) {
+        arguments.results.deliver(to_record(report), arguments.json);
+    }
     return exit_code(report.has_finding(), report.signal);
 }
 
@@ -163,13 +157,13 @@ Action define_bench(CLI::App& command) {
                        }
                    }),
         add_option(command, "--connect", "ADDRESS", "Be the client of a server on another host",
-                   [=](Text text) { options->server = parse_host(text); }),
+                   [=](Text text) { options->server = group::parse_host(text); }),
         command.add_flag("--json", arguments->json, "Print the report as JSON"),
     };
     std::ranges::copy(arguments->results.add_to(command), std::back_inserter(of_client));
     CLI::Option* serve =
         add_option(command, "--serve", "ADDRESS", "Serve one client, on this address alone",
-                   [=](Text text) { arguments->serve = parse_host(text); });
+                   [=](Text text) { arguments->serve = group::parse_host(text); });
     for (CLI::Option* option : of_client) {
         serve->excludes(option);
     }
@@ -181,6 +175,15 @@ Action define_bench(CLI::App& command) {
     CLI::Option* stock_root =
         add_option(command, "--stock-root", "DIR", "Likewise for the stock one, usually /",
                    [=](Text text) { arguments->roots.stock = text; });
+    CLI::Option* mpi =
+        command.add_flag("--mpi", options->mesh, "Be a rank of an all-to-all mesh, under mpirun");
+    for (const char* other : {"--serve", "--connect", "--port", "--stacks", "--own-root"}) {
+        mpi->excludes(other);
+    }
+    add_option(command, "--device", "NAME",
+               "The rank's RDMA device (the first with an IPv4 address)",
+               [=](Text text) { options->device = text; })
+        ->needs(mpi);
     own_root->needs(stock_root);
     stock_root->needs(own_root);
 

@@ -8,6 +8,7 @@
 #include "lib/wait.h"
 #include "tools/results.h"
 #include "tools/stress/run.h"
+#include "tools/stress_where.h"
 #include "tools/subcommand.h"
 
 namespace hawser {
@@ -15,7 +16,6 @@ namespace {
 
 constexpr uint32_t default_cycles = 10;
 constexpr std::chrono::seconds default_hang_timeout(60);
-constexpr unsigned most_connections = 100000;
 
 struct Arguments {
     stress::Options options;
@@ -47,8 +47,13 @@ int run_stress(Arguments arguments) {
     }
 
     arguments.results.check();
-    const stress::Report report = stress::run(options);
-    arguments.results.deliver(to_record(report), arguments.json);
+    group::Group group;
+    const stress::Report report = stress::run(options, group);
+    if (speaks(options, group)) {
+        arguments.results.deliver(to_record(report), arguments.json);
+    } else if (!report.findings.empty()) {
+        std::fputs(to_text(report).c_str(), stderr);
+    }
     return exit_code(!report.findings.empty(), report.signal);
 }
 
@@ -65,7 +70,7 @@ Action define_stress(CLI::App& command) {
     add_option(command, "--connections", "N",
                "Connections that are up at each removal, such as 10k (100)",
                [=](const std::string& text) {
-                   options->connections = parse_count(text, 1, most_connections);
+                   options->connections = parse_count(text, 1, stress::most_connections);
                });
     add_option(command, "--workers", "N", "Processes that listen and connect (2)",
                [=](const std::string& text) {
@@ -80,6 +85,7 @@ Action define_stress(CLI::App& command) {
                [=](const std::string& text) { options->hang_timeout = parse_duration(text); });
     command.add_flag("--json", arguments->json, "Print the report as JSON");
     arguments->results.add_to(command);
+    add_where_options(command, *options);
 
     return [arguments] { return run_stress(*arguments); };
 }

@@ -9,7 +9,7 @@ Acceptor::Acceptor(const Address& address, uint32_t ports, uint32_t backlog, uin
                    const std::optional<std::string>& qp_device)
     : ports_(ports), ends_(ports + count, qp_device) {
     for (; used_ < ports; used_++) {
-        const Address local = address.with_port(first_port + used_);
+        const Address local = address.with_port(address.port() + used_);
         const ucm::Id& id = ends_[used_].id = ucm::Id(ends_.channel(), used_ + 1);
         const std::string what = "listen on " + local.to_string();
         ucm::check(id.bind(ucm_address(local)), what.c_str());

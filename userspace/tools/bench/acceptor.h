@@ -21,7 +21,8 @@ struct Seen {
 // On a thread of its own, accepts every request, and destroys each id when its connection ends.
 class Acceptor {
 public:
-    // Listens. `count` is the number of connections to make room for.
+    // Listens, from the port of `address` up. `count` is the number of connections to make room
+    // for.
     Acceptor(const Address& address, uint32_t ports, uint32_t backlog, uint32_t count,
              const std::optional<std::string>& qp_device);
     Acceptor(const Acceptor&) = delete;

@@ -6,9 +6,15 @@
 
 namespace hawser::bench {
 
-Client::Client(const Address& server, uint32_t ports, uint32_t count,
+Client::Client(const std::vector<Address>& servers, uint32_t ports, uint32_t count,
                const std::optional<std::string>& qp_device)
-    : server_(ucm_address(server)), ports_(ports), ends_(count, qp_device), progress_(count) {}
+    : ends_(count, qp_device), progress_(count) {
+    for (uint32_t port = 0; port < ports; port++) {
+        for (const Address& server : servers) {
+            destinations_.push_back(ucm_address(server.with_port(server.port() + port)));
+        }
+    }
+}
 
 Tally Client::connect(uint32_t window, const Alarm& alarm) {
     return drive(window, alarm, &Client::start_connect);
@@ -59,7 +65,7 @@ void Client::begin(size_t index, Step step) {
 void Client::start_connect(size_t index) {
     begin(index, Step::connecting);
     const ucm::Id& id = ends_[index].id = ucm::Id(ends_.channel(), index + 1);
-    if (id.resolve_addr(server_.with_port(first_port + index % ports_), {}, resolve_timeout_ms)) {
+    if (id.resolve_addr(destinations_[index % destinations_.size()], {}, resolve_timeout_ms)) {
         fail(index);
     }
 }

@@ -18,8 +18,8 @@ struct Tally {
 
 class Client {
 public:
-    // The connections go to `ports` ports of the server in turn.
-    Client(const Address& server, uint32_t ports, uint32_t count,
+    // The connections go to each server in turn, and to `ports` ports from the one in its address.
+    Client(const std::vector<Address>& servers, uint32_t ports, uint32_t count,
            const std::optional<std::string>& qp_device = {});
 
     // Creates, resolves and connects every id, with at most `window` under way.
@@ -57,8 +57,7 @@ private:
     void succeed(size_t index, Step step);
     void fail(size_t index);
 
-    ucm::Address server_;
-    uint32_t ports_;
+    std::vector<ucm::Address> destinations_;
     Ends ends_;
     std::vector<Progress> progress_;
     uint32_t under_way_ = 0;

@@ -3,6 +3,7 @@
 #include <future>
 
 #include "lib/error.h"
+#include "tools/bench/mesh.h"
 #include "tools/bench/rig.h"
 #include "tools/bench/workloads.h"
 
@@ -33,7 +34,7 @@ class Session {
 public:
     Session(Rig& rig, const Shape& shape)
         : rig_(rig), server_(rig.server()), shape_(shape),
-          client_(rig.server_address(), shape.ports, shape.count,
+          client_(rig.destinations(), shape.ports, shape.count,
                   shape.qps ? std::optional(rig.device_name()) : std::nullopt) {
         server_.listen(shape.ports, shape.backlog, shape.count, shape.qps);
         if (!late()) {
@@ -118,6 +119,7 @@ Sample Session::remove() {
 }
 
 void Session::end() {
+    rig_.group().meet();
     client_.close();
     server_.stop();
     if (!tidy_) {
@@ -135,7 +137,7 @@ Samples serial(Rig& rig, const Shape& shape) {
 Samples burst(Rig& rig, const Shape& shape, Sample (Session::*close)()) {
     Session session(rig, shape);
     Samples samples = {session.connect(all_at_once)};
-    if (close != nullptr && samples[0].finished && samples[0].done > 0) {
+    if (close != nullptr && all_agree(rig.group(), samples[0].finished && samples[0].done > 0)) {
         samples.push_back((session.*close)());
     }
     session.end();
@@ -145,14 +147,17 @@ Samples burst(Rig& rig, const Shape& shape, Sample (Session::*close)()) {
 } // namespace
 
 void warm_up(Rig& rig) {
-    Client client(rig.server_address(), 1, warm_up_count);
+    Client client(rig.destinations(), 1, warm_up_count);
     rig.server().listen(1, 0, warm_up_count, false);
     rig.server().start();
+    rig.group().meet();
     const Tally tally = client.live(
         Alarm(std::max<std::chrono::milliseconds>(rig.options().limit, std::chrono::seconds(30))));
+    rig.group().meet();
     rig.server().stop();
     if (tally.done == 0) {
-        throw EnvironmentError("no RDMA connection to " + rig.server_address().host() + " works");
+        throw EnvironmentError("no RDMA connection to " + rig.destinations().front().host() +
+                               " works");
     }
 }
 

@@ -6,9 +6,7 @@
 #include <atomic>
 #include <random>
 
-#include "lib/device.h"
 #include "lib/error.h"
-#include "lib/wait.h"
 
 namespace hawser::bench {
 namespace {
@@ -28,28 +26,6 @@ int move_qp(const End& end, ucm::QpState state) {
 }
 
 } // namespace
-
-std::string device_with(const Address& address) {
-    const ucm::Channel channel;
-    std::string found;
-    const auto look = [&] {
-        const ucm::Id id(channel);
-        if (id.bind(ucm_address(address.with_port(0))) != 0) {
-            return false;
-        }
-        const auto reply = id.query().value();
-        for (const std::string& name : list_directory("/sys/class/infiniband")) {
-            if (reply.node_guid != 0 && device_index(name) == reply.ibdev_index) {
-                found = name;
-            }
-        }
-        return !found.empty();
-    };
-    if (!wait_until(look, std::chrono::seconds(1))) {
-        throw EnvironmentError("no RDMA device has the address " + address.host());
-    }
-    return found;
-}
 
 Ends::Ends(size_t count, const std::optional<std::string>& qp_device) : ends_(count) {
     check(fcntl(channel_.fd(), F_SETFL, 0), "fcntl");

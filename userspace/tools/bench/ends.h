@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lib/address.h"
+#include "lib/device.h"
 #include "lib/ucm.h"
 #include "lib/verbs.h"
 
@@ -18,10 +19,6 @@ inline constexpr uint32_t resolve_timeout_ms = 60000;
 inline ucm::Address ucm_address(const Address& address) {
     return ucm::Address::from_bytes(address.get(), address.size());
 }
-
-// The RDMA device that has a local address. Waits for a new device to take the address up, and
-// throws EnvironmentError if none does.
-std::string device_with(const Address& address);
 
 // One end of a connection. Its uid is its index plus one.
 struct End {

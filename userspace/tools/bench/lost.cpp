@@ -78,7 +78,7 @@ peer::Link tap_link() {
 }
 
 Sample recover(Rig& rig, Responder& responder, uint32_t count) {
-    Client client(responder.address(), 1, count);
+    Client client({responder.address().with_port(first_port)}, 1, count);
     responder.start_losing();
     Phase phase(rig, "recover", tap_name);
     Sample sample = phase.finish(client.connect(1, phase.alarm()), true, Aftermath::prompt);
@@ -97,7 +97,8 @@ Samples run_lost_known(Rig& rig, uint32_t count) {
     peer::Link link = tap_link();
     device_with(Address(tap_host(1)));
     Responder responder(link, tap_host(2));
-    const Tally met = Client(responder.address(), 1, acquaintance).live(Alarm(longest_unrest));
+    const Tally met = Client({responder.address().with_port(first_port)}, 1, acquaintance)
+                          .live(Alarm(longest_unrest));
     check_interrupt();
     if (met.done != acquaintance) {
         throw EnvironmentError("the scripted peer cannot be reached");

@@ -49,6 +49,8 @@ struct Options {
     std::vector<Setup> setups;     // The first is the baseline. None: whatever is loaded.
     std::optional<Roots> roots;    // Without them, no module is unloaded.
     std::optional<Address> server; // The other host, with the port of its control connection.
+    bool mesh = false;
+    std::optional<std::string> device; // Of a rank of the mesh.
 };
 
 } // namespace hawser::bench

@@ -23,6 +23,7 @@ struct Report {
     std::string kernel;
     std::string server_kernel;
     unsigned cpus = 0;
+    unsigned ranks = 1;
     double elapsed = 0;
     int signal = 0;
     std::vector<Result> results;

@@ -83,6 +83,7 @@ std::string to_json(const Report& report) {
         {"kernel", printable(report.kernel)},
         {"server_kernel", options.server ? Json(printable(report.server_kernel)) : Json()},
         {"cpus", report.cpus},
+        {"ranks", report.ranks},
         {"rounds", options.rounds},
         {"limit_seconds", options.limit.count() / 1e3},
         {"quiet_seconds", options.quiet.count() / 1e3},

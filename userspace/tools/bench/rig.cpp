@@ -8,13 +8,13 @@
 #include "lib/error.h"
 #include "lib/interfaces.h"
 #include "lib/wait.h"
+#include "tools/bench/mesh.h"
 
 namespace hawser::bench {
 namespace {
 
 constexpr const char* own_name = "hawser2";
 constexpr const char* own_host = "198.51.100.209";
-constexpr std::chrono::seconds dial_patience(15);
 
 // For orders that no limit applies to, such as closing all of an unfinished burst.
 constexpr std::chrono::minutes server_patience(10);
@@ -32,20 +32,26 @@ void check_free(const std::string& name, const Address& address) {
     }
 }
 
-Rig::Rig(const Options& options)
-    : options_(options), server_address_(options.server.value_or(Address(own_host))),
-      stacks_(options.roots) {
+Rig::Rig(const Options& options, group::Group& group)
+    : options_(options), group_(group),
+      server_address_(options.server.value_or(Address(own_host, first_port))),
+      destinations_{server_address_.with_port(first_port)}, stacks_(options.roots) {
     if (two_hosts()) {
-        Control control = Control::dial(server_address_, scaled(dial_patience));
+        Control control = Control::dial(server_address_, scaled(group::dial_patience));
         device_name_ = device_with(control.local_address());
         server_.emplace(std::move(control), server_patience);
         return;
     }
-    if (geteuid() != 0) {
+    if (options.mesh) {
+        destinations_ = join_mesh(group, options, server_patience);
+        server_address_ = destinations_.back();
+        destinations_.pop_back();
+    } else if (geteuid() != 0) {
         throw EnvironmentError("on one host, bench adds a device, so it must run as root");
+    } else {
+        check_free(own_name, server_address_);
+        own_device_.emplace(own_name, own_name, std::vector{std::string(own_host) + "/29"});
     }
-    check_free(own_name, server_address_);
-    own_device_.emplace(own_name, own_name, std::vector{std::string(own_host) + "/29"});
     device_name_ = device_with(server_address_);
 
     auto [ours, theirs] = Control::pair();
@@ -86,6 +92,7 @@ Phase::Phase(Rig& rig, std::string name, const std::string& device)
         rig.server().begin_gauge();
     }
     gauge_.emplace(device);
+    rig.group().meet();
     alarm_.emplace(rig.options().limit);
     start_ = Clock::now();
 }

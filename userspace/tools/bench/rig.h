@@ -6,21 +6,26 @@
 #include "tools/bench/client.h"
 #include "tools/bench/gauge.h"
 #include "tools/bench/server.h"
+#include "tools/group/group.h"
 
 namespace hawser::bench {
 
 // Throws EnvironmentError if an interface or an RDMA device has the name, or the address is taken.
 void check_free(const std::string& name, const Address& address);
 
-// A server to connect to: another host's, or a thread on an rxe device of the rig's own.
+// A server to connect to: another host's, or a thread on an rxe device of the rig's own. In a mesh
+// the server is a thread too, but serves the other ranks, which send it as many connections as this
+// one makes.
 class Rig {
 public:
-    explicit Rig(const Options& options);
+    Rig(const Options& options, group::Group& group);
     Rig(const Rig&) = delete;
     Rig& operator=(const Rig&) = delete;
 
     const Options& options() const { return options_; }
     bool two_hosts() const { return options_.server.has_value(); }
+    group::Group& group() { return group_; }
+    const std::vector<Address>& destinations() const { return destinations_; }
     Server& server() { return *server_; }
     const Address& server_address() const { return server_address_; }
 
@@ -41,7 +46,9 @@ public:
 private:
     // In this order, so that the server goes first and the original stack comes back last.
     const Options& options_;
+    group::Group& group_;
     Address server_address_;
+    std::vector<Address> destinations_;
     StackSwitch stacks_;
     std::optional<SoftDevice> own_device_;
     std::string device_name_;

@@ -4,7 +4,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "lib/kernel_log.h"
+#include "tools/bench/mesh.h"
 #include "tools/bench/rig.h"
 #include "tools/bench/workloads.h"
 
@@ -37,8 +40,11 @@ void run_rounds(Rig& rig, Report& report) {
                     warm_up(rig);
                 }
                 for (Sample& sample : workload_named(choice.workload).run(rig, choice.count)) {
+                    add_up(rig.group(), sample);
                     sample.round = round;
-                    show_progress(choice, setups[index], sample);
+                    if (rig.group().rank() == 0) {
+                        show_progress(choice, setups[index], sample);
+                    }
                     report.add(choice, index, sample);
                 }
             }
@@ -48,7 +54,7 @@ void run_rounds(Rig& rig, Report& report) {
 
 } // namespace
 
-Report run(const Options& options) {
+Report run(const Options& options, group::Group& group) {
     const auto start = Clock::now();
     Report report;
     report.options = options;
@@ -61,15 +67,21 @@ Report run(const Options& options) {
 
     catch_signals();
     try {
-        Rig rig(options);
+        Rig rig(options, group);
+        report.ranks = group.size();
         report.server_kernel = rig.server().kernel();
         if (options.setups.empty()) {
             report.options.setups = {rig.setup()};
         }
         run_rounds(rig, report);
+        if (log) {
+            report.kernel_log = log->problems();
+        }
+        share_problems(group, report.kernel_log);
     } catch (const Interrupted&) {
         // The report has what was measured so far.
-    } catch (const std::exception&) {
+    } catch (const std::exception& error) {
+        group.stop(error.what());
         // A terminal's interrupt also ends whatever program the run was waiting for.
         if (caught_signal() == 0) {
             throw;
@@ -78,7 +90,7 @@ Report run(const Options& options) {
     report.signal = caught_signal();
     report.elapsed = seconds_since(start);
     if (log) {
-        report.kernel_log = log->problems();
+        std::ranges::copy(log->problems(), std::back_inserter(report.kernel_log));
     }
     return report;
 }
@@ -89,7 +101,7 @@ int run_server(const Address& address, const std::optional<Roots>& roots) {
         const StackSwitch stacks(roots);
         device_with(address);
         Control control = Control::accept(address);
-        serve(control, address, stacks);
+        serve(control, address.with_port(first_port), stacks);
     } catch (const Interrupted&) {
         // The signal is the result.
     }

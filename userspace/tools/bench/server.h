@@ -4,15 +4,19 @@
 #pragma once
 
 #include "tools/bench/acceptor.h"
-#include "tools/bench/control.h"
 #include "tools/bench/stacks.h"
 #include "tools/bench/statistics.h"
+#include "tools/group/control.h"
 
 namespace hawser::bench {
 
+using group::Control;
+using group::Words;
+
 inline constexpr uint32_t most_ports = 100;
 
-// Obeys one client until it hangs up. A bad order is refused and then thrown.
+// Obeys one client until it hangs up. A bad order is refused and then thrown. The RDMA ports
+// begin at that of `address`.
 void serve(Control& control, const Address& address, const StackSwitch& stacks);
 
 // Whatever the server refuses throws EnvironmentError.

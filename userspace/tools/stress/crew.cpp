@@ -39,11 +39,11 @@ Fd catch_signals() {
 
 } // namespace
 
-Crew::Crew(Report& report, Scoreboard& board, const DeviceFactory& make_device,
+Crew::Crew(Report& report, Scoreboard& board, unplug::NamedDevice* named,
            std::function<void()> on_tick)
     : report_(report), board_(board), on_tick_(std::move(on_tick)),
       signals_(catch_signals()), plugger_{Child("hawser-plugger", [&](const Link& link) {
-          run_plugger(link, make_device, board);
+          run_plugger(link, named, board);
       })} {
     for (const Api api : report.options.apis) {
         for (unsigned index = 0; index < report.options.workers; index++) {
@@ -104,18 +104,22 @@ bool Crew::wait(const std::function<bool()>& condition, std::chrono::millisecond
         if (Clock::now() - last_progress > report_.options.hang_timeout) {
             return false;
         }
-        listen(tick);
-        scan_kernel_log();
-        if (!report_.findings.empty() || report_.signal != 0) {
-            throw Stop();
-        }
+        attend(tick);
         if (const uint64_t now = board_.progress(); now != progress) {
             progress = now;
             last_progress = Clock::now();
         }
-        on_tick_();
     }
     return true;
+}
+
+void Crew::attend(std::chrono::milliseconds timeout) {
+    listen(timeout);
+    scan_kernel_log();
+    if (!report_.findings.empty() || report_.signal != 0) {
+        throw Stop();
+    }
+    on_tick_();
 }
 
 void Crew::listen(std::chrono::milliseconds timeout) {
@@ -254,10 +258,12 @@ bool Crew::dismiss() {
             record_hang("removing the devices at the end");
             record_holders(spare_file_);
         }
-        report_.findings.back().details.push_back(
-            fmt::format("{} (pid {}) stays, and removes the devices when it can",
-                        plugger_.child.name(), plugger_.child.pid()));
+        report_.findings.back().details.push_back(fmt::format(
+            "{} (pid {}) stays, and {} when it can", plugger_.child.name(), plugger_.child.pid(),
+            report_.options.device ? "restores the device" : "removes the devices"));
         all_gone = false;
+    } else if (report_.options.device && plugger_.child.status() != 0) {
+        record(Finding::Kind::error, report_.options.device->device + " could not be restored");
     }
     return all_gone;
 }

@@ -17,7 +17,7 @@ class Stop : public std::exception {};
 class Crew {
 public:
     // `on_tick` is called now and then during a wait. Blocks SIGINT, SIGTERM and SIGHUP for good.
-    Crew(Report& report, Scoreboard& board, const DeviceFactory& make_device,
+    Crew(Report& report, Scoreboard& board, unplug::NamedDevice* named,
          std::function<void()> on_tick);
 
     // Findings are put down to this cycle.
@@ -34,6 +34,9 @@ public:
 
     // The same, but polls `condition` and returns false where await() would report a hang.
     bool holds_in_time(const std::function<bool()>& condition);
+
+    // Hears the children, the signals and the kernel log once, and throws Stop likewise.
+    void attend(std::chrono::milliseconds timeout = {});
 
     bool plugger_busy() const { return plugger_.busy; }
 

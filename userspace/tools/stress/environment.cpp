@@ -49,11 +49,11 @@ void check_api(Api api) {
 
 } // namespace
 
-Stack check_environment(const std::vector<Api>& apis) {
+Stack check_environment(const Options& options) {
     if (geteuid() != 0) {
         throw EnvironmentError("stress adds and removes devices, so it must run as root");
     }
-    for (const Api api : apis) {
+    for (const Api api : options.apis) {
         check_api(api);
     }
     const Stack stack = loaded_stack();

@@ -2,14 +2,12 @@
 // Whether this machine can host a stress run.
 #pragma once
 
-#include <vector>
-
 #include "lib/stack.h"
-#include "tools/stress/layout.h"
+#include "tools/stress/options.h"
 
 namespace hawser::stress {
 
 // Returns the stack under test. Changes nothing. Throws EnvironmentError.
-Stack check_environment(const std::vector<Api>& apis);
+Stack check_environment(const Options& options);
 
 } // namespace hawser::stress

@@ -4,6 +4,8 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
+#include <vector>
 
 #include "lib/address.h"
 
@@ -30,6 +32,7 @@ inline const char* host_address(Host host) {
 }
 
 inline constexpr unsigned most_workers = 64;
+inline constexpr unsigned most_workers_on_a_machine = 4096;
 
 // A worker has two ports: one for its wildcard listener, and one for a listener on each host.
 inline uint16_t worker_port(unsigned worker, bool wildcard) {
@@ -45,13 +48,45 @@ inline uint64_t service_id(uint16_t port, uint16_t last_bits) {
     return prefix | uint64_t{port} << 16 | last_bits;
 }
 
+// Where a rank's workers listen.
+struct Seat {
+    std::optional<Address> named{}; // The one address of a named device.
+    unsigned first_worker = 0;      // The ranks of a machine share its devices, but not its ports.
+};
+
+// What the user's device and the other ranks change about the above.
+struct Layout {
+    std::string target = target_name;
+    bool iwarp = false;
+    bool flap = false; // The target stays, and only its port goes down.
+    uint16_t rank = 0;
+    std::vector<Seat> seats = {Seat{}};
+
+    bool named() const { return seats.at(rank).named.has_value(); }
+};
+
+// It is set before the workers are forked, and never afterwards.
+inline Layout& layout() {
+    static Layout of_this_run;
+    return of_this_run;
+}
+
 // Where a connection goes.
 struct Destination {
     uint8_t worker;
     Host host;
     bool wildcard;
+    uint16_t rank = layout().rank;
 
-    Address address() const { return Address(host_address(host), worker_port(worker, wildcard)); }
+    Address address() const {
+        const Seat& seat = layout().seats.at(rank);
+        return (seat.named && on_target() ? *seat.named : Address(host_address(host)))
+            .with_port(worker_port(seat.first_worker + worker, wildcard));
+    }
+
+    // This rank's end of the way there, with no port.
+    Address source() const { return Destination{worker, host, wildcard}.address().with_port(0); }
+
     bool on_target() const { return host != Host::spare; }
     bool operator==(const Destination&) const = default;
 };

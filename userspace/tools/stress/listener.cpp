@@ -6,7 +6,9 @@
 namespace hawser::stress {
 
 Address Post::address() const {
-    return Address(host ? host_address(*host) : "0.0.0.0", worker_port(worker, !host));
+    const Address own =
+        Destination{static_cast<uint8_t>(worker), host.value_or(Host::spare), !host}.address();
+    return host ? own : Address("0.0.0.0", own.port());
 }
 
 Plan check_arrival(const Post& post, uint32_t cycle, const Arrival& arrival) {
@@ -25,7 +27,7 @@ Plan check_arrival(const Post& post, uint32_t cycle, const Arrival& arrival) {
     if (arrival.local_address != meant.address()) {
         throw wrong("has the local address " + arrival.local_address.to_string());
     }
-    if (arrival.device != (meant.on_target() ? target_name : spare_name)) {
+    if (arrival.device != (meant.on_target() ? layout().target : spare_name)) {
         throw wrong("is on device " + arrival.device);
     }
     if (plan->cycle != cycle) {

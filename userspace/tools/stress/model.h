@@ -69,6 +69,7 @@ struct Circumstances {
     bool removing = false;    // The removal of the id's device has begun.
     bool peer_leaves = false; // The peer is going to reject, disconnect or destroy.
     bool peer_accepts = true; // The peer is going to accept.
+    bool iwarp = false;
 
     bool allow(Cause cause) const;
 };

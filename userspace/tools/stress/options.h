@@ -7,9 +7,13 @@
 #include <optional>
 #include <vector>
 
+#include "tools/group/venue.h"
 #include "tools/stress/layout.h"
+#include "tools/unplug/request.h"
 
 namespace hawser::stress {
+
+inline constexpr unsigned most_connections = 100000;
 
 struct Options {
     uint32_t seed = 0;
@@ -23,6 +27,9 @@ struct Options {
     unsigned connections = 100;
     unsigned workers = 2;
     std::chrono::milliseconds hang_timeout{};
+
+    std::optional<unplug::Request> device; // Without one, the run makes its own.
+    group::Venue venue;
 
     // The value of --api.
     const char* api_name() const { return apis.size() > 1 ? "both" : name(apis.front()); }

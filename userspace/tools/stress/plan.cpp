@@ -39,6 +39,26 @@ constexpr auto rdma_endings = std::to_array<Script>({
     {destroy, server, State::established},
 });
 
+// iWARP cannot rest within a handshake, which times out in the adapter. And iw_cm makes the destroy
+// of a connecting id wait for the answer, which may have to come from the same worker.
+constexpr auto iwarp_stalls = std::to_array<Script>({
+    {stall, client, State::bound},
+    {stall, client, State::addr_resolved},
+    {stall, client, State::route_resolved},
+});
+
+constexpr auto iwarp_endings = std::to_array<Script>({
+    {reject, server, State::requested},
+    {disconnect, client, State::established},
+    {disconnect, server, State::established},
+    {destroy, client, State::resolving_addr},
+    {destroy, client, State::resolving_route},
+    {destroy, client, State::established},
+    {destroy, client, State::disconnecting},
+    {destroy, server, State::requested},
+    {destroy, server, State::established},
+});
+
 constexpr auto ib_stalls = std::to_array<Script>({
     {stall, client, State::idle},
     {stall, server, State::requested},
@@ -64,30 +84,48 @@ constexpr auto ib_endings = std::to_array<Script>({
 using Scripts = std::span<const Script>;
 
 Scripts stall_scripts(Api api) {
+    if (layout().iwarp) {
+        return iwarp_stalls;
+    }
     return api == Api::rdma_ucm ? Scripts(rdma_stalls) : Scripts(ib_stalls);
 }
 
 Scripts fleeting_scripts(Api api) {
+    if (layout().iwarp) {
+        return iwarp_endings;
+    }
     return api == Api::rdma_ucm ? Scripts(rdma_endings) : Scripts(ib_endings);
 }
 
 constexpr unsigned longest_delay_ms = 20;
 constexpr std::string_view magic = "hawser";
 
-// Keeps the streams of the four kinds of plan, and of the APIs, apart.
+// Keeps the streams of the four kinds of plan, of the APIs and of the ranks apart.
 enum class Kind : uint8_t { lasting, stalled, bystander, fleeting };
 
+// Counts round the ranks from this one, which it leaves out unless it is alone.
+uint16_t other_rank(size_t index) {
+    const size_t ranks = layout().seats.size();
+    return (layout().rank + 1 + index % std::max<size_t>(ranks - 1, 1)) % ranks;
+}
+
+Host second_host() {
+    return layout().named() ? Host::target_first : Host::target_second;
+}
+
 Plan draw(const Planner& planner, Kind kind, uint64_t index) {
-    const uint64_t stream = static_cast<uint64_t>(planner.api) << 8 | static_cast<uint64_t>(kind);
+    const uint64_t stream = uint64_t{layout().rank} << 16 |
+                            static_cast<uint64_t>(planner.api) << 8 | static_cast<uint64_t>(kind);
     Random random{planner.seed, planner.cycle, planner.worker, stream, index};
     Plan plan{};
     plan.token = random.next();
     plan.cycle = planner.cycle;
     plan.destination.worker = random.below(planner.workers);
-    plan.destination.host = random.one_in(2) ? Host::target_first : Host::target_second;
+    plan.destination.host = random.one_in(2) ? Host::target_first : second_host();
     plan.destination.wildcard = random.one_in(3);
     plan.script = keep_script;
-    plan.binds_first = random.one_in(8);
+    // Once a named device has lost its routes, an unbound id could resolve through another device.
+    plan.binds_first = random.one_in(8) || layout().named();
     plan.keeps_ended = random.one_in(3);
     plan.quick_to_go = random.one_in(4);
     if (kind == Kind::fleeting) {
@@ -96,6 +134,7 @@ Plan draw(const Planner& planner, Kind kind, uint64_t index) {
         plan.delay_ms = random.one_in(2) ? 0 : 1 + random.below(longest_delay_ms);
     }
     plan.asks_for_time = planner.api == Api::ib_ucm && random.one_in(4);
+    plan.destination.rank = other_rank(random.next());
     return plan;
 }
 
@@ -122,6 +161,7 @@ template <typename AnyPlan, typename Field> void each_field(AnyPlan& plan, Field
     field(plan.keeps_ended);
     field(plan.quick_to_go);
     field(plan.asks_for_time);
+    field(plan.destination.rank);
 }
 
 } // namespace
@@ -153,6 +193,7 @@ Circumstances Plan::circumstances(Side side, bool removing) const {
         .peer_leaves =
             (actor_leaves && script.actor != side) || (side == server && client_hangs_up()),
         .peer_accepts = script.stage != State::requested,
+        .iwarp = layout().iwarp && destination.on_target(),
     };
 }
 
@@ -187,18 +228,22 @@ std::optional<Plan> Plan::decode(std::string_view data) {
                               among(rdma_endings, plan.script) || among(ib_stalls, plan.script) ||
                               among(ib_endings, plan.script);
     if (!data.starts_with(plan.encode()) || !known_script ||
-        plan.destination.worker >= most_workers || plan.destination.host > Host::spare) {
+        plan.destination.worker >= most_workers || plan.destination.host > Host::spare ||
+        plan.destination.rank >= layout().seats.size()) {
         return std::nullopt;
     }
     return plan;
 }
 
 std::vector<Plan> Planner::lasting(unsigned total) const {
-    const std::array<Destination, 3> tour = {{
-        {next_worker(*this), Host::target_first, true},
-        {next_worker(*this), Host::target_first, false},
-        {next_worker(*this), Host::target_second, false},
-    }};
+    std::vector<Destination> tour = {
+        {next_worker(*this), Host::target_first, true, other_rank(0)},
+        {next_worker(*this), Host::target_first, false, other_rank(0)},
+        {next_worker(*this), second_host(), false, other_rank(0)},
+    };
+    for (size_t index = 1; index + 1 < layout().seats.size(); index++) {
+        tour.push_back({next_worker(*this), Host::target_first, false, other_rank(index)});
+    }
     const size_t share = total / workers + (worker < total % workers ? 1 : 0);
     std::vector<Plan> plans;
     for (size_t index = 0; index < std::max(share, tour.size()); index++) {

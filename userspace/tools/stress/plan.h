@@ -74,7 +74,8 @@ struct Planner {
     Api api = Api::rdma_ucm;
 
     // This worker's share of `total` lasting connections. Among all the workers' shares, every
-    // listener on the target gets one, even if that makes more than `total`.
+    // listener on the target gets one, and so does every other rank, even if that makes more than
+    // `total`.
     std::vector<Plan> lasting(unsigned total) const;
 
     // Its share of the stalls, of which there is one of each kind.

@@ -15,8 +15,6 @@ std::string uverbs_file(const RemovableDevice& device) {
     return std::move(*path);
 }
 
-} // namespace
-
 std::unique_ptr<RemovableDevice> make_rxe_device(const std::string& name,
                                                  const std::vector<Host>& hosts) {
     std::vector<std::string> cidrs;
@@ -27,28 +25,28 @@ std::unique_ptr<RemovableDevice> make_rxe_device(const std::string& name,
     return std::make_unique<SoftDevice>(name, name, cidrs);
 }
 
-void run_plugger(const Link& link, const DeviceFactory& make_device, Scoreboard& board) {
+} // namespace
+
+void run_plugger(const Link& link, unplug::NamedDevice* named, Scoreboard& board) {
     std::unique_ptr<RemovableDevice> spare;
-    std::unique_ptr<RemovableDevice> target;
+    std::unique_ptr<RemovableDevice> own_target;
+    RemovableDevice* target = named;
 
     const auto obey = [&](Phase phase) -> std::string {
         if (phase == Phase::prepare) {
-            spare = make_device(spare_name, {Host::spare});
+            spare = make_rxe_device(spare_name, {Host::spare});
             return uverbs_file(*spare);
         }
         if (phase == Phase::remove) {
-            for (Team& team : board.teams) {
-                team.load_at_removal = team.load();
-            }
-            board.removing = true;
+            board.begin_removal();
             target->remove();
             return {};
         }
-        board.removing = false;
-        if (target) {
+        if (target != nullptr) {
             target->add();
         } else {
-            target = make_device(target_name, {Host::target_first, Host::target_second});
+            own_target = make_rxe_device(target_name, {Host::target_first, Host::target_second});
+            target = own_target.get();
         }
         return uverbs_file(*target);
     };
@@ -59,6 +57,9 @@ void run_plugger(const Link& link, const DeviceFactory& make_device, Scoreboard&
         } catch (const std::exception& error) {
             link.send(Reply{Outcome::error, error.what()}.encode());
         }
+    }
+    if (named != nullptr) {
+        named->restore();
     }
 }
 

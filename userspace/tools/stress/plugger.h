@@ -4,21 +4,13 @@
 #pragma once
 
 #include "lib/child.h"
-#include "lib/device.h"
 #include "tools/stress/scoreboard.h"
+#include "tools/unplug/named_device.h"
 
 namespace hawser::stress {
 
-// Returns a device that is present and has the given addresses. Its destructor cleans up.
-using DeviceFactory = std::function<std::unique_ptr<RemovableDevice>(
-    const std::string& name, const std::vector<Host>& hosts)>;
-
-// Makes an rxe device on a dummy interface.
-std::unique_ptr<RemovableDevice> make_rxe_device(const std::string& name,
-                                                 const std::vector<Host>& hosts);
-
-// Follows the supervisor's orders until the link closes, and then removes the devices. So they
-// go even if the supervisor is killed.
-void run_plugger(const Link& link, const DeviceFactory& make_device, Scoreboard& board);
+// Follows the supervisor's orders until the link closes, and then removes its own devices and
+// restores `named`, which may be null. So that happens even if the supervisor is killed.
+void run_plugger(const Link& link, unplug::NamedDevice* named, Scoreboard& board);
 
 } // namespace hawser::stress

@@ -8,8 +8,12 @@ namespace {
 
 constexpr int consumer_reject = 28;
 
-// Above every number that rxe gives out. Only one connection of a cycle goes without a QP.
-constexpr uint32_t unused_qp_number = 0xfffff0;
+// Above every number that rxe gives out. Only one connection of a rank's cycle goes without a QP.
+// Ranks can share a device, and one that only flaps remembers the numbers of earlier cycles.
+uint32_t unused_qp_number(uint32_t cycle) {
+    const uint32_t earlier = layout().flap ? cycle % 1024 * layout().seats.size() : 0;
+    return 0xfffff0 - earlier - layout().rank;
+}
 
 } // namespace
 
@@ -22,7 +26,7 @@ void RdmaConnection::take_step() {
     switch (model_.state()) {
     case State::idle:
         if (plan().binds_first) {
-            call(Call::bind, id_.bind(plan().destination.address().with_port(0)));
+            call(Call::bind, id_.bind(plan().destination.source()));
             break;
         }
         [[fallthrough]];
@@ -86,7 +90,7 @@ int RdmaConnection::open_data_path() {
 int RdmaConnection::connect() {
     // librdmacm confirms a reply at once unless the id has no QP.
     if (acts_at(State::responded)) {
-        return id_.connect(plan().encode(), unused_qp_number);
+        return id_.connect(plan().encode(), unused_qp_number(plan().cycle));
     }
     const int error = open_data_path();
     return error != 0 ? error : id_.connect(plan().encode());
@@ -112,7 +116,7 @@ void RdmaConnection::check_private_data(const cm::Event& event) const {
     const bool accepted =
         event.type == RDMA_CM_EVENT_ESTABLISHED || event.type == RDMA_CM_EVENT_CONNECT_RESPONSE;
     const bool refused = event.type == RDMA_CM_EVENT_REJECTED && !now().removing;
-    if (refused && event.status != consumer_reject) {
+    if (refused && !now().iwarp && event.status != consumer_reject) {
         model_.fail("the reason is not the server's");
     }
     if ((accepted || (refused && plan().script.action == Action::reject)) &&

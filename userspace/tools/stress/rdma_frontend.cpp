@@ -66,7 +66,10 @@ ibv_pd* RdmaFrontend::open(Place place) {
         return lasting_.emplace_back(channel_, Post{worker, Host::spare}).id->pd;
     }
     target_.emplace_back(channel_, Post{worker, Host::target_first});
-    return target_.emplace_back(channel_, Post{worker, Host::target_second}).id->pd;
+    if (!layout().named()) {
+        target_.emplace_back(channel_, Post{worker, Host::target_second});
+    }
+    return target_.back().id->pd;
 }
 
 bool RdmaFrontend::read_event(size_t /*index*/) {
@@ -119,6 +122,11 @@ void RdmaFrontend::on_request(RdmaListener& listener, const cm::Event& event) {
     const char* device = id->verbs != nullptr ? ibv_get_device_name(id->verbs->device) : "(none)";
     const Plan plan =
         check_arrival(listener.post, keeper_.planner().cycle, {event.data, id.source(), device});
+    // Another process can be behind this one, and the device still there or back already.
+    if (plan.destination.on_target() && target_.empty() &&
+        (layout().flap || layout().seats.size() > 1)) {
+        return;
+    }
     keeper_.serve(std::make_unique<RdmaConnection>(keeper_.make_context(plan), std::move(id),
                                                    Side::server, plan));
 }

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "lib/cm.h"
+#include "tools/stress/layout.h"
 
 namespace hawser::stress {
 namespace {
@@ -61,14 +62,15 @@ constexpr auto rdma_call_rules = std::to_array<CallRule>({
 bool status_fits(rdma_cm_event_type event, int status, const Circumstances& now) {
     switch (event) {
     case RDMA_CM_EVENT_REJECTED:
-        return status > 0;
+        return now.iwarp ? status == -ECONNREFUSED || status == -ECONNRESET : status > 0;
     case RDMA_CM_EVENT_ADDR_ERROR:
     case RDMA_CM_EVENT_ROUTE_ERROR:
     case RDMA_CM_EVENT_CONNECT_ERROR:
     case RDMA_CM_EVENT_UNREACHABLE:
         return status < 0;
     case RDMA_CM_EVENT_DISCONNECTED:
-        return status == 0 || (status == -ETIMEDOUT && now.removing);
+        return status == 0 || (status == -ETIMEDOUT && now.removing) ||
+               (status == -ECONNRESET && now.iwarp);
     default:
         return status == 0;
     }
@@ -117,14 +119,14 @@ void RdmaModel::got_removal(const Circumstances& now) {
     if (binding_ == Binding::none) {
         fail_event("DEVICE_REMOVAL", ", which gets none");
     }
-    if (!now.removing) {
+    if (!now.removing || layout().flap) {
         fail("DEVICE_REMOVAL while its device was not being removed");
     }
     set_removed();
 }
 
 void RdmaModel::device_gone() const {
-    if (binding_ == Binding::bound && state() != removed) {
+    if (binding_ == Binding::bound && state() != removed && !layout().flap) {
         fail_event("no DEVICE_REMOVAL");
     }
 }

@@ -75,6 +75,13 @@ std::string to_text(const Report& report) {
                                    "Cycles         {} in {:.1f} s\n",
                                    to_string(report.stack), printable(report.kernel),
                                    report.options.api_name(), report.cycles, report.elapsed);
+    if (const auto& device = report.options.device) {
+        text += fmt::format("Device         {}, removal: {}\n", printable(device->device),
+                            name(device->method));
+    }
+    if (report.ranks > 1) {
+        text += fmt::format("Rank           {} of {}\n", report.rank, report.ranks);
+    }
     if (const auto& least = report.least_load) {
         text += fmt::format("Each removal   began with at least {} connections, {} messages and {} "
                             "handshakes in flight\n",

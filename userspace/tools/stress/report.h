@@ -64,6 +64,8 @@ struct Report {
     Stack stack = Stack::none;
     std::string kernel;
     bool objects_checked = false;
+    unsigned rank = 0;
+    unsigned ranks = 1;
 
     uint32_t cycles = 0; // Those that were completed.
     double elapsed = 0;

@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "lib/error.h"
 #include "lib/objects.h"
@@ -13,6 +14,7 @@
 #include "tools/stress/journal.h"
 #include "tools/stress/progress.h"
 #include "tools/stress/random.h"
+#include "tools/stress/ranks.h"
 
 namespace hawser::stress {
 namespace {
@@ -25,17 +27,27 @@ double seconds_since(Clock::time_point start) {
     return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
+// The ranks of a group go through each cycle together, and all remove their devices at once. Of the
+// ranks on one machine, only the first plugs and audits.
 class Supervisor {
 public:
-    Supervisor(Report& report, const DeviceFactory& make_device)
-        : report_(report), options_(report.options),
-          crew_(report, *board_, make_device, [this] { show_progress(); }) {}
+    Supervisor(Report& report, unplug::NamedDevice* named, group::Group& group,
+               bool meet_while_away)
+        : report_(report), options_(report.options), group_(group),
+          first_on_machine_(group.place(group.rank()) == 0), meet_while_away_(meet_while_away),
+          crew_(report, *board_, first_on_machine_ ? named : nullptr, [this] {
+              show_progress();
+              group_.keep_in_touch();
+          }) {}
 
     void run();
 
 private:
+    bool attempt(const std::function<void()>& work);
+    void tell_ranks();
+    std::vector<group::Words> meet(const std::string& words = {});
     void set_up();
-    bool more_cycles() const;
+    bool more_cycles(uint32_t done) const;
     void run_cycle();
     void step(Phase phase, std::string_view what);
     void remove_target(const std::string& uverbs_file);
@@ -47,6 +59,10 @@ private:
 
     Report& report_;
     const Options& options_;
+    group::Group& group_;
+    const bool first_on_machine_;
+    const bool meet_while_away_; // Else the way to the other ranks may go with the device.
+    bool last_cycle_ = false;    // As rank 0 says.
     std::shared_ptr<Scoreboard> board_ = Scoreboard::create();
     Counts counts_at_start_ = object_counts();
     Counts counts_between_cycles_;
@@ -58,32 +74,66 @@ private:
 };
 
 void Supervisor::run() {
-    try {
+    const bool completed = attempt([&] {
         set_up();
         do {
             run_cycle();
             report_.cycles++;
-        } while (more_cycles());
-    } catch (const Stop&) {
-        if (!started_ && !report_.findings.empty() &&
-            report_.findings.front().kind == Finding::Kind::error) {
-            crew_.dismiss();
-            throw EnvironmentError(report_.findings.front().message);
-        }
+        } while (group_.size() > 1 ? !last_cycle_ : more_cycles(report_.cycles));
+    });
+    if (!completed && !started_ && !report_.findings.empty() &&
+        report_.findings.front().kind == Finding::Kind::error) {
+        crew_.dismiss();
+        throw EnvironmentError(report_.findings.front().message);
     }
     finish();
 }
 
+// False if the run has to stop, in which case the report has the reason and the other ranks know.
+bool Supervisor::attempt(const std::function<void()>& work) {
+    try {
+        work();
+        return true;
+    } catch (const group::Stopped& stopped) {
+        if (stopped.signal != 0) {
+            report_.signal = stopped.signal;
+        } else {
+            crew_.record(Finding::Kind::error, stopped.what());
+        }
+    } catch (const Stop&) {
+        // It is recorded.
+    }
+    report_.keep_histories();
+    tell_ranks();
+    return false;
+}
+
+void Supervisor::tell_ranks() {
+    if (report_.findings.empty()) {
+        group_.stop("interrupted", report_.signal);
+    } else {
+        group_.stop(report_.findings.front().message);
+    }
+}
+
+std::vector<group::Words> Supervisor::meet(const std::string& words) {
+    return group_.meet(words, [&] { crew_.attend(); });
+}
+
 void Supervisor::set_up() {
-    crew_.tell_plugger(Phase::prepare);
-    crew_.watch_spare_file(crew_.await_plugger("adding the spare device"));
+    if (first_on_machine_) {
+        crew_.tell_plugger(Phase::prepare);
+        crew_.watch_spare_file(crew_.await_plugger("adding the spare device"));
+    }
+    meet();
     step(Phase::prepare, "starting the wildcard listeners");
     step(Phase::settle, "connecting on the spare device");
+    meet();
     counts_between_cycles_ = object_counts();
 }
 
-bool Supervisor::more_cycles() const {
-    return (!options_.cycles || report_.cycles < *options_.cycles) &&
+bool Supervisor::more_cycles(uint32_t done) const {
+    return (!options_.cycles || done < *options_.cycles) &&
            (!options_.duration || Clock::now() - start_ < *options_.duration);
 }
 
@@ -97,11 +147,17 @@ void Supervisor::run_cycle() {
     crew_.set_cycle(cycle);
     lap_start_ = Clock::now();
 
-    crew_.tell_plugger(Phase::add);
-    const std::string uverbs_file = crew_.await_plugger("adding the device");
+    board_->removing = false;
+    if (first_on_machine_) {
+        crew_.tell_plugger(Phase::add);
+        crew_.await_plugger("adding the device");
+    }
+    meet();
+    const std::string uverbs_file = uverbs_path_of(layout().target).value_or("");
     crew_.watch_target_file(uverbs_file);
     started_ = true;
     step(Phase::listen, "listening on the new device");
+    meet();
     lap(report_.seconds.add);
 
     step(Phase::connect, "making connections");
@@ -111,6 +167,12 @@ void Supervisor::run_cycle() {
     const auto moment = Clock::now() + std::chrono::milliseconds(
                                            Random{options_.seed, cycle}.below(longest_pause_ms));
     crew_.await("pausing", [&] { return Clock::now() >= moment; });
+    if (group_.size() > 1) {
+        // Each rank has to expect the removal before any begins it.
+        last_cycle_ = !meet(more_cycles(cycle) ? "" : "last").front().empty();
+        board_->begin_removal();
+        meet();
+    }
     lap(report_.seconds.churn);
 
     report_.removals.push_back({seconds_since(start_), board_->established()});
@@ -120,6 +182,9 @@ void Supervisor::run_cycle() {
 
     step(Phase::verify, "moving data on the spare device");
     audit(counts_between_cycles_);
+    if (meet_while_away_) {
+        meet();
+    }
     lap(report_.seconds.audit);
 }
 
@@ -127,9 +192,18 @@ void Supervisor::run_cycle() {
 // which deletes the device's file and then waits for it to be closed. So once the file is gone,
 // an id that has not heard of the removal will not hear in time, and none can hear again.
 void Supervisor::remove_target(const std::string& uverbs_file) {
-    crew_.tell_plugger(Phase::remove);
-    crew_.await("the connection manager was letting go of the device",
-                [&] { return board_->removing && !path_exists(uverbs_file); });
+    if (first_on_machine_) {
+        crew_.tell_plugger(Phase::remove);
+    }
+    if (layout().flap) {
+        crew_.await_plugger("the port was going down and up");
+    } else {
+        crew_.await("the connection manager was letting go of the device",
+                    [&] { return board_->removing && !path_exists(uverbs_file); });
+    }
+    if (meet_while_away_) {
+        meet();
+    }
     for (const Api api : options_.apis) {
         check_load(api);
     }
@@ -144,7 +218,7 @@ void Supervisor::check_load(Api api) {
                           std::min(least.exchanges, load.exchanges),
                           std::min(least.handshakes, load.handshakes)};
     if (load.established < static_cast<int>(options_.connections) || load.exchanges < 1 ||
-        load.handshakes < 1) {
+        (load.handshakes < 1 && !layout().iwarp)) {
         crew_.record(Finding::Kind::error,
                      fmt::format("the removal began with only {} connections, {} messages and {} "
                                  "handshakes in flight on {}",
@@ -155,7 +229,7 @@ void Supervisor::check_load(Api api) {
 
 void Supervisor::audit(const Counts& baseline) {
     std::vector<std::string> excesses;
-    if (!crew_.holds_in_time([&] {
+    if (first_on_machine_ && !crew_.holds_in_time([&] {
             excesses = count_excesses(baseline, object_counts());
             return excesses.empty();
         })) {
@@ -167,11 +241,7 @@ void Supervisor::audit(const Counts& baseline) {
 void Supervisor::finish() {
     report_.keep_histories();
     if (crew_.dismiss() && report_.verdict() == "pass") {
-        try {
-            audit(counts_at_start_);
-        } catch (const Stop&) {
-            // The report has the reason, and there is nothing left to stop.
-        }
+        attempt([&] { audit(counts_at_start_); });
     }
     crew_.scan_kernel_log();
 
@@ -181,6 +251,11 @@ void Supervisor::finish() {
             report_.by_api.at(api).add(score);
         }
     }
+    if (report_.verdict() == "pass") {
+        attempt([&] { add_up(group_, report_); });
+    } else {
+        tell_ranks();
+    }
 }
 
 void Supervisor::lap(double& total) {
@@ -189,28 +264,59 @@ void Supervisor::lap(double& total) {
 }
 
 void Supervisor::show_progress() {
-    if (progress_.due()) {
+    if (progress_.due() && speaks(options_, group_)) {
         progress_.show(fmt::format(
             "{:.0f} s: {}{} cycles done, {} connections up", seconds_since(start_), report_.cycles,
             options_.cycles ? fmt::format(" of {}", *options_.cycles) : "", board_->established()));
     }
 }
 
+std::optional<unplug::NamedDevice> survey(const Options& options) {
+    if (!options.device) {
+        return std::nullopt;
+    }
+    // A step that gives up is to say why before the watchdog fires.
+    return std::optional<unplug::NamedDevice>(std::in_place, *options.device,
+                                              options.hang_timeout * 3 / 4);
+}
+
 } // namespace
 
-Report run(const Options& options, const DeviceFactory& make_device) {
+bool speaks(const Options& options, const group::Group& group) {
+    return options.venue.kind != group::Venue::Kind::mpi || group.rank() == 0;
+}
+
+Report run(const Options& options, group::Group& group) {
     Report report;
     report.options = options;
-    report.stack = check_environment(options.apis);
+    report.stack = check_environment(options);
     report.objects_checked = report.stack != Stack::stock;
     utsname system{};
     check(uname(&system), "uname");
     report.kernel = system.release;
 
-    fmt::print(stderr, "Seed {}: {} stack, {} connections, {} workers, API {}\n", options.seed,
-               to_string(report.stack), options.connections, options.workers, options.api_name());
+    std::optional<unplug::NamedDevice> named = survey(options);
+    if (named) {
+        layout() = {named->name(),
+                    named->iwarp(),
+                    options.device->method == unplug::Method::flap,
+                    0,
+                    {Seat{named->address()}}};
+        // Lets libibverbs free the objects of a hardware device that has gone.
+        setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 0);
+    }
+    const bool meet_while_away =
+        options.venue.kind != group::Venue::Kind::alone && take_seats(group, report.options);
+    report.rank = group.rank();
+    report.ranks = group.size();
+
+    if (speaks(options, group)) {
+        fmt::print(stderr, "Seed {}: {} stack, {} connections, {} workers, API {}\n",
+                   report.options.seed, to_string(report.stack), report.options.connections,
+                   report.options.workers, options.api_name());
+    }
     journal::open();
-    Supervisor(report, make_device).run();
+    Supervisor(report, named ? &*named : nullptr, group, meet_while_away).run();
     return report;
 }
 

@@ -2,13 +2,16 @@
 // A stress run from start to end.
 #pragma once
 
-#include "tools/stress/plugger.h"
+#include "tools/group/group.h"
 #include "tools/stress/report.h"
 
 namespace hawser::stress {
 
+// Whether this rank shows progress and gives the report. Under mpirun, only rank 0 does.
+bool speaks(const Options& options, const group::Group& group);
+
 // Writes its seed and its progress to standard error. Throws EnvironmentError or
-// std::system_error if the run cannot start.
-Report run(const Options& options, const DeviceFactory& make_device = make_rxe_device);
+// std::system_error if the run cannot start. It joins `group` if the options name a venue.
+Report run(const Options& options, group::Group& group);
 
 } // namespace hawser::stress

@@ -17,6 +17,16 @@ Load Team::load() const {
     return total;
 }
 
+void Scoreboard::begin_removal() {
+    if (removing) {
+        return;
+    }
+    for (Team& team : teams) {
+        team.load_at_removal = team.load();
+    }
+    removing = true;
+}
+
 int Scoreboard::established() const {
     int total = 0;
     for (const Team& team : teams) {

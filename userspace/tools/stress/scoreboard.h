@@ -51,7 +51,7 @@ struct Score {
 struct Team {
     std::array<Score, most_workers> scores;
 
-    // Written by the plugger before it sets `removing`.
+    // Written by begin_removal().
     Load load_at_removal;
 
     Load load() const;
@@ -60,10 +60,14 @@ struct Team {
 struct Scoreboard {
     std::array<Team, api_count> teams;
 
-    // Set by the plugger just before it removes the target, and cleared before it adds it.
+    // Set just before the target is removed, and cleared before it is added.
     std::atomic<bool> removing;
 
     Team& of(Api api) { return teams.at(static_cast<size_t>(api)); }
+
+    // Notes the load and sets `removing`, unless it is set.
+    void begin_removal();
+
     int established() const;
     uint64_t progress() const;
 

@@ -20,6 +20,7 @@ using Clock = std::chrono::steady_clock;
 constexpr size_t connect_window = 16;  // Lasting connections being made at once.
 constexpr size_t fleeting_window = 4;  // Fleeting connections alive at once.
 constexpr uint64_t fleeting_quota = 8; // These first ones must end before the removal.
+constexpr uint64_t flap_quota = 64;    // On a port that is down they fail at once, without end.
 constexpr size_t exchange_window = 2;  // Lasting connections with a message under way.
 constexpr int batch = 32;              // Events or completions taken in one turn.
 
@@ -83,6 +84,7 @@ private:
 
     std::vector<Plan> unstarted_;
     uint64_t fleeting_started_ = 0;
+    uint64_t started_in_flap_ = 0;
     uint64_t exchanges_done_ = 0; // Since the current order came.
     Load load_;
 };
@@ -131,11 +133,18 @@ bool Worker::turn() {
     }
     completions_left_ = false;
     for (const auto& [site, file] : {std::pair{&spare_, files[3]}, std::pair{&target_, files[4]}}) {
-        if (file.revents != 0) {
-            (*site)->queue().arm();
-        }
-        if (*site && read_completions(**site)) {
-            completions_left_ = true;
+        try {
+            if (file.revents != 0) {
+                (*site)->queue().arm();
+            }
+            if (*site && read_completions(**site)) {
+                completions_left_ = true;
+            }
+        } catch (const std::system_error&) {
+            // A hardware driver cuts its users off, where rxe and siw wait for them.
+            if (site != &target_ || !layout().named() || !board_.removing) {
+                throw;
+            }
         }
     }
     run_timers();
@@ -144,7 +153,8 @@ bool Worker::turn() {
 
 void Worker::open(Place place) {
     // Room for every worker's window to come here, and for a batch of flushed QPs.
-    const size_t completions = 4 * (batch + connect_window * (planner_.workers + 1));
+    const size_t completions =
+        4 * (batch + connect_window * (planner_.workers * layout().seats.size() + 1));
     (place == Place::target ? target_ : spare_).emplace(frontend_->open(place), completions);
 }
 
@@ -171,7 +181,7 @@ void Worker::obey(const Order& order) {
         break;
     case Phase::churn:
         random_ = Random{planner_.seed, planner_.cycle, planner_.worker};
-        fleeting_started_ = 0;
+        fleeting_started_ = started_in_flap_ = 0;
         unstarted_ = planner_.stalls();
         break;
     case Phase::release:
@@ -197,6 +207,9 @@ void Worker::top_up() {
     }
     // New connections race with the removal, but stop once it has reached this worker's listeners.
     while (fleeting_.size() < fleeting_window && !frontend_->target_removed()) {
+        if (layout().flap && board_.removing && started_in_flap_++ >= flap_quota) {
+            break;
+        }
         const uint64_t index = fleeting_started_++;
         start_client(planner_.fleeting(index), index < fleeting_quota);
         if (index >= fleeting_quota && board_.removing) {

@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "tools/bench/control.h"
+#include "tools/group/control.h"
 
 #include <fmt/core.h>
 #include <netinet/tcp.h>
 
+#include <algorithm>
 #include <array>
 
 #include "lib/error.h"
 #include "lib/text.h"
-#include "tools/bench/alarm.h"
+#include "tools/group/interrupt.h"
 
-namespace hawser::bench {
+namespace hawser::group {
 namespace {
 
 constexpr size_t longest_line = 1024;
@@ -27,6 +28,14 @@ Fd tcp_socket(const Address& address) {
 }
 
 } // namespace
+
+Address parse_host(const std::string& text) {
+    const Address address(text);
+    if (std::ranges::all_of(address.bytes(), [](uint8_t byte) { return byte == 0; })) {
+        throw std::invalid_argument("name one address, not the wildcard");
+    }
+    return address;
+}
 
 std::pair<Control, Control> Control::pair() {
     std::array<int, 2> ends{};
@@ -46,7 +55,7 @@ Control Control::accept(const Address& address) {
 }
 
 Control Control::dial(const Address& address, std::chrono::milliseconds patience) {
-    const auto deadline = Clock::now() + patience;
+    const auto deadline = std::chrono::steady_clock::now() + patience;
     for (;;) {
         Fd tcp = tcp_socket(address);
         check(setsockopt(tcp.get(), SOL_SOCKET, SO_SNDTIMEO, &connect_timeout, sizeof(timeval)),
@@ -55,8 +64,8 @@ Control Control::dial(const Address& address, std::chrono::milliseconds patience
             return Control(std::move(tcp));
         }
         const int error = errno == EINPROGRESS ? ETIMEDOUT : errno;
-        if (Clock::now() >= deadline) {
-            throw_errno("reach hawser bench --serve at " + address.to_string(), error);
+        if (std::chrono::steady_clock::now() >= deadline) {
+            throw_errno("reach hawser --serve at " + address.to_string(), error);
         }
         await_readable(-1, redial_pause);
     }
@@ -80,6 +89,10 @@ void Control::send(const std::string& line) const {
     }
 }
 
+bool Control::ready(std::chrono::milliseconds timeout) const {
+    return unread_.find('\n') != std::string::npos || await_readable(fd(), timeout);
+}
+
 std::optional<Words> Control::receive(std::chrono::milliseconds timeout) {
     size_t end = 0;
     while ((end = unread_.find('\n')) == std::string::npos) {
@@ -101,4 +114,4 @@ std::optional<Words> Control::receive(std::chrono::milliseconds timeout) {
     return words;
 }
 
-} // namespace hawser::bench
+} // namespace hawser::group

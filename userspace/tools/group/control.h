@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-// The connection over which the client directs the server: lines of words, each with one answer.
+// The connection over which hosts or ranks direct each other, in lines of words.
 #pragma once
 
 #include <chrono>
@@ -11,11 +11,15 @@
 #include "lib/address.h"
 #include "lib/fd.h"
 
-namespace hawser::bench {
+namespace hawser::group {
 
 inline constexpr uint16_t default_control_port = 20199;
+inline constexpr std::chrono::seconds dial_patience(15);
 
 using Words = std::vector<std::string>;
+
+// The value of --serve or --connect. Throws std::invalid_argument.
+Address parse_host(const std::string& text);
 
 // Every wait can throw Interrupted.
 class Control {
@@ -35,6 +39,9 @@ public:
 
     void send(const std::string& line) const;
 
+    // Whether receive() has something to read within `timeout`.
+    bool ready(std::chrono::milliseconds timeout) const;
+
     // Nothing once the other end has closed. Throws EnvironmentError for an overlong line, or if
     // the time runs out.
     std::optional<Words> receive(std::chrono::milliseconds timeout);
@@ -44,4 +51,4 @@ private:
     std::string unread_;
 };
 
-} // namespace hawser::bench
+} // namespace hawser::group
