@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 #include <netinet/tcp.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>

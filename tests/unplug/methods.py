@@ -1,0 +1,160 @@
+"""Each way to remove a named device. test_unplug.py runs these in its guest."""
+
+import json
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from pysupport.commands import Background, run
+from pysupport.devices import SoftDevice, add_address, netdev, soft_device
+from pysupport.environment import ADDRESS
+from pysupport.waiting import wait_until
+from stress.stress_run import HAWSER, NOBODY, Run, assert_one_line, hawser, leftovers
+
+CYCLES = 2
+SMALL = ("--json", "--connections", "6")
+OTHER = "203.0.113.1/25"
+
+
+def setup_of(interface):
+    """All that must come back. The index may change."""
+    (link,) = json.loads(run("ip", "-json", "address", "show", interface))
+    addresses = {(a["local"], a["prefixlen"]) for a in link["addr_info"] if a["scope"] == "global"}
+    routes = run("ip", "route", "show", "dev", interface)
+    return link["address"], link["mtu"], link["flags"], addresses, routes, run("rdma", "link")
+
+
+def index_of(device):
+    return json.loads(run("rdma", "-j", "dev", "show", device))[0]["ifindex"]
+
+
+def stress(device, interface, *arguments):
+    """Run to a pass, and return the report."""
+    before = setup_of(interface)
+    done = hawser("stress", *SMALL, "--cycles", str(CYCLES), "--device", device, "--yes", *arguments)
+    assert done.returncode == 0, done.stdout + done.stderr
+    report = json.loads(done.stdout)
+    assert (report["device"], report["cycles"]) == (device, CYCLES)
+    assert sorted(setup_of(interface)[-1].splitlines()) == sorted(before[-1].splitlines())
+    assert setup_of(interface)[:-1] == before[:-1]
+    assert not leftovers()
+    return report
+
+
+def assert_removed(report):
+    assert report["removed_by_state"]["listening"] == CYCLES * report["workers"]
+    assert report["least_at_removal"]["connections"] >= 6
+
+
+@pytest.fixture(scope="module", autouse=True)
+def settings_that_a_driver_would_not_bring_back():
+    run("ip", "link", "set", "hw0", "mtu", 1400)
+    add_address("hw0", "2001:db8::1/64")
+    run("ip", "route", "add", "198.51.100.0/25", "via", "192.0.2.9")
+
+
+@pytest.mark.parametrize("method", ["link", "unbind", "unload", "pci"])
+def test_rxe_on_an_adapter(method):
+    interface = Path("/sys/class/net/hw0/ifindex")
+    before = interface.read_text()
+    report = stress("rxe0", "hw0", "--removal", method)
+    assert_removed(report)
+    assert report["removal"] == method
+    assert (interface.read_text() == before) == (method == "link")
+
+
+def test_a_flap_removes_nothing():
+    index = index_of("rxe0")
+    with Background("ip", "monitor", "link") as monitor:
+        assert stress("rxe0", "hw0", "--removal", "flap")["removed_by_state"] == {}
+        assert monitor.output.count("hw0: <BROADCAST,MULTICAST>") == CYCLES
+    assert index_of("rxe0") == index
+
+
+@pytest.mark.parametrize("driver, method", [("rxe", "netdev"), ("siw", "link"), ("siw", "netdev")])
+def test_a_soft_device_on_a_dummy(driver, method):
+    run("modprobe", "siw")
+    with soft_device("soft0", OTHER, driver=driver) as device:
+        assert_removed(stress(device.name, device.netdev, "--removal", method))
+
+
+def test_commands_get_the_name_as_text(tmp_path):
+    name, log = "a;b$(c)'", tmp_path / "log"
+    remove = f'rdma link delete "$1" && echo "$1" >>{log}'
+    add = f'rdma link add "$1" type rxe netdev under0 && echo back >>{log}'
+    with netdev("under0", OTHER), SoftDevice(name, "under0"):
+        assert_removed(stress(name, "under0", "--remove-command", remove, "--add-command", add))
+    assert log.read_text().split() == [name, "back"] * CYCLES
+
+
+def test_a_failing_command_is_a_finding():
+    commands = ("--remove-command", "printf 'no\\033[2J'; exit 7", "--add-command", "false")
+    done = hawser("stress", "--connections", "6", "--device", "rxe0", "--yes", *commands)
+    assert done.returncode == 1
+    assert r"exited with 7: no\x1b[2J" in done.stdout
+    assert "could not be restored" not in done.stdout
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_signal_while_the_adapter_is_away(number, tmp_path):
+    before = setup_of("hw0")
+    driver = "/sys/bus/virtio/drivers/virtio_net"
+    adapter = Path("/sys/class/net/hw0/device").resolve().name
+    away, go_on = tmp_path / "away", tmp_path / "go_on"
+    remove = f"echo {adapter} >{driver}/unbind; >{away}; until [ -e {go_on} ]; do sleep 0.1; done"
+    commands = ("--remove-command", remove, "--add-command", f"echo {adapter} >{driver}/bind")
+    command = [HAWSER, "stress", *SMALL, "--device", "rxe0", "--yes", *commands]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        wait_until(away.exists, "the adapter to go", timeout=30)
+        process.send_signal(number)
+        go_on.touch()
+        if number == signal.SIGINT:
+            status, report = Run(process).finish()
+            assert (status, report["result"]) == (130, "interrupted")
+        else:
+            wait_until(lambda: not leftovers(), "the plugger to finish", timeout=30)
+    assert setup_of("hw0") == before
+
+
+@pytest.mark.parametrize(
+    "arguments, status, words",
+    [
+        ("--device rxe0", 2, "add --yes"),
+        ("--removal pci --yes", 2, "requires --device"),
+        ("--device rxe0 --yes --removal axe", 2, "'axe' is not link"),
+        ("--device rxe0 --yes --removal commands", 2, "needs --remove-command"),
+        ("--device rxe0 --yes --api ib_ucm", 2, "own devices only"),
+        (f"--connect {ADDRESS}", 2, "requires --device"),
+        ("--device ../\x1b[2J --yes", 3, r"no RDMA device named '../\x1b[2J'"),
+        ("--device rxe0 --yes --removal netdev", 3, "hw0 could not be made again"),
+    ],
+)
+def test_a_refusal_changes_nothing(arguments, status, words):
+    index = index_of("rxe0")
+    assert_one_line(hawser("stress", *arguments.split()), status, words)
+    assert index_of("rxe0") == index
+
+
+def test_needs_root():
+    with open(HAWSER, "rb") as program:
+        fd = program.fileno()
+        options = {"executable": f"/proc/self/fd/{fd}", "pass_fds": [fd], "user": NOBODY}
+        done = hawser("stress", "--device", "rxe0", "--yes", **options)
+    assert_one_line(done, 3, "must run as root")
+
+
+def test_takes_away_nothing_that_was_not_named():
+    with SoftDevice("beside0", "hw0", "siw"):
+        done = hawser("stress", "--device", "rxe0", "--yes", "--removal", "pci")
+    assert_one_line(done, 3, "would also take beside0 away")
+
+
+def test_a_device_must_suit_the_method():
+    with soft_device("soft0") as device:
+        arguments = ("stress", "--device", device.name, "--yes", "--removal", "unbind")
+        assert_one_line(hawser(*arguments), 3, "soft0 has no IPv4 address")
+        add_address(device.netdev, OTHER)
+        device.wait_for_gid(OTHER)
+        assert_one_line(hawser(*arguments), 3, "no adapter to remove")
