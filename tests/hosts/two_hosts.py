@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from pysupport.pair import ADDRESS, GUEST, PEER, Line
+from pysupport.waiting import scaled
 from stress.stress_run import hawser, leftovers
 
 CYCLES, CONNECTIONS, SEED = 2, 8, 7
@@ -21,7 +22,8 @@ def stress(line, *arguments):
     line.meet()
     settings = f"--cycles {CYCLES} --connections {CONNECTIONS} --seed {SEED}"
     role = f"--connect {PEER} {settings}" if GUEST == 1 else f"--serve {ADDRESS}"
-    done = hawser("stress", "--json", "--device", "rxe0", "--yes", *role.split(), *arguments)
+    options = f"--json --device rxe0 --yes --hang-timeout {scaled(5):.0f}s {role}"
+    done = hawser("stress", *options.split(), *arguments)
     print(done.stdout, done.stderr)
     assert not leftovers() and Path("/sys/class/infiniband/rxe0").exists()
     return done.returncode, json.loads(done.stdout)

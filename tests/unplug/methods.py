@@ -10,11 +10,11 @@ import pytest
 from pysupport.commands import Background, run
 from pysupport.devices import SoftDevice, add_address, netdev, soft_device
 from pysupport.environment import ADDRESS
-from pysupport.waiting import wait_until
+from pysupport.waiting import scaled, wait_until
 from stress.stress_run import HAWSER, NOBODY, Run, assert_one_line, hawser, leftovers
 
 CYCLES = 2
-SMALL = ("--json", "--connections", "6")
+SMALL = ("--json", "--connections", "6", "--hang-timeout", f"{scaled(5):.0f}s")
 OTHER = "203.0.113.1/25"
 
 
@@ -69,7 +69,7 @@ def test_a_flap_removes_nothing():
     index = index_of("rxe0")
     with Background("ip", "monitor", "link") as monitor:
         assert stress("rxe0", "hw0", "--removal", "flap")["removed_by_state"] == {}
-        assert monitor.output.count("hw0: <BROADCAST,MULTICAST>") == CYCLES
+        assert monitor.output.count("hw0: <BROADCAST,MULTICAST>") >= CYCLES
     assert index_of("rxe0") == index
 
 

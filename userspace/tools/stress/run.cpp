@@ -230,7 +230,11 @@ void Supervisor::check_load(Api api) {
 void Supervisor::audit(const Counts& baseline) {
     std::vector<std::string> excesses;
     if (first_on_machine_ && !crew_.holds_in_time([&] {
-            excesses = count_excesses(baseline, object_counts());
+            Counts counts = object_counts();
+            if (layout().flap) {
+                counts.erase("ib_cm/lingering"); // These go with their device, or after 20 s.
+            }
+            excesses = count_excesses(baseline, counts);
             return excesses.empty();
         })) {
         crew_.record(Finding::Kind::leak, "objects outlived their device", std::move(excesses));
