@@ -33,7 +33,7 @@ def index_of(device):
 def stress(device, interface, *arguments):
     """Run to a pass, and return the report."""
     before = setup_of(interface)
-    done = hawser("stress", *SMALL, "--cycles", str(CYCLES), "--device", device, "--yes", *arguments)
+    done = hawser("stress", *SMALL, f"--cycles={CYCLES}", "--device", device, "--yes", *arguments)
     assert done.returncode == 0, done.stdout + done.stderr
     report = json.loads(done.stdout)
     assert (report["device"], report["cycles"]) == (device, CYCLES)

@@ -132,6 +132,9 @@ Plan draw(const Planner& planner, Kind kind, uint64_t index) {
         const Scripts scripts = fleeting_scripts(planner.api);
         plan.script = scripts[random.below(scripts.size())];
         plan.delay_ms = random.one_in(2) ? 0 : 1 + random.below(longest_delay_ms);
+        if (layout().iwarp && plan.script.stage < State::connecting) {
+            plan.delay_ms = 0; // Else the destroy could fall within the handshake.
+        }
     }
     plan.asks_for_time = planner.api == Api::ib_ucm && random.one_in(4);
     plan.destination.rank = other_rank(random.next());
