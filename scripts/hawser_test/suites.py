@@ -21,6 +21,8 @@ class Kind(Enum):
 HOST_SUITES = {
     "unit": Kind.CTEST,
     "runner": Kind.HOST_PYTEST,
+    "unplug": Kind.HOST_PYTEST,
+    "hosts": Kind.HOST_PYTEST,
     "package": Kind.HOST_PYTEST,
     "interop": Kind.PAIR_PYTEST,
     "loss": Kind.PAIR_PYTEST,

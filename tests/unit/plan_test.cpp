@@ -71,7 +71,7 @@ TEST(Planner, DrawsEveryEndingWithAndWithoutADelay) {
 TEST(Plan, AsksForAServiceThatOnlyItsListenerServes) {
     std::set<uint64_t> masked;
     for (const Plan& plan : ib_planner.lasting(200)) {
-        const auto [worker, host, wildcard] = plan.destination;
+        const auto [worker, host, wildcard, rank] = plan.destination;
         const uint64_t range = service_id(worker_port(worker, true), 0);
         EXPECT_EQ((plan.service_id() & wildcard_service_mask) == range, wildcard);
         if (wildcard) {
