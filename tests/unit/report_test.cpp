@@ -56,6 +56,7 @@ TEST(Report, KeepsVersionOneOfItsJson) {
     auto expected = nlohmann::json::parse(R"({
         "format_version": 1, "command": "stress", "result": "pass", "seed": 42, "stack": "stock",
         "kernel": "6.12.0", "workers": 2, "connections": 100, "cycles": 3,
+        "device": "hawser0", "removal": "link", "rank": 0, "ranks": 1, "removals": [],
         "seconds": {"total": 4.25, "add": 1.0, "connect": 2.0, "churn": 0.5, "remove": 0.25,
                     "audit": 0.125},
         "least_at_removal": {"connections": 100, "messages": 4, "handshakes": 2},
