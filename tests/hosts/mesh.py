@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import socket
 import subprocess
 
 import pytest
@@ -14,6 +15,11 @@ MPIRUN = (
     *("--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"),
     *("--mca", "plm", "isolated"),
 )
+
+
+@pytest.fixture(scope="module", autouse=True)
+def a_host_name_that_mpirun_takes():
+    socket.sethostname("localhost")
 
 
 def mesh(arguments):

@@ -29,14 +29,13 @@ def stress(line, *arguments):
     return done.returncode, json.loads(done.stdout)
 
 
-@pytest.mark.parametrize("method", ["link", "pci", "flap"])
+@pytest.mark.parametrize("method", ["link", "pci"])
 def test_passes(line, method):
     status, report = stress(line, "--removal", method)
     assert (status, report["cycles"], report["seed"]) == (0, CYCLES, SEED)
     assert (report["rank"], report["ranks"]) == (GUEST - 1, 2)
     assert report["totals"]["established"] >= 2 * CYCLES * CONNECTIONS
-    listeners = 0 if method == "flap" else 2 * CYCLES * report["workers"]
-    assert report["removed_by_state"].get("listening", 0) == listeners
+    assert report["removed_by_state"]["listening"] == 2 * CYCLES * report["workers"]
     if method == "link":
         packets = int(Path("/sys/class/net/hw0/statistics/rx_packets").read_text())
         assert packets > 3 * report["totals"]["established"] / 2

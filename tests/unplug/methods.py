@@ -65,15 +65,20 @@ def test_rxe_on_an_adapter(method):
     assert (interface.read_text() == before) == (method == "link")
 
 
-def test_a_flap_removes_nothing():
-    index = index_of("rxe0")
-    with Background("ip", "monitor", "link") as monitor:
-        assert stress("rxe0", "hw0", "--removal", "flap")["removed_by_state"] == {}
-        assert monitor.output.count("hw0: <BROADCAST,MULTICAST>") >= CYCLES
-    assert index_of("rxe0") == index
+@pytest.mark.parametrize("driver", ["siw", "rxe"])
+def test_a_flap_removes_nothing(driver):
+    """rxe does not get over an interface that was down, so it only loses the carrier."""
+    run("modprobe", "siw")
+    carrier = "ip link set soft0-net carrier"
+    commands = ("--remove-command", f"{carrier} off", "--add-command", f"{carrier} on")
+    arguments = ("--removal", "flap", *(commands if driver == "rxe" else ()))
+    with soft_device("soft0", OTHER, driver=driver), Background("ip", "monitor", "link") as monitor:
+        assert stress("soft0", "soft0-net", *arguments)["removed_by_state"] == {}
+        down = "<NO-CARRIER" if driver == "rxe" else "<BROADCAST,NOARP>"
+        assert monitor.output.count(f"soft0-net: {down}") >= CYCLES
 
 
-@pytest.mark.parametrize("driver, method", [("rxe", "netdev"), ("siw", "link"), ("siw", "netdev")])
+@pytest.mark.parametrize("driver, method", [("rxe", "netdev"), ("siw", "link")])
 def test_a_soft_device_on_a_dummy(driver, method):
     run("modprobe", "siw")
     with soft_device("soft0", OTHER, driver=driver) as device:

@@ -184,6 +184,10 @@ void NamedDevice::restore() {
     } catch (const std::exception&) {
         // The device may never have gone.
     }
+    // Once rxe has tried to send on an interface that is down, it may never connect again.
+    if (method_ == Method::flap && soft_ && soft_->type == "rxe" && present()) {
+        remove_soft_device(name_);
+    }
     add();
 }
 
