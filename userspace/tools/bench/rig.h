@@ -27,7 +27,7 @@ public:
     group::Group& group() { return group_; }
     const std::vector<Address>& destinations() const { return destinations_; }
     Server& server() { return *server_; }
-    const Address& server_address() const { return server_address_; }
+    Address server_address() const { return server_address_.with_port(0); }
 
     // The client's device.
     const std::string& device_name() const { return device_name_; }
