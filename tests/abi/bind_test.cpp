@@ -10,6 +10,7 @@
 #include "abi/steps.h"
 #include "lib/fd.h"
 #include "support/guest_test.h"
+#include "support/machine.h"
 
 namespace hawser::ucm {
 namespace {
@@ -240,7 +241,7 @@ TEST_F(Bind, IdsWithDifferentDestinationsShareEphemeralPorts) {
 
 TEST_F(Bind, LowPortsNeedPrivilege) {
     on_own_thread([] {
-        ASSERT_EQ(syscall(SYS_setresuid, 65534, 65534, 65534), 0);
+        become_nobody();
         const Channel channel;
         const Id id(channel);
         EXPECT_EQ(id.bind(Address(first_ip, 1)), EACCES);

@@ -13,6 +13,7 @@
 #include "lib/stack.h"
 #include "lib/text.h"
 #include "support/guest_test.h"
+#include "support/machine.h"
 
 namespace hawser::walk {
 namespace {
@@ -23,14 +24,6 @@ constexpr size_t most_reports = 3;
 std::string setting(const char* name, const std::string& otherwise = "") {
     const char* value = std::getenv(name);
     return value != nullptr ? value : otherwise;
-}
-
-uint32_t number_setting(const char* name, uint32_t otherwise) {
-    const std::string text = setting(name, std::to_string(otherwise));
-    if (text.empty() || text.size() > 9 || text.find_first_not_of("0123456789") != text.npos) {
-        throw std::invalid_argument(fmt::format("{} is not a number: {}", name, printable(text)));
-    }
-    return static_cast<uint32_t>(std::stoul(text));
 }
 
 void load(Stack stack) {

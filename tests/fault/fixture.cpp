@@ -33,10 +33,4 @@ Devices& Sweep::devices() {
     return shared_devices.value();
 }
 
-void unload_module(const std::string& name) {
-    if (path_exists("/sys/module/" + name)) {
-        check(syscall(SYS_delete_module, name.c_str(), O_NONBLOCK), "unload " + name);
-    }
-}
-
 } // namespace hawser::fault

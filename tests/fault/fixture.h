@@ -5,6 +5,7 @@
 #include "abi/steps.h"
 #include "fault/sweep.h"
 #include "support/guest_test.h"
+#include "support/machine.h"
 #include "support/softib.h"
 
 namespace hawser::fault {
@@ -28,8 +29,5 @@ public:
 protected:
     static Devices& devices();
 };
-
-// Throws std::system_error if the module is loaded and cannot go.
-void unload_module(const std::string& name);
 
 } // namespace hawser::fault

@@ -11,7 +11,7 @@
 namespace hawser::fault {
 namespace {
 
-const std::string countdown = "/sys/module/ib_cm/parameters/fail_nth";
+const std::string countdown = parameter_path("ib_cm", "fail_nth");
 
 // No scenario comes near this, unless it retries without end.
 constexpr unsigned most_faults = 1000;

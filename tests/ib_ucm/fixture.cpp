@@ -5,6 +5,7 @@
 
 #include "abi/padding.h"
 #include "lib/command.h"
+#include "support/machine.h"
 
 namespace hawser::ib_ucm {
 namespace {
@@ -89,9 +90,7 @@ void IbUcmTest::SetUpTestSuite() {
 
 void IbUcmTest::unload() {
     shared_subnet.reset();
-    if (path_exists("/sys/module/ib_ucm")) {
-        check_command({"rmmod", "ib_ucm"});
-    }
+    unload_module("ib_ucm");
 }
 
 Subnet& IbUcmTest::subnet() {

@@ -8,6 +8,7 @@
 
 #include "ib_ucm/fixture.h"
 #include "lib/error.h"
+#include "support/machine.h"
 
 namespace hawser::ib_ucm {
 namespace {
@@ -245,12 +246,7 @@ IB_UCM_TEST_P(Input, ACommandInTheWrongStateIsRefused) {
     expect(pair.server, dreq_received);
 }
 
-// These change the calling thread alone, unlike the C library's wrappers.
-void become_nobody() {
-    constexpr uid_t nobody = 65534;
-    check(syscall(SYS_setresuid, nobody, nobody, nobody), "setresuid");
-}
-
+// This changes the calling thread alone.
 void drop_net_raw() {
     __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
     std::array<__user_cap_data_struct, 2> sets{};

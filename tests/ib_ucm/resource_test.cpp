@@ -14,6 +14,7 @@
 #include "ib_ucm/fixture.h"
 #include "lib/command.h"
 #include "lib/error.h"
+#include "support/parameter.h"
 
 namespace hawser::ib_ucm {
 namespace {
@@ -21,7 +22,7 @@ namespace {
 using namespace std::chrono_literals;
 using enum EventType;
 
-constexpr const char* max_backlog = "/sys/module/ib_ucm/parameters/max_backlog";
+const std::string max_backlog = parameter_path("ib_ucm", "max_backlog");
 
 class Module : public GuestTest {
 public:
@@ -55,10 +56,8 @@ TEST_F(Module, OnlyHawserHasItAndAnOpenFileHoldsIt) {
 class Backlog : public MediumTest {
 protected:
     Backlog() {
-        const std::string usual = read_file(max_backlog);
-        write_file(max_backlog, "1");
+        const Parameter one("ib_ucm", "max_backlog", "1");
         pair.emplace(route);
-        write_file(max_backlog, usual);
     }
 
     void fill() const {

@@ -3,6 +3,7 @@
 
 #include "lib/command.h"
 #include "lib/wait.h"
+#include "support/machine.h"
 
 namespace hawser::lifecycle {
 namespace {
@@ -19,11 +20,7 @@ uint64_t spare_counter(const std::string& name) {
 
 // The consumer would keep later programs in this guest from unloading the CM modules.
 class UnloadConsumer : public testing::Environment {
-    void TearDown() override {
-        if (path_exists("/sys/module/hawser_consumer")) {
-            check_command({"rmmod", "hawser_consumer"});
-        }
-    }
+    void TearDown() override { unload_module("hawser_consumer"); }
 };
 
 const testing::Environment* const unload = testing::AddGlobalTestEnvironment(new UnloadConsumer);

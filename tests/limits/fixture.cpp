@@ -3,12 +3,9 @@
 
 #include "lib/command.h"
 #include "lib/fd.h"
+#include "support/machine.h"
 
 namespace hawser::peer {
-
-std::string parameter_path(const std::string& module, const std::string& name) {
-    return "/sys/module/" + module + "/parameters/" + name;
-}
 
 int64_t parameter_value(const std::string& module, const std::string& name) {
     return std::stoll(read_file(parameter_path(module, name)));
@@ -65,7 +62,7 @@ void IbLimits::SetUpTestSuite() {
 
 // Other suites follow in the same boot, and some unload ib_cm.
 void IbLimits::TearDownTestSuite() {
-    check_command({"rmmod", "ib_ucm"});
+    unload_module("ib_ucm");
 }
 
 } // namespace hawser::peer

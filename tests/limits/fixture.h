@@ -9,7 +9,6 @@
 
 namespace hawser::peer {
 
-std::string parameter_path(const std::string& module, const std::string& name);
 int64_t parameter_value(const std::string& module, const std::string& name);
 
 // What one of a module's counters has gained since this was made.

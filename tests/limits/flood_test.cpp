@@ -6,18 +6,10 @@
 #include <cstdlib>
 
 #include "limits/fixture.h"
+#include "support/machine.h"
 
 namespace hawser::peer {
 namespace {
-
-int flood_size() {
-    const char* text = std::getenv("HAWSER_FLOOD");
-    const int size = text == nullptr ? 2000 : std::stoi(text);
-    if (size < 1) {
-        throw std::invalid_argument("HAWSER_FLOOD has to be a positive number");
-    }
-    return size;
-}
 
 // Kernel memory that cannot be reclaimed: all that the connection managers allocate is in it.
 int64_t slab_kib() {
@@ -72,7 +64,7 @@ protected:
         }
     }
 
-    const int size = flood_size();
+    const int size = static_cast<int>(number_setting("HAWSER_FLOOD", 2000, 1));
     Peer flooder{link(), fresh_ip()};
     const ucm::Channel server;
     int64_t accepted = 0;

@@ -9,6 +9,7 @@
 #include "lib/error.h"
 #include "lifecycle/consumer.h"
 #include "limits/fixture.h"
+#include "support/machine.h"
 
 namespace hawser::peer {
 namespace {
@@ -195,7 +196,7 @@ LIMIT_TEST_F(Port, DropsSendsPastItsLimit) {
 class KernelListener : public Port {
 public:
     static void SetUpTestSuite() { load_module("hawser_consumer"); }
-    static void TearDownTestSuite() { check_command({"rmmod", "hawser_consumer"}); }
+    static void TearDownTestSuite() { unload_module("hawser_consumer"); }
 
 protected:
     static constexpr uint64_t kernel_service = 0x1000'0000'0000'0200;

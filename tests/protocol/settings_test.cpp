@@ -8,6 +8,7 @@
 #include "lib/error.h"
 #include "lib/fd.h"
 #include "protocol/dialogue.h"
+#include "support/machine.h"
 #include "support/parameter.h"
 
 namespace hawser::peer {
@@ -119,9 +120,7 @@ HAWSER_ONLY_TEST_F(Settings, AnIdsWindow, "timing-settings") {
 
 HAWSER_ONLY_TEST_F(Settings, OnlyTheWindowNeedsPrivilege, "timing-settings") {
     ucm::on_own_thread([] {
-        constexpr uid_t nobody = 65534;
-        // The library's wrapper would change every thread.
-        check(syscall(SYS_setresuid, nobody, nobody, nobody), "setresuid");
+        become_nobody();
         const ucm::Channel own;
         const ucm::Id id(own);
         EXPECT_EQ(set(id, HAWSER_OPTION_WINDOW, 1), EPERM);
@@ -150,7 +149,7 @@ HAWSER_ONLY_TEST_F(Settings, ABadParameterIsRefusedAndChangesNothing, "timing-se
                                       {"deadline_ms", "2s"},
                                       {"first_resend_ms", "-1"},
                                       {"first_resend_ms", "3600001"}}) {
-        const std::string path = std::string("/sys/module/ib_cm/parameters/") + name;
+        const std::string path = parameter_path("ib_cm", name);
         const std::string before = read_file(path);
         EXPECT_THROW(write_file(path, value), std::system_error) << name << '=' << value;
         EXPECT_EQ(read_file(path), before);

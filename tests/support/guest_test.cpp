@@ -4,12 +4,13 @@
 #include "lib/fd.h"
 #include "lib/text.h"
 #include "lib/wait.h"
+#include "support/parameter.h"
 
 namespace hawser {
 namespace {
 
 void set_first_resend(std::string_view milliseconds) {
-    const std::string path = "/sys/module/ib_cm/parameters/first_resend_ms";
+    const std::string path = parameter_path("ib_cm", "first_resend_ms");
     if (path_exists(path)) {
         write_file(path, milliseconds);
     }

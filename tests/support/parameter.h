@@ -10,11 +10,15 @@
 
 namespace hawser {
 
+inline std::string parameter_path(const std::string& module, const std::string& name) {
+    return "/sys/module/" + module + "/parameters/" + name;
+}
+
 // Sets the parameter, and puts the old value back on destruction.
 class Parameter {
 public:
     Parameter(const std::string& module, const std::string& name, const std::string& value)
-        : path_("/sys/module/" + module + "/parameters/" + name), usual_(read_file(path_)) {
+        : path_(parameter_path(module, name)), usual_(read_file(path_)) {
         std::erase(usual_, '\n');
         write_file(path_, value);
     }

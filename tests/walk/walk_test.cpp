@@ -13,6 +13,7 @@
 #include "lib/text.h"
 #include "lib/wait.h"
 #include "support/guest_test.h"
+#include "support/machine.h"
 #include "walk/victims.h"
 
 namespace hawser::walk {
@@ -22,18 +23,6 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 constexpr unsigned walker_threads = 6;
-
-uint64_t setting(const char* name, uint64_t otherwise) {
-    const char* value = std::getenv(name);
-    if (value == nullptr) {
-        return otherwise;
-    }
-    const std::string text = value;
-    if (text.empty() || text.size() > 9 || text.find_first_not_of("0123456789") != text.npos) {
-        throw std::invalid_argument(std::string(name) + " must be a number of up to nine digits");
-    }
-    return std::stoull(text);
-}
 
 class RandomWalk : public GuestTest {
 protected:
@@ -113,8 +102,8 @@ private:
     }
 
     const uint64_t seed_ =
-        setting("HAWSER_SEED", Clock::now().time_since_epoch().count() % 1'000'000'000);
-    const std::chrono::seconds length_{setting("HAWSER_WALK_SECONDS", 1)};
+        number_setting("HAWSER_SEED", Clock::now().time_since_epoch().count() % 1'000'000'000);
+    const std::chrono::seconds length_{number_setting("HAWSER_WALK_SECONDS", 1)};
     Ledger ledger_;
     std::vector<Goal> goals_;
 };
