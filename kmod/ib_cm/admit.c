@@ -82,19 +82,20 @@ bool cm_admit(struct cm_id *id, const struct cm_event *ev, struct cm_ousted *ous
 	struct cm_port *port = ev->from.port;
 	unsigned int *flow = cm_flow_of(ev);
 	struct cm_id *old = NULL;
-	bool waits, crowded;
+	bool waits, crowded, full;
 
 	lockdep_assert_held(&id->lock);
 
 	spin_lock(&id->dev->lock);
 	waits = turns->taken >= (*flow < CM_TURNS ? 2 * CM_TURNS : CM_TURNS);
 	crowded = waits && turns->waiting_count >= READ_ONCE(cm_max_waiting);
+	full = port->pending_count >= READ_ONCE(cm_max_pending);
 	if (crowded)
 		old = list_first_entry(&turns->waiting, struct cm_id, place.waiting_item);
-	else if (port->pending_count >= READ_ONCE(cm_max_pending))
+	else if (full)
 		old = list_first_entry(&port->pending, struct cm_id, place.pending_item);
 
-	if (old && !cm_gives_way(old, flow)) {
+	if (old && (!cm_gives_way(old, flow) || (full && old->place.port != port))) {
 		spin_unlock(&id->dev->lock);
 		cm_dropped(crowded ? CM_DROP_BACKLOG : CM_DROP_PENDING);
 		cm_message_failed(ev, crowded ? "backlog_full" : "port_full");

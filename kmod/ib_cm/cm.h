@@ -373,8 +373,8 @@ struct cm_ousted {
  * @dev: counted; constant
  * @users: the references of consumers
  * @refs: keeps the memory
- * @rcu: for lookups in cm_device.ids
  * @work: delivers @events
+ * @rcu: after the last reference, for lookups in cm_device.ids
  * @settings: by &enum hawser_option, or 0; each is read and written once
  * @listener: the entry in the listener tables, or NULL; under cm_device.lock
  * @turns: for a listener, its undelivered requests
@@ -390,6 +390,7 @@ struct cm_ousted {
  * @migrated: @av is the former alternate path, and @alt_av only keeps the old one
  * @busy: the number of running callbacks and calls that use the device
  * @born: the hawser_stamp() of its creation; constant
+ * @told: that of the peer's DREQ
  * @events: &struct cm_event that wait for delivery
  * @prompt_handler: see ib_cm_set_prompt_handler(); may be NULL
  * @tid: the transaction that our next answer belongs to
@@ -405,14 +406,18 @@ struct cm_ousted {
  * @lingers_in: the count of its port that it is in, by linger.c; or NULL
  * @resend: the timer
  * @kept: our latest message, to be resent or repeated
+ *
+ * Without lock debugging this just fits in 1 KiB, past which kmalloc() would take 2.
  */
 struct cm_id {
 	struct ib_cm_id pub;
 	struct cm_device *dev;
 	struct kref users;
 	refcount_t refs;
-	struct rcu_head rcu;
-	struct work_struct work;
+	union {
+		struct work_struct work;
+		struct rcu_head rcu;
+	};
 	u32 settings[HAWSER_OPTIONS];
 	struct cm_listener *listener;
 	struct cm_turns turns;
@@ -429,6 +434,7 @@ struct cm_id {
 	bool migrated;
 	unsigned int busy;
 	u32 born;
+	u32 told;
 	struct list_head events;
 	ib_cm_prompt_handler prompt_handler;
 	u64 tid;
@@ -663,6 +669,12 @@ static inline void cm_count(struct cm_port *port, enum cm_traffic group,
 			    enum cm_kind kind)
 {
 	atomic_long_inc(&port->traffic[group][kind]);
+}
+
+/* An id can outlast its consumer's module, and %ps would then print an address. */
+static inline ib_cm_handler cm_shown_handler(const struct cm_id *id)
+{
+	return kref_read(&id->users) ? id->pub.cm_handler : NULL;
 }
 
 /* inspect.c */

@@ -88,7 +88,7 @@ static void cm_show_id(struct seq_file *s, struct cm_id *id)
 	for (history = id->history; history; history >>= BITS_PER_BYTE)
 		seq_printf(s, "<%s", cm_state_name((u8)history - 1));
 	seq_printf(s, " handler=%ps users=%u callbacks=%u%s%s%s\n",
-		   id->pub.cm_handler, kref_read(&id->users), id->busy,
+		   cm_shown_handler(id), kref_read(&id->users), id->busy,
 		   list_empty(&id->events) ? "" : " events",
 		   id->resend.armed ? " timer" : "",
 		   id->resend.pace == CM_PACE_QUEUED ? " paced" : "");
@@ -103,7 +103,7 @@ static int cm_show_all(struct seq_file *s, void (*show)(struct seq_file *s, stru
 
 	mutex_lock(&cm_debugfs_lock);
 	list_for_each_entry(dev, &cm_debugfs_devices, debugfs_item) {
-		for (index = 0; (id = cm_id_next(dev, &index));) {
+		for (index = 0; !seq_has_overflowed(s) && (id = cm_id_next(dev, &index));) {
 			show(s, id);
 			cm_id_unref(id);
 			cond_resched();

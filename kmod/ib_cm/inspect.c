@@ -53,8 +53,8 @@ void cm_inspect_id(struct seq_file *s, struct cm_id *id)
 	if (id->state == CM_LISTEN)
 		seq_printf(s, "\twaiting=%u\tcontext=%p", READ_ONCE(id->turns.waiting_count),
 			   id->pub.context);
+	seq_printf(s, "\thandler=%ps\n", cm_shown_handler(id));
 	spin_unlock_irq(&id->lock);
-	seq_printf(s, "\thandler=%ps\n", id->pub.cm_handler);
 }
 
 static noinline_for_stack void cm_id_failed(struct cm_id *id, const char *what, int reason)

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Incoming messages: decode each, find its id, and name the input that it is. */
 #include <linux/jhash.h>
+#include <hawser/record.h>
 
 #include "cm.h"
 #include "trace.h"
+
+/* How long a consumer has to answer a DREQ before its QP counts as stale. */
+#define CM_TOLD_MS 1000
 
 static const enum ib_cm_event_type cm_event_types[CM_KINDS] = {
 	[CM_REQ]	= IB_CM_REQ_RECEIVED,
@@ -37,7 +41,7 @@ void cm_reject_stale(struct cm_event *ev, struct cm_id *old)
 
 	/* Unless it has just told us, and the consumer is yet to act on that. */
 	spin_lock_irq(&old->lock);
-	closing = old->state == CM_DREQ_RCVD && old->draining;
+	closing = old->state == CM_DREQ_RCVD && hawser_stamp_age_ms(old->told) < CM_TOLD_MS;
 	spin_unlock_irq(&old->lock);
 
 	if (closing) {
@@ -143,6 +147,8 @@ static int cm_classify(struct cm_id *id, const struct cm_msg *msg,
 		    !cm_allows(id, CM_RX_DREQ))
 			return -EINVAL;
 		id->tid = msg->tid;
+		if (id->state != CM_DREQ_RCVD)
+			id->told = hawser_stamp();
 		return CM_RX_DREQ;
 	case CM_DREP:
 		return CM_RX_DREP;

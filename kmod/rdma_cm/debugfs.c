@@ -60,8 +60,11 @@ static void cma_show_list(struct seq_file *s, struct list_head *ids,
 {
 	struct cma_id *id;
 
-	list_for_each_entry(id, ids, dev_item)
+	list_for_each_entry(id, ids, dev_item) {
+		if (seq_has_overflowed(s))
+			break;
 		show(id, s);
+	}
 }
 
 static int cma_show_all(struct seq_file *s, void (*show)(struct cma_id *id, void *arg))

@@ -16,6 +16,9 @@ static unsigned int ucm_max_events = 524288;
 hawser_limit_param(max_events, ucm_max_events);
 MODULE_PARM_DESC(max_events, "Unread events at which a file starts nothing new (default 524288)");
 
+/* Moving an id walks its events under a lock that a port's receiving thread takes. */
+#define UCM_ID_MAX_EVENTS 16384
+
 /* Only rdma_ucm has groups, and makes this a parameter. */
 unsigned int ucm_max_groups = 16384;
 
@@ -59,6 +62,16 @@ int ucm_file_room(struct ucm_file *file, struct ucm_load more)
 	return 0;
 }
 
+/* The same for one more event of the published @ctx. */
+int ucm_event_room(struct ucm_ctx *ctx)
+{
+	lockdep_assert_held(&ctx->mutex);
+
+	if (READ_ONCE(ctx->load.events) >= UCM_ID_MAX_EVENTS)
+		return ucm_refuse(UCM_EVENTS_FULL);
+	return ucm_file_room(ctx->file, (struct ucm_load) { .events = 1 });
+}
+
 /* The same for a new request to @listener, from its handler. */
 int ucm_request_room(struct ucm_ctx *listener)
 {
@@ -99,13 +112,14 @@ void ucm_groups_add(struct ucm_ctx *ctx, int n)
 	spin_unlock(&ctx->file->lock);
 }
 
-/* Whether @ev is to be dropped, because @file is full and has its twin unread. */
+/* Whether @ev is to be dropped, because @file or its id is full and has its twin unread. */
 bool ucm_notice_merge(struct ucm_file *file, const struct ucm_event *ev)
 {
 	const struct ucm_event *twin;
 
 	lockdep_assert_held(&file->lock);
-	if (!ev->notice || file->load.events < READ_ONCE(ucm_max_events))
+	if (!ev->notice || (file->load.events < READ_ONCE(ucm_max_events) &&
+			    ev->ctx->load.events < UCM_ID_MAX_EVENTS))
 		return false;
 
 	list_for_each_entry_reverse(twin, &ev->ctx->events, ctx_item) {

@@ -32,7 +32,7 @@ static void ucm_event_free(struct ucm_event *ev)
  */
 int ucm_event_reserve(struct ucm_ctx *ctx)
 {
-	int ret = ucm_file_room(ctx->file, (struct ucm_load) { .events = 1 });
+	int ret = ucm_event_room(ctx);
 	struct ucm_event *ev;
 
 	lockdep_assert_held(&ctx->mutex);
@@ -126,6 +126,10 @@ static void ucm_file_append(struct ucm_file *file, struct ucm_event *ev)
 
 	ev->serial = ++file->serial;
 	list_add_tail(&ev->file_item, &file->events);
+}
+
+static void ucm_file_wake(struct ucm_file *file)
+{
 	wake_up_interruptible_poll(&file->wait, EPOLLIN | EPOLLRDNORM);
 }
 
@@ -144,6 +148,7 @@ void ucm_event_queue(struct ucm_event *ev)
 			list_add_tail(&ev->ctx_item, &ctx->events);
 			ucm_event_count(file, ev, 1);
 			ucm_file_append(file, ev);
+			ucm_file_wake(file);
 		}
 		spin_unlock(&file->lock);
 	} else {
@@ -185,6 +190,8 @@ u32 ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to)
 		ucm_load_add(&to->load, &ctx->load, 1);
 		list_for_each_entry(ev, &ctx->events, ctx_item)
 			ucm_file_append(to, ev);
+		if (!list_empty(&ctx->events))
+			ucm_file_wake(to);
 		/* Pairs with ucm_ctx_owner(). */
 		smp_store_release(&ctx->file, to);
 		spin_unlock(&to->lock);

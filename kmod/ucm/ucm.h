@@ -267,6 +267,7 @@ struct dentry *ucm_debugfs_create(const char *module);
 extern unsigned int ucm_max_groups;
 extern struct hawser_stat ucm_refusals[];
 int ucm_file_room(struct ucm_file *file, struct ucm_load more);
+int ucm_event_room(struct ucm_ctx *ctx);
 int ucm_request_room(struct ucm_ctx *listener);
 int ucm_move_room(struct ucm_ctx *ctx, struct ucm_file *to);
 void ucm_groups_add(struct ucm_ctx *ctx, int n);

@@ -5,6 +5,7 @@
 
 #include "lib/error.h"
 #include "lib/ib_ucm.h"
+#include "lib/netdev.h"
 #include "limits/fixture.h"
 
 namespace hawser::peer {
@@ -104,6 +105,24 @@ LIMIT_TEST_F(File, StartsNothingWhileItsQueueIsFull) {
     EXPECT_TRUE(silence());
     EXPECT_EQ(routed.connect(ucm::conn_param(ucm::fresh_qpn())), 0);
     peer.expect(Kind::req);
+}
+
+LIMIT_TEST_F(File, LetsNoSingleIdFillItsQueue) {
+    const DummyNetdev plain("no_rdma", {"198.51.100.1/24"});
+    const ucm::Address target("198.51.100.2", peer_port);
+    const Gain refused("rdma_ucm", "events_full");
+    const ucm::Id greedy(channel);
+
+    // Each attempt ends in ADDR_ERROR, and until then the next gives EINVAL.
+    int started = 0;
+    for (int error = 0; error != ENOBUFS && started <= 20000; started += error == 0) {
+        error = greedy.resolve_addr(target);
+        ASSERT_TRUE(error == 0 || error == EINVAL || error == ENOBUFS) << error;
+    }
+    // The last may start while the event before it is on its way to the queue.
+    EXPECT_NEAR(started, 16384, 1);
+    EXPECT_EQ(refused(), 1);
+    with_event(channel);
 }
 
 LIMIT_TEST_F(File, LosesNoFinalEventToAFullQueue) {

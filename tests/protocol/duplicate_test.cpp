@@ -177,6 +177,27 @@ TEST_F(Stale, ARequestForAQpInUseEndsTheOldConnection) {
     accept(retry);
 }
 
+TEST_F(Stale, ARequestRightBehindTheDreqForItsQp) {
+    Connection old = reach(State::passive_established);
+    Connection next(peer);
+    next.remote.qpn = old.remote.qpn;
+    const Message req = next.remote.req(service);
+    peer.send(old.remote.dreq());
+    peer.send(req);
+    expect_event(EventType::disconnected);
+    if (!deviates("early-successor")) {
+        EXPECT_EQ(peer.expect(Kind::rej)[rej::reason], rej::stale_connection);
+        return;
+    }
+    EXPECT_TRUE(silence());
+
+    ucm::check(old.local.disconnect());
+    peer.expect(Kind::drep);
+    old.local = {};
+    request(next, req);
+    accept(next);
+}
+
 TEST_F(Stale, AReplyForAQpInUseEndsTheOldConnection) {
     Connection old = reach(State::active_established);
     Connection fresh = reach(State::req_sent);
