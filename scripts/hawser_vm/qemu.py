@@ -41,7 +41,8 @@ def command_line(job: Job, initramfs: Path, kvm: bool, fds: dict[str, int]) -> l
         options.append(("-chardev", "stdio,id=terminal,signal=off"))
         options.append(("-device", "virtconsole,chardev=terminal"))
     if job.nic:
-        # Nothing else is on the hub, so frames go nowhere.
+        # The hub's other port leads nowhere. Without it, frames would never leave the queue.
+        options.append(("-netdev", "hubport,id=nowhere,hubid=0"))
         options.append(("-netdev", "hubport,id=hub,hubid=0"))
         options.append(("-device", "virtio-net-pci,netdev=hub,mac=02:00:00:00:00:01,romfile="))
     if job.link:

@@ -2,6 +2,7 @@
 // Every message in every state of ib_cm, on both sides. rdma_ucm cannot hold an id in some states,
 // and RoCE has no alternate paths, so these ids are ib_ucm's, on an InfiniBand port.
 #include <algorithm>
+#include <thread>
 
 #include "protocol/script.h"
 
@@ -126,6 +127,10 @@ protected:
 
     void expect_effect(Talk& talk, Input input, const Effect& effect) {
         SCOPED_TRACE(input);
+        // The consumer has a second to answer a DREQ, and only then is its QP stale.
+        if (input == a_rebooted_req && stage == dreq_rcvd) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(1200));
+        }
         const Message message = talk.say(input);
         send(message);
         if (input == a_rebooted_req && effect.answer) {
