@@ -14,7 +14,7 @@ constexpr uint16_t first_ephemeral_port = 32768;
 
 // Returns whether the port was ephemeral.
 template <typename Field> bool normalise_port(Field& field) {
-    const Address address = Address::from_bytes(&field, sizeof(field));
+    const auto address = ucm::Address::from_bytes(&field, sizeof(field));
     if (address.port() < first_ephemeral_port) {
         return false;
     }
