@@ -16,6 +16,9 @@
 /* The longest wait for an answer once the id has ended. */
 #define CM_CLOSING_MS 4096
 
+/* The longest timer that the kernel does not round up. */
+#define CM_EXACT_JIFFIES 62
+
 /* Jiffies can lag behind, so they only wake us, and the clock decides what is due. */
 static u32 cm_ms_since(ktime_t then)
 {
@@ -37,10 +40,19 @@ static ktime_t cm_agreed_end(const struct cm_resend *resend)
 /* The timer holds a reference. It starts by taking the lock, so that is in time. */
 static void cm_timer_arm(struct cm_id *id, u32 ms)
 {
+	unsigned long delay = msecs_to_jiffies(ms);
+
 	lockdep_assert_held(&id->lock);
 
+	/*
+	 * A long timer can be an eighth late, which would undo the jitter and send
+	 * resends in bunches that overrun a backlog. So wake early, and wait again.
+	 */
+	if (delay > CM_EXACT_JIFFIES && !id->lingers_in)
+		delay -= delay / 8;
+
 	id->resend.armed = true;
-	if (!mod_delayed_work(cm_timer_wq, &id->resend.timer, msecs_to_jiffies(ms)))
+	if (!mod_delayed_work(cm_timer_wq, &id->resend.timer, delay))
 		cm_id_ref(id);
 }
 

@@ -36,6 +36,7 @@ PARTS = (
             ("binds", 20000),
             ("listeners", 10000),
         ),
+        rounds=11,  # Several of these are close, and a single round is off by a quarter.
     ),
     Part("recovery", (("lost-req", 1), ("lost-req-new", 1), ("backlog", 64))),
     Part("storm", (("burst", 16000),)),
