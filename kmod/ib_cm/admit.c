@@ -72,41 +72,50 @@ static void cm_stop_waiting(struct cm_id *id)
 	id->place.waits_for = NULL;
 }
 
+static struct cm_ousted cm_pick(struct cm_id *old)
+{
+	struct cm_ousted ousted = { old, old->place.waits_for };
+
+	cm_id_ref(old);
+	if (ousted.unseen)
+		cm_stop_waiting(old);
+	return ousted;
+}
+
 /*
  * Find room for the request in @ev, which is to become that of @id. Returns false
- * if there is none. If another request has to give way, @ousted is for cm_oust().
+ * if there is none. Requests that have to give way are put in @ousted, for cm_oust().
  */
-bool cm_admit(struct cm_id *id, const struct cm_event *ev, struct cm_ousted *ousted)
+bool cm_admit(struct cm_id *id, const struct cm_event *ev, struct cm_ousted ousted[CM_OUSTED_MAX])
 {
 	struct cm_turns *turns = &ev->listener->turns;
 	struct cm_port *port = ev->from.port;
 	unsigned int *flow = cm_flow_of(ev);
-	struct cm_id *old = NULL;
-	bool waits, crowded, full;
+	struct cm_id *waiting = NULL, *pending = NULL;
+	bool waits, crowded;
 
 	lockdep_assert_held(&id->lock);
 
 	spin_lock(&id->dev->lock);
 	waits = turns->taken >= (*flow < CM_TURNS ? 2 * CM_TURNS : CM_TURNS);
-	crowded = waits && turns->waiting_count >= READ_ONCE(cm_max_waiting);
-	full = port->pending_count >= READ_ONCE(cm_max_pending);
-	if (crowded)
-		old = list_first_entry(&turns->waiting, struct cm_id, place.waiting_item);
-	else if (full)
-		old = list_first_entry(&port->pending, struct cm_id, place.pending_item);
+	if (waits && turns->waiting_count >= READ_ONCE(cm_max_waiting))
+		waiting = list_first_entry(&turns->waiting, struct cm_id, place.waiting_item);
+	/* A listener serves every port, so its oldest may make no room on this one. */
+	if (port->pending_count >= READ_ONCE(cm_max_pending) &&
+	    !(waiting && waiting->place.port == port))
+		pending = list_first_entry(&port->pending, struct cm_id, place.pending_item);
 
-	if (old && (!cm_gives_way(old, flow) || (full && old->place.port != port))) {
+	crowded = waiting && !cm_gives_way(waiting, flow);
+	if (crowded || (pending && !cm_gives_way(pending, flow))) {
 		spin_unlock(&id->dev->lock);
 		cm_dropped(crowded ? CM_DROP_BACKLOG : CM_DROP_PENDING);
 		cm_message_failed(ev, crowded ? "backlog_full" : "port_full");
 		return false;
 	}
-	if (old) {
-		cm_id_ref(old);
-		*ousted = (struct cm_ousted) { old, old->place.waits_for };
-		if (ousted->unseen)
-			cm_stop_waiting(old);
-	}
+	if (waiting)
+		*ousted++ = cm_pick(waiting);
+	if (pending)
+		*ousted = cm_pick(pending);
 
 	id->place = (struct cm_place) { .port = port, .flow = flow, .since = jiffies };
 	list_add_tail(&id->place.pending_item, &port->pending);
@@ -159,16 +168,18 @@ static void cm_end_unseen(struct cm_id *id)
 	cm_events_discard(id);
 }
 
-/* End the request that cm_admit() has picked, unless it was established meanwhile. */
-void cm_oust(const struct cm_ousted *ousted)
+/* End the requests that cm_admit() has picked, but none that was established meanwhile. */
+void cm_oust(const struct cm_ousted ousted[CM_OUSTED_MAX])
 {
-	struct cm_id *id = ousted->id;
+	const struct cm_ousted *old;
 
-	if (ousted->unseen)
-		cm_end_unseen(id);
-	if (ousted->unseen || cm_oust_seen(id))
-		cm_dropped(CM_DROP_OUSTED);
-	cm_id_unref(id);
+	for (old = ousted; old < ousted + CM_OUSTED_MAX && old->id; old++) {
+		if (old->unseen)
+			cm_end_unseen(old->id);
+		if (old->unseen || cm_oust_seen(old->id))
+			cm_dropped(CM_DROP_OUSTED);
+		cm_id_unref(old->id);
+	}
 }
 
 /* The peer has taken its request back. If that still awaits its turn, nobody need hear. */

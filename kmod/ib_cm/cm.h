@@ -367,6 +367,9 @@ struct cm_ousted {
 	bool unseen;
 };
 
+/* One for the listener's limit, and one for the port's. */
+#define CM_OUSTED_MAX 2
+
 /**
  * struct cm_id - the private side of an ib_cm_id
  * @pub: what consumers see; its states and remote id are under @lock
@@ -560,8 +563,8 @@ void cm_request_describe_own(struct cm_id *id, struct cm_event *ev,
 void cm_request_deliver(struct cm_id *id, struct cm_event *ev);
 
 /* admit.c */
-bool cm_admit(struct cm_id *id, const struct cm_event *ev, struct cm_ousted *ousted);
-void cm_oust(const struct cm_ousted *ousted);
+bool cm_admit(struct cm_id *id, const struct cm_event *ev, struct cm_ousted ousted[CM_OUSTED_MAX]);
+void cm_oust(const struct cm_ousted ousted[CM_OUSTED_MAX]);
 void cm_admit_withdraw(struct cm_id *id);
 void cm_admit_next(struct cm_id *listener);
 void cm_admit_update(struct cm_id *id, enum cm_state state);

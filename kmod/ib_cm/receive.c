@@ -6,7 +6,7 @@
 #include "cm.h"
 #include "trace.h"
 
-/* How long a consumer has to answer a DREQ before its QP counts as stale. */
+/* The least time that a consumer has to answer a DREQ before its QP counts as stale. */
 #define CM_TOLD_MS 1000
 
 static const enum ib_cm_event_type cm_event_types[CM_KINDS] = {
@@ -39,9 +39,10 @@ void cm_reject_stale(struct cm_event *ev, struct cm_id *old)
 	struct cm_msg dreq = { .kind = CM_DREQ };
 	bool closing;
 
-	/* Unless it has just told us, and the consumer is yet to act on that. */
+	/* Unless it has just told us, and the consumer is yet to hear or act. */
 	spin_lock_irq(&old->lock);
-	closing = old->state == CM_DREQ_RCVD && hawser_stamp_age_ms(old->told) < CM_TOLD_MS;
+	closing = old->state == CM_DREQ_RCVD &&
+		  (old->draining || hawser_stamp_age_ms(old->told) < CM_TOLD_MS);
 	spin_unlock_irq(&old->lock);
 
 	if (closing) {

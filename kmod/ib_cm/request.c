@@ -86,7 +86,7 @@ void cm_request_receive(struct cm_event *ev)
 	struct cm_device *dev = ev->from.port->dev;
 	bool sidr = ev->msg.kind == CM_SIDR_REQ;
 	struct cm_id *id, *stale = NULL;
-	struct cm_ousted ousted = {};
+	struct cm_ousted ousted[CM_OUSTED_MAX] = {};
 	int ret;
 
 	if (cm_request_repeated(ev) || (!sidr && cm_meeting_receive(ev)))
@@ -106,14 +106,13 @@ void cm_request_receive(struct cm_event *ev)
 			  cm_remote_claim(id, &ev->msg, ev->msg.qpn, &stale);
 	if (!ret)
 		ev->listener = cm_listen_find(dev, &ev->msg);
-	if (ev->listener && cm_admit(id, ev, &ousted)) {
+	if (ev->listener && cm_admit(id, ev, ousted)) {
 		cm_request_adopt(id, ev);
 		cm_settings_inherit(id, ev->listener);
 		id->creator = ev->listener->creator;
 		cm_step_event(id, sidr ? CM_RX_SIDR_REQ : CM_RX_REQ, ev);
 		spin_unlock_irq(&id->lock);
-		if (ousted.id)
-			cm_oust(&ousted);
+		cm_oust(ousted);
 		return;
 	}
 	spin_unlock_irq(&id->lock);

@@ -47,8 +47,9 @@ static void cm_timer_arm(struct cm_id *id, u32 ms)
 	/*
 	 * A long timer can be an eighth late, which would undo the jitter and send
 	 * resends in bunches that overrun a backlog. So wake early, and wait again.
+	 * But any wake-up ends a slot, and the end of timewait need not be exact.
 	 */
-	if (delay > CM_EXACT_JIFFIES && !id->lingers_in)
+	if (delay > CM_EXACT_JIFFIES && !id->lingers_in && id->resend.pace != CM_PACE_SLOT)
 		delay -= delay / 8;
 
 	id->resend.armed = true;

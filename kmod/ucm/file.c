@@ -2,6 +2,58 @@
 /* An open file, from open() to its release. */
 #include "ucm.h"
 
+/* The most waiters that the source of an event wakes itself. */
+#define UCM_FEW_WAITERS 16
+
+/* This can stand for several events, so it does not stop at the first exclusive waiter. */
+static void ucm_wake_work(struct work_struct *work)
+{
+	wake_up_interruptible_all(&container_of(work, struct ucm_file, wake_work)->wait);
+}
+
+/*
+ * The caller may be the thread that receives for a whole port. An application can
+ * have any number of waiters, and must not slow that thread down with them.
+ */
+void ucm_file_wake(struct ucm_file *file)
+{
+	lockdep_assert_held(&file->lock);
+
+	if (READ_ONCE(file->crowded))
+		queue_work(system_unbound_wq, &file->wake_work);
+	else
+		wake_up_interruptible_poll(&file->wait, EPOLLIN | EPOLLRDNORM);
+}
+
+/* For whoever has added a waiter. */
+static void ucm_file_count_waiters(struct ucm_file *file)
+{
+	struct list_head *item;
+	int count = 0;
+
+	spin_lock_irq(&file->wait.lock);
+	list_for_each(item, &file->wait.head) {
+		if (++count > UCM_FEW_WAITERS)
+			break;
+	}
+	WRITE_ONCE(file->crowded, count > UCM_FEW_WAITERS);
+	spin_unlock_irq(&file->wait.lock);
+}
+
+static bool ucm_wait_is_over(struct ucm_file *file)
+{
+	if (!list_empty(&file->events) || READ_ONCE(file->hung_up))
+		return true;
+	ucm_file_count_waiters(file);
+	return false;
+}
+
+/* Sleep until there may be something to read. Returns 0, or -ERESTARTSYS. */
+int ucm_file_wait(struct ucm_file *file)
+{
+	return wait_event_interruptible(file->wait, ucm_wait_is_over(file));
+}
+
 /* @file is zeroed, and the caller's to free after ucm_file_release(). */
 int ucm_file_open(struct ucm_file *file, struct inode *inode, struct file *filp)
 {
@@ -9,6 +61,7 @@ int ucm_file_open(struct ucm_file *file, struct inode *inode, struct file *filp)
 	INIT_LIST_HEAD(&file->contexts);
 	INIT_LIST_HEAD(&file->events);
 	init_waitqueue_head(&file->wait);
+	INIT_WORK(&file->wake_work, ucm_wake_work);
 	filp->private_data = file;
 	ucm_object_add(UCM_OBJ_FILE, 1);
 	return stream_open(inode, filp);
@@ -21,6 +74,7 @@ void ucm_file_release(struct ucm_file *file)
 		ucm_ctx_discard(list_first_entry(&file->contexts, struct ucm_ctx, file_item));
 		cond_resched();
 	}
+	cancel_work_sync(&file->wake_work);
 	ucm_object_add(UCM_OBJ_FILE, -1);
 }
 
@@ -39,6 +93,8 @@ __poll_t ucm_poll(struct file *filp, poll_table *table)
 	__poll_t ready = 0;
 
 	poll_wait(filp, &file->wait, table);
+	if (table && table->_qproc)
+		ucm_file_count_waiters(file);
 	spin_lock(&file->lock);
 	if (file->hung_up)
 		ready |= EPOLLHUP;

@@ -128,11 +128,6 @@ static void ucm_file_append(struct ucm_file *file, struct ucm_event *ev)
 	list_add_tail(&ev->file_item, &file->events);
 }
 
-static void ucm_file_wake(struct ucm_file *file)
-{
-	wake_up_interruptible_poll(&file->wait, EPOLLIN | EPOLLRDNORM);
-}
-
 void ucm_event_queue(struct ucm_event *ev)
 {
 	struct ucm_ctx *ctx = ev->ctx;
@@ -311,9 +306,7 @@ int ucm_event_read(struct ucm_call *call, int (*deliver)(struct ucm_call *call))
 
 		if (call->filp->f_flags & O_NONBLOCK)
 			return -EAGAIN;
-		ret = wait_event_interruptible(file->wait,
-					       !list_empty(&file->events) ||
-					       READ_ONCE(file->hung_up));
+		ret = ucm_file_wait(file);
 		if (ret)
 			return ret;
 	}

@@ -26,6 +26,7 @@
 #include <linux/fs.h>
 #include <linux/kref.h>
 #include <linux/poll.h>
+#include <linux/workqueue.h>
 #include <hawser/charge.h>
 #include <hawser/internal.h>
 
@@ -64,6 +65,8 @@ struct ucm_load {
  * @hung_up: no more will
  * @load: the sum of the loads of @contexts
  * @wait: for readers
+ * @crowded: @wait had many entries when the last was added; written under the lock of @wait
+ * @wake_work: wakes them in that case
  */
 struct ucm_file {
 	spinlock_t lock; /* see above */
@@ -73,6 +76,8 @@ struct ucm_file {
 	bool hung_up;
 	struct ucm_load load;
 	wait_queue_head_t wait;
+	bool crowded;
+	struct work_struct wake_work;
 };
 
 /**
@@ -246,6 +251,8 @@ bool ucm_can_reply_number(u64 to);
 /* file.c */
 int ucm_file_open(struct ucm_file *file, struct inode *inode, struct file *filp);
 void ucm_file_release(struct ucm_file *file);
+void ucm_file_wake(struct ucm_file *file);
+int ucm_file_wait(struct ucm_file *file);
 void ucm_file_hang_up(struct ucm_file *file);
 __poll_t ucm_poll(struct file *filp, poll_table *table);
 

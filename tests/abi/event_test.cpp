@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/epoll.h>
 
 #include <algorithm>
 #include <csignal>
 #include <future>
 #include <thread>
+#include <vector>
 
 #include "abi/steps.h"
 #include "lib/wait.h"
@@ -67,6 +69,24 @@ TEST_F(Events, ABlockingReadWaitsForOne) {
     EXPECT_EQ(reader.wait_for(50ms), std::future_status::timeout);
     check(id.resolve_addr(Address(first_ip, 7)));
     EXPECT_EQ(reader.get().value().type(), EventType::addr_resolved);
+}
+
+TEST_F(Events, EveryOneOfManyWaitersIsWoken) {
+    const Channel channel;
+    std::vector<Fd> waiters;
+    epoll_event entry{.events = EPOLLIN | EPOLLET, .data = {}};
+    for (int i = 0; i < 100; i++) {
+        waiters.emplace_back(epoll_create1(EPOLL_CLOEXEC));
+        ASSERT_EQ(epoll_ctl(waiters.back().get(), EPOLL_CTL_ADD, channel.fd(), &entry), 0);
+    }
+
+    for (int round = 0; round < 2; round++) {
+        const Id id(channel);
+        check(id.resolve_addr(Address(first_ip, 7)));
+        for (const Fd& waiter : waiters)
+            ASSERT_TRUE(wait_until([&] { return epoll_wait(waiter.get(), &entry, 1, 0) == 1; }));
+        EXPECT_EQ(channel.get_event().value().type(), EventType::addr_resolved);
+    }
 }
 
 TEST_F(Events, ASignalInterruptsABlockingRead) {
