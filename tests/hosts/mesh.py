@@ -1,13 +1,19 @@
 """Four ranks in one guest, started by mpirun. MPI keeps to shared memory and loopback."""
 
 import json
+import os
 import shutil
+import signal
 import socket
 import subprocess
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
-from stress.stress_run import HAWSER, assert_one_line, hawser, leftovers
+from pysupport.commands import Background
+from pysupport.waiting import wait_until
+from stress.stress_run import HAWSER, TARGET, assert_one_line, hawser, leftovers, uverbs_file
 
 RANKS = 4
 MPIRUN = (
@@ -38,6 +44,24 @@ def test_stress(device, listeners):
     assert report["removed_by_state"]["listening"] == 2 * RANKS * listeners
     assert report["totals"]["established"] >= 2 * RANKS * 6
     assert not leftovers()
+
+
+def test_the_rank_with_a_finding_keeps_its_evidence(tmp_path):
+    """Rank 2 loses a worker, once all have begun."""
+    options = f"--mpi --duration 1h --connections 6 --workers 1 --output {tmp_path}"
+    with Background(*MPIRUN, HAWSER, "stress", *options.split()) as run:
+        wait_until(lambda: uverbs_file(TARGET), "the first cycle", timeout=60)
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                worker = (process / "comm").read_text().startswith("hawser-work")
+                if worker and b"OMPI_COMM_WORLD_RANK=2\0" in (process / "environ").read_bytes():
+                    os.kill(int(process.name), signal.SIGKILL)
+        assert run.wait(60) == 1
+
+    folders = {json.loads(f.read_text())["rank"]: f.parent for f in tmp_path.glob("*/stress.json")}
+    assert set(folders) == {0, 2}
+    assert f"mpirun --allow-run-as-root -n {RANKS} " in (folders[2] / "replay.sh").read_text()
+    wait_until(lambda: not leftovers(), "the run's devices to go", timeout=30)
 
 
 def test_bench():

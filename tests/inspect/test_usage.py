@@ -10,15 +10,13 @@ from inspect_support import ask, listed, start_connect
 from pysupport import modules
 from pysupport.commands import run
 from pysupport.environment import ADDRESS, SECOND_ADDRESS
-from stress.stress_run import hawser
+from stress.stress_run import NOBODY, assert_one_line, hawser
 
 COMMANDS = ("list", "watch", "why")
 
 
 def expect_refusal(status, words, *arguments, **options):
-    result = hawser(*arguments, **options)
-    (line,) = result.stderr.splitlines()
-    assert (result.returncode, result.stdout) == (status, "") and words in line
+    assert_one_line(hawser(*arguments, **options), status, words)
 
 
 @pytest.mark.distribution_kernel
@@ -38,7 +36,7 @@ def test_the_stock_stack_is_refused():
 @pytest.mark.hawser_only
 def test_only_root_may_look():
     for command in COMMANDS:
-        expect_refusal(3, "must run as root", command, user=65534)
+        expect_refusal(3, "must run as root", command, user=NOBODY)
 
 
 @pytest.mark.harness
@@ -56,7 +54,8 @@ def test_filters(clients, servers):
     servers.listener(SECOND_ADDRESS, 7651)
     assert [one["local"]["port"] for one in listed("--address", SECOND_ADDRESS)] == [7651]
     assert len(listed("--device", "rxe0", "--state", "Listen,established")) == 2
-    assert not listed("--device", "rxe9")
+    for command in "list", "why":
+        expect_refusal(3, "no RDMA device named 'rxe9'", command, "--device", "rxe9")
 
     start_connect(clients, 7652).expect("REJECTED")
     time.sleep(0.2)

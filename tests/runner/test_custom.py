@@ -84,6 +84,7 @@ def test_a_module_that_cannot_work_is_refused(build, debian):
     rdma_cm = debian.modules / "kernel/drivers/infiniband/core/rdma_cm.ko"
     assert "is not a file" in refusal("--module", build / "absent.ko")
     assert "not an uncompressed kernel module" in refusal("--module", build / VETH)
+    kernels.obtain("6.1")  # A first fetch would add a line.
     assert f"built for Linux {debian.release}" in refusal("--kernel", "6.1", "--module", veth)
     assert "gets veth from" in refusal("--module", veth, "--module", veth)
     assert "gets rdma_cm from" in refusal("--module", rdma_cm)

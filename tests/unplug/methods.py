@@ -30,6 +30,13 @@ def index_of(device):
     return json.loads(run("rdma", "-j", "dev", "show", device))[0]["ifindex"]
 
 
+def adapter_commands():
+    """Those that unbind and bind hw0's adapter."""
+    driver = "/sys/bus/virtio/drivers/virtio_net"
+    adapter = Path("/sys/class/net/hw0/device").resolve().name
+    return f"echo {adapter} >{driver}/unbind", f"echo {adapter} >{driver}/bind"
+
+
 def stress(device, interface, *arguments):
     """Run to a pass, and return the report."""
     before = setup_of(interface)
@@ -73,7 +80,9 @@ def test_a_flap_removes_nothing(driver):
     commands = ("--remove-command", f"{carrier} off", "--add-command", f"{carrier} on")
     arguments = ("--removal", "flap", *(commands if driver == "rxe" else ()))
     with soft_device("soft0", OTHER, driver=driver), Background("ip", "monitor", "link") as monitor:
+        index = index_of("soft0")
         assert stress("soft0", "soft0-net", *arguments)["removed_by_state"] == {}
+        assert index_of("soft0") == index
         down = "<NO-CARRIER" if driver == "rxe" else "<BROADCAST,NOARP>"
         assert monitor.output.count(f"soft0-net: {down}") >= CYCLES
 
@@ -102,14 +111,40 @@ def test_a_failing_command_is_a_finding():
     assert "could not be restored" not in done.stdout
 
 
+def test_an_add_that_failed_is_tried_again_at_the_end(tmp_path):
+    before = setup_of("hw0")
+    unbind, bind = adapter_commands()
+    tried = tmp_path / "tried"
+    add = f"[ -e {tried} ] || {{ >{tried}; exit 7; }}; {bind}"
+    commands = ("--remove-command", unbind, "--add-command", add)
+    done = hawser("stress", *SMALL, "--device", "rxe0", "--yes", *commands)
+    assert done.returncode == 1 and "exited with 7" in done.stdout
+    assert setup_of("hw0") == before
+
+
+def test_a_route_that_is_refused_spares_the_rest():
+    """Its source address goes for good with the removal."""
+    remove = 'rdma link delete "$1"; ip address flush dev under0; ip address flush dev source0'
+    commands = ("--remove-command", remove, "--add-command", "true")
+    with netdev("source0", "198.51.100.129/32"), netdev("under0", OTHER):
+        run("ip", "route", "add", "198.51.100.130", "dev", "under0", "src", "198.51.100.129")
+        run("ip", "route", "add", "198.51.100.131", "dev", "under0")
+        with SoftDevice("soft0", "under0"):
+            done = hawser("stress", *SMALL, "--device", "soft0", "--yes", *commands)
+            assert "198.51.100.131" in run("ip", "route", "show", "dev", "under0")
+            assert "soft0" in run("rdma", "link")
+    last = json.loads(done.stdout)["findings"][-1]
+    assert (done.returncode, last["message"]) == (1, "soft0 could not be restored")
+    assert "restore a route over under0" in last["details"][0]
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_signal_while_the_adapter_is_away(number, tmp_path):
     before = setup_of("hw0")
-    driver = "/sys/bus/virtio/drivers/virtio_net"
-    adapter = Path("/sys/class/net/hw0/device").resolve().name
+    unbind, bind = adapter_commands()
     away, go_on = tmp_path / "away", tmp_path / "go_on"
-    remove = f"echo {adapter} >{driver}/unbind; >{away}; until [ -e {go_on} ]; do sleep 0.1; done"
-    commands = ("--remove-command", remove, "--add-command", f"echo {adapter} >{driver}/bind")
+    remove = f"{unbind}; >{away}; until [ -e {go_on} ]; do sleep 0.1; done"
+    commands = ("--remove-command", remove, "--add-command", bind)
     command = [HAWSER, "stress", *SMALL, "--device", "rxe0", "--yes", *commands]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         wait_until(away.exists, "the adapter to go", timeout=30)

@@ -47,6 +47,10 @@ void Link::send(std::string_view message) const {
     }
 }
 
+void Link::stop_sending() const {
+    check(shutdown(fd(), SHUT_WR), "shutdown");
+}
+
 std::optional<std::string> Link::receive() const {
     std::string message(longest_message, '\0');
     const ssize_t length = TEMP_FAILURE_RETRY(recv(fd(), message.data(), message.size(), 0));

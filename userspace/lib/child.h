@@ -23,6 +23,9 @@ public:
     int fd() const { return socket_.get(); }
     void close() { socket_.reset(); }
 
+    // Looks like close() to the other end, whose messages can still be read.
+    void stop_sending() const;
+
     // The message is not empty. It is cut if too long, and dropped if the other end has closed.
     void send(std::string_view message) const;
 

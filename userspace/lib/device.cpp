@@ -130,9 +130,15 @@ std::string device_with(const Address& address) {
     return *found;
 }
 
+void require_device(const std::string& name) {
+    if (!device_index(name)) {
+        throw EnvironmentError("there is no RDMA device named '" + name + "'; see rdma link");
+    }
+}
+
 LocalAddress first_rdma_address(const std::optional<std::string>& name) {
-    if (name && !device_index(*name)) {
-        throw EnvironmentError("there is no RDMA device named '" + *name + "'; see rdma link");
+    if (name) {
+        require_device(*name);
     }
     for (const LocalAddress& local : local_addresses()) {
         const auto owner =

@@ -60,6 +60,9 @@ private:
 // The kernel's index of an RDMA device. A device that is added again gets a new one.
 std::optional<uint32_t> device_index(const std::string& name);
 
+// Throws EnvironmentError if there is none of that name.
+void require_device(const std::string& name);
+
 // The character device of an RDMA device, while there is one.
 std::optional<std::string> uverbs_path_of(const std::string& name);
 

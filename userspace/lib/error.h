@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cerrno>
+#include <exception>
 #include <stdexcept>
 #include <string_view>
 #include <system_error>
@@ -33,5 +34,28 @@ template <typename Object> Object* check(Object* result, std::string_view what) 
     }
     return result;
 }
+
+// For steps that must all be tried, whichever of them fail.
+class FirstError {
+public:
+    template <typename Step> void attempt(Step step) {
+        try {
+            step();
+        } catch (const std::runtime_error&) {
+            if (!error_) {
+                error_ = std::current_exception();
+            }
+        }
+    }
+
+    void throw_if_any() const {
+        if (error_) {
+            std::rethrow_exception(error_);
+        }
+    }
+
+private:
+    std::exception_ptr error_;
+};
 
 } // namespace hawser

@@ -1,9 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "lib/stack.h"
 
+#include <sys/utsname.h>
+
+#include "lib/error.h"
 #include "lib/fd.h"
 
 namespace hawser {
+
+std::string kernel_release() {
+    utsname names{};
+    check(uname(&names), "uname");
+    return names.release;
+}
 
 Stack module_stack(const std::string& module, const std::string& root) {
     const std::string directory = root + "/" + module;

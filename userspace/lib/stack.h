@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-// Which connection managers the kernel has loaded.
+// Which kernel runs, and which connection managers it has loaded.
 #pragma once
 
 #include <string>
@@ -8,6 +8,8 @@
 namespace hawser {
 
 enum class Stack { none, stock, hawser, mixed };
+
+std::string kernel_release();
 
 // Whose module of this name is loaded; never `mixed`.
 Stack module_stack(const std::string& module, const std::string& root = "/sys/module");

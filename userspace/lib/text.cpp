@@ -30,6 +30,11 @@ std::string printable(std::string_view text) {
     return safe;
 }
 
+std::vector<std::string> printable_lines(std::vector<std::string> lines) {
+    std::ranges::transform(lines, lines.begin(), printable);
+    return lines;
+}
+
 std::string markup_text(std::string_view text) {
     std::string safe;
     for (const char character : text) {

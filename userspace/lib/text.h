@@ -11,6 +11,7 @@ namespace hawser {
 // Makes foreign text safe for one line of a terminal or a JSON string: a backslash is doubled,
 // and every byte outside printable ASCII becomes \xNN.
 std::string printable(std::string_view text);
+std::vector<std::string> printable_lines(std::vector<std::string> lines);
 
 // For XML or HTML, as content or as a quoted attribute. Keeps line ends, and otherwise writes bytes
 // outside printable ASCII as printable() does.

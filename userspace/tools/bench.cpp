@@ -169,9 +169,9 @@ Action define_bench(CLI::App& command) {
     }
     add_option(command, "--port", "N", "The TCP port of the control connection (20199)",
                [=](Text text) { arguments->port = parse_count(text, 1, UINT16_MAX); });
-    CLI::Option* own_root = add_option(command, "--own-root", "DIR",
-                                       "Allow swaps; modprobe -d DIR loads Hawser's stack",
-                                       [=](Text text) { arguments->roots.hawser = text; });
+    CLI::Option* own_root =
+        add_option(command, "--own-root", "DIR", "Allow swaps; DIR/lib/modules has Hawser's stack",
+                   [=](Text text) { arguments->roots.hawser = text; });
     CLI::Option* stock_root =
         add_option(command, "--stock-root", "DIR", "Likewise for the stock one, usually /",
                    [=](Text text) { arguments->roots.stock = text; });

@@ -2,7 +2,10 @@
 // The options with which list and why narrow what they show.
 #pragma once
 
+#include <CLI/CLI.hpp>
+
 #include "lib/address.h"
+#include "lib/device.h"
 #include "lib/text.h"
 #include "lib/units.h"
 #include "tools/inspect/subject.h"
@@ -24,6 +27,13 @@ inline void add_filter_options(CLI::App& command, inspect::Filter& filter) {
         [&filter](const std::string& text) { filter.port = parse_count(text, 0, UINT16_MAX); });
     add_option(command, "--owner", "WHO", "Only of this pid, process name or kernel module",
                [&filter](const std::string& text) { filter.owner = printable(text); });
+}
+
+// For when nothing matched. A device that has gone is no mistake while something still names it.
+inline void require_filtered_device(const CLI::App& command) {
+    for (const std::string& name : command.get_option("--device")->results()) {
+        require_device(name);
+    }
 }
 
 } // namespace hawser

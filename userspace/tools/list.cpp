@@ -23,10 +23,13 @@ struct ListArguments {
     }
 };
 
-int run_list(const ListArguments& arguments) {
+int run_list(const CLI::App& command, const ListArguments& arguments) {
     inspect::require_hawser("list");
     std::vector<inspect::Connection> connections = inspect::read_connections();
     std::erase_if(connections, [&](const auto& one) { return !arguments.wants(one); });
+    if (connections.empty()) {
+        require_filtered_device(command);
+    }
     print_report(arguments.json ? to_json(connections) : to_table(connections));
     return exit_pass;
 }
@@ -42,7 +45,7 @@ Action define_list(CLI::App& command) {
     add_filter_options(command, arguments->filter);
     command.add_flag("--all", arguments->all, "Also destroyed ids that are still closing");
     command.add_flag("--json", arguments->json, "Print JSON");
-    return [arguments] { return run_list(*arguments); };
+    return [&command, arguments] { return run_list(command, *arguments); };
 }
 
 const Subcommand list_command("list", "Show the listeners and connections of this host",

@@ -6,14 +6,18 @@
 
 #include <cerrno>
 
+#include "lib/error.h"
 #include "lib/text.h"
 
 namespace hawser {
 namespace {
 
-// A replay writes over no result, and is given its seed anew.
-std::vector<std::string> replay_of(const CLI::App& command) {
+// A replay writes over no result.
+std::vector<std::string> replay_of(const CLI::App& command, std::optional<uint32_t> seed) {
     std::vector<std::string> words = {program_invocation_name, command.get_name()};
+    if (const char* ranks = getenv("OMPI_COMM_WORLD_SIZE"); ranks && command.count("--mpi") != 0) {
+        words.insert(words.begin(), {"mpirun", "--allow-run-as-root", "-n", ranks});
+    }
     if (const char* slowdown = getenv("HAWSER_SLOWDOWN")) {
         words.insert(words.begin(), {"env", fmt::format("HAWSER_SLOWDOWN={}", slowdown)});
     }
@@ -29,6 +33,10 @@ std::vector<std::string> replay_of(const CLI::App& command) {
                 words.push_back(value == "true" ? name : fmt::format("{}={}", name, value));
             }
         }
+    }
+    // A server gets the seed from its client.
+    if (seed && command.count("--serve") == 0) {
+        words.insert(words.end(), {"--seed", std::to_string(*seed)});
     }
     return words;
 }
@@ -48,20 +56,24 @@ std::vector<CLI::Option*> ResultOptions::add_to(CLI::App& command) {
 
 // The files come first, since the terminal of a long run may be gone.
 void ResultOptions::deliver(const results::Record& record, bool as_json) const {
-    const std::string& report = as_json ? record.json : record.text;
-    results::Destination destination = destination_;
-    destination.replay = replay_of(*command_);
-    std::optional<std::string> folder;
-    try {
-        folder = save(destination, record);
-    } catch (const std::exception&) {
-        print_report(report);
-        throw;
+    FirstError trouble;
+    trouble.attempt([&] { save(destination_, record); });
+    if (record.failed()) {
+        keep_evidence(record);
     }
-    print_report(report);
-    if (folder) {
+    print_report(as_json ? record.json : record.text);
+    trouble.throw_if_any();
+}
+
+// The finding matters more than its folder, so this leaves the exit code alone.
+void ResultOptions::keep_evidence(const results::Record& record) const {
+    try {
+        const std::string folder =
+            save_failure(destination_, record, replay_of(*command_, record.seed));
         fmt::print(stderr, "The evidence, and replay.sh to run it again, are in {}\n",
-                   shell_word(*folder));
+                   shell_word(folder));
+    } catch (const std::system_error& error) {
+        fmt::print(stderr, "hawser: the evidence was not kept: {}\n", printable(error.what()));
     }
 }
 

@@ -18,6 +18,9 @@ public:
     // Writes the files, prints the report, and names the folder of a failure.
     void deliver(const results::Record& record, bool as_json) const;
 
+    // Makes and names the folder of a failure, and no more.
+    void keep_evidence(const results::Record& record) const;
+
 private:
     const CLI::App* command_ = nullptr;
     results::Destination destination_;

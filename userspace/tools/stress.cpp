@@ -53,6 +53,9 @@ int run_stress(Arguments arguments) {
         arguments.results.deliver(to_record(report), arguments.json);
     } else if (!report.findings.empty()) {
         std::fputs(to_text(report).c_str(), stderr);
+        if (!report.stopped_by_other) {
+            arguments.results.keep_evidence(to_record(report));
+        }
     }
     return exit_code(!report.findings.empty(), report.signal);
 }

@@ -38,7 +38,8 @@ unplug::Request complete_request(const CLI::App& command, const Where& where) {
     if (!where.yes) {
         throw CLI::ValidationError("--device",
                                    "the run will remove '" + request.device +
-                                       "' and cut off all that uses it; add --yes to allow that");
+                                       "' and cut off all that uses it or its interface; add --yes "
+                                       "to allow that");
     }
     const bool commands = !request.remove_command.empty();
     if (commands && command.count("--removal") == 0) {

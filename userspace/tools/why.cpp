@@ -35,7 +35,7 @@ std::string why_text(const std::vector<inspect::Failure>& failures, size_t omitt
     return join(entries, "\n");
 }
 
-int run_why(const WhyArguments& arguments) {
+int run_why(const CLI::App& command, const WhyArguments& arguments) {
     using namespace inspect;
     require_hawser("why");
     const Filter& filter = arguments.filter;
@@ -53,6 +53,9 @@ int run_why(const WhyArguments& arguments) {
     std::erase_if(blockers, [&](const Blocker& blocker) {
         return filter.device && std::ranges::count(blocker.devices, *filter.device) == 0;
     });
+    if (known == 0 && blockers.empty()) {
+        require_filtered_device(command);
+    }
 
     print_report(arguments.json ? to_json(failures, omitted, blockers)
                                 : why_text(failures, omitted, blockers));
@@ -68,7 +71,7 @@ Action define_why(CLI::App& command) {
     add_filter_options(command, arguments->filter);
     command.add_flag("--json", arguments->json, "Print JSON");
     command.footer("Exits with 1 if it shows a failure or a blocked removal.");
-    return [arguments] { return run_why(*arguments); };
+    return [&command, arguments] { return run_why(command, *arguments); };
 }
 
 const Subcommand why_command("why", "Explain recent failures, and what blocks a device's removal",

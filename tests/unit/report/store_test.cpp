@@ -31,7 +31,7 @@ protected:
 
     // Prints a Python expression about `suite`, the record's <testsuite>.
     std::string ask_junit(const results::Record& record, const std::string& expression) const {
-        results::save({at("new/junit.xml"), at("out"), {}}, record);
+        results::save({at("new/junit.xml"), at("out")}, record);
         return check_command(
             {"/usr/bin/python3", "-c",
              "import sys, xml.etree.ElementTree as tree\n"
@@ -47,15 +47,16 @@ protected:
 
 TEST_F(Store, APassLeavesOneFileAndReplacesNone) {
     const results::Record record = to_record(stress::Report());
-    EXPECT_EQ(results::save({"", at("a/b"), {}}, record), std::nullopt);
-    results::save({"", at("a/b"), {}}, record);
+    EXPECT_FALSE(record.failed());
+    results::save({"", at("a/b")}, record);
+    results::save({"", at("a/b")}, record);
     EXPECT_EQ(list_directory(at("a/b")), (Strings{"stress-2.json", "stress.json"}));
     EXPECT_EQ(read_file(at("a/b/stress.json")), record.json);
 }
 
 TEST_F(Store, EachFailureGetsItsOwnFolder) {
-    EXPECT_EQ(results::save({"", at(""), {}}, failed_stress()), at("stress-failure"));
-    EXPECT_EQ(results::save({"", at(""), {}}, failed_stress()), at("stress-failure-2"));
+    EXPECT_EQ(results::save_failure({"", at("")}, failed_stress(), {}), at("stress-failure"));
+    EXPECT_EQ(results::save_failure({"", at("")}, failed_stress(), {}), at("stress-failure-2"));
     EXPECT_EQ(list_directory(at("stress-failure")),
               (Strings{"ids.txt", "kernel-ids.txt", "kernel.log", "replay.sh", "report.txt", "seed",
                        "stress.json"}));
@@ -70,15 +71,14 @@ TEST_F(Store, TheReplayGetsEveryWordAsItWas) {
     const Strings words = {"", "a b", "it's", "$(id)", "~", "*", "{a,b}", "\nab", every_byte};
     Strings replay = {"printf", "%s|"};
     replay.insert(replay.end(), words.begin(), words.end());
-    results::save({"", at(""), replay}, failed_stress());
-    EXPECT_EQ(check_command({"bash", at("stress-failure/replay.sh")}),
-              join(words, "|") + "|--seed|4294967295|");
+    results::save_failure({"", at("")}, failed_stress(), replay);
+    EXPECT_EQ(check_command({"bash", at("stress-failure/replay.sh")}), join(words, "|") + "|");
 }
 
 TEST_F(Store, TheCheckLeavesNothing) {
-    results::check_writable({at("a/b/junit.xml"), at("c/d"), {}});
-    EXPECT_THROW(results::check_writable({at("c"), at("c/d"), {}}), std::system_error);
-    EXPECT_THROW(results::check_writable({at(""), "", {}}), std::system_error);
+    results::check_writable({at("a/b/junit.xml"), at("c/d")});
+    EXPECT_THROW(results::check_writable({at("c"), at("c/d")}), std::system_error);
+    EXPECT_THROW(results::check_writable({at(""), ""}), std::system_error);
     EXPECT_EQ(list_directory(at("")), Strings{});
 }
 

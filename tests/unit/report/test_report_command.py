@@ -139,7 +139,8 @@ def test_stress_runs_are_compared_only_at_the_same_load():
     ours, stock = released("stress-pass"), released("stress-pass")
     stock["stack"] = "stock"
     ours["seconds"]["remove"], stock["seconds"]["remove"] = 3, 6
-    plot = figure(page_of(ours, stock, {**stock, "connections": 5}), "Mean removal")
+    unlike = [{"connections": 5}, {"device": "rxe0", "removal": "pci"}, {"ranks": 4}]
+    plot = figure(page_of(ours, stock, *({**stock, **keys} for keys in unlike)), "Mean removal")
     assert [words(row) for row in plot.findall(".//*[@class='row']")] == ["hawser 1 s", "stock 2 s"]
 
 

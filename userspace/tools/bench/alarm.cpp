@@ -3,8 +3,6 @@
 
 #include <sys/eventfd.h>
 
-#include <algorithm>
-
 #include "lib/error.h"
 
 namespace hawser::bench {
@@ -26,7 +24,7 @@ Alarm::~Alarm() {
 }
 
 milliseconds Alarm::left() const {
-    return std::max(std::chrono::ceil<milliseconds>(deadline_ - Clock::now()), milliseconds(0));
+    return group::until(deadline_);
 }
 
 // One signal would not do: it may come just before the owner blocks.

@@ -2,7 +2,6 @@
 #include "tools/bench/server.h"
 
 #include <fmt/core.h>
-#include <sys/utsname.h>
 
 #include "lib/error.h"
 #include "lib/text.h"
@@ -119,12 +118,6 @@ std::string Service::usage(milliseconds quiet) {
 }
 
 } // namespace
-
-std::string kernel_release() {
-    utsname system{};
-    check(uname(&system), "uname");
-    return system.release;
-}
 
 void serve(Control& control, const Address& address, const StackSwitch& stacks) {
     Service service(control, address, stacks);

@@ -53,7 +53,4 @@ private:
     std::string kernel_;
 };
 
-// The release of the running kernel.
-std::string kernel_release();
-
 } // namespace hawser::bench

@@ -8,14 +8,24 @@
 #include "tools/swap/swap.h"
 
 namespace hawser::bench {
+namespace {
+
+// The usual folders first, and then any other of the tree.
+swapping::Places places_under(const std::string& root) {
+    swapping::Places places = swapping::installed_places(root);
+    places.push_back(root + "/lib/modules/" + kernel_release());
+    return places;
+}
+
+} // namespace
 
 StackSwitch::StackSwitch(const std::optional<Roots>& roots) : original_(loaded_stack()) {
     if (module_stack("rdma_ucm") == Stack::none || original_ == Stack::mixed) {
         throw EnvironmentError("rdma_ucm is not loaded; load the stack that you want to measure");
     }
     if (roots) {
-        const swapping::Places stock = swapping::installed_places(roots->stock);
-        places_ = swapping::installed_places(roots->hawser);
+        const swapping::Places stock = places_under(roots->stock);
+        places_ = places_under(roots->hawser);
         own_ =
             swapping::find_modules(Stack::hawser, places_, module_stack("ib_ucm") == Stack::hawser);
         stock_ = swapping::find_modules(Stack::stock, stock);

@@ -37,11 +37,11 @@ void set_handler(int number, void (*handler)(int), int flags) {
     check(sigaction(number, &action, nullptr), "sigaction");
 }
 
+} // namespace
+
 milliseconds until(Clock::time_point deadline) {
     return std::max(std::chrono::ceil<milliseconds>(deadline - Clock::now()), milliseconds(0));
 }
-
-} // namespace
 
 bool readable_before(int fd, Clock::time_point deadline) {
     do {

@@ -19,6 +19,9 @@ int caught_signal();
 // Throws Interrupted if there was one.
 void check_interrupt();
 
+// Rounded up, and never negative.
+std::chrono::milliseconds until(std::chrono::steady_clock::time_point deadline);
+
 // As wait_readable(), but false at an interrupt too.
 bool readable_before(int fd, std::chrono::steady_clock::time_point deadline);
 

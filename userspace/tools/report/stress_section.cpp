@@ -105,6 +105,18 @@ std::string totals_table(const Field& result) {
     return folded("Totals by API", table(rows));
 }
 
+// What must be alike, besides the load, for two runs' removals to be compared.
+std::string manner(const Field& result) {
+    std::string text = "API " + result["api"].text();
+    if (result["device"] && result["device"].text() != "hawser0") {
+        text += fmt::format(", {} by {}", result["device"].text(), result["removal"].text());
+    }
+    if (const double ranks = result["ranks"].number_if_any().value_or(1); ranks != 1) {
+        text += ", " + plural(ranks, "rank");
+    }
+    return text;
+}
+
 } // namespace
 
 Section stress_section(const Field& result) {
@@ -133,8 +145,7 @@ Section stress_section(const Field& result) {
                      {"events checked", count_text(result["totals"]["events"].number())}};
     if (const double removals = times.empty() ? cycles : times.size(); removals > 0) {
         const double mean = result["seconds"]["remove"].number() / removals;
-        section.mean_removal = {fmt::format("{}, API {}", load, result["api"].text()), stack, stack,
-                                mean, time_text(mean)};
+        section.mean_removal = {load + ", " + manner(result), stack, stack, mean, time_text(mean)};
         figures.emplace_back("mean removal", time_text(mean));
     }
     if (!times.empty()) {

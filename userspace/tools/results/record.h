@@ -2,6 +2,7 @@
 // What a run leaves behind, in a form that every subcommand shares.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -28,6 +29,10 @@ struct Record {
     std::optional<uint32_t> seed{};
     std::vector<Case> cases{};
     std::map<std::string, std::string> evidence{}; // More files for a failure's folder, by name.
+
+    bool failed() const {
+        return std::ranges::any_of(cases, [](const Case& test) { return !test.failure.empty(); });
+    }
 };
 
 std::string to_junit(const Record& record);

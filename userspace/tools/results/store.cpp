@@ -74,12 +74,13 @@ fs::path home_of_failure(const Destination& destination) {
     return fs::temp_directory_path();
 }
 
-std::string save_failure(const Destination& destination, const Record& record) {
+} // namespace
+
+std::string save_failure(const Destination& destination, const Record& record,
+                         std::vector<std::string> replay) {
     std::map<std::string, std::string> files = record.evidence;
-    std::vector<std::string> replay = destination.replay;
     if (record.seed) {
-        replay.insert(replay.end(), {"--seed", std::to_string(*record.seed)});
-        files["seed"] = replay.back() + "\n";
+        files["seed"] = fmt::format("{}\n", *record.seed);
     }
     std::ranges::transform(replay, replay.begin(), shell_word);
     files["replay.sh"] = "#!/bin/bash\n" + join(replay, " ") + "\n";
@@ -96,10 +97,8 @@ std::string save_failure(const Destination& destination, const Record& record) {
     return fs::absolute(folder).lexically_normal();
 }
 
-} // namespace
-
 void check_writable(const Destination& destination) {
-    const auto& [junit, directory, replay] = destination;
+    const auto& [junit, directory] = destination;
     if (const int error = directory.empty() ? 0 : try_folder(directory)) {
         throw_errno("--output: cannot write in " + directory, error);
     }
@@ -116,11 +115,7 @@ void check_writable(const Destination& destination) {
     }
 }
 
-std::optional<std::string> save(const Destination& destination, const Record& record) {
-    std::optional<std::string> folder;
-    if (std::ranges::any_of(record.cases, [](const Case& test) { return !test.failure.empty(); })) {
-        folder = save_failure(destination, record);
-    }
+void save(const Destination& destination, const Record& record) {
     if (!destination.directory.empty()) {
         const auto create = [](const char* path) {
             return bool(Fd(open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644)));
@@ -131,7 +126,6 @@ std::optional<std::string> save(const Destination& destination, const Record& re
         fs::create_directories(fs::absolute(destination.junit).parent_path());
         write_whole(destination.junit, to_junit(record));
     }
-    return folder;
 }
 
 void write_whole(const std::string& path, std::string_view text) {

@@ -37,6 +37,16 @@ Fd catch_signals() {
     return Fd(check(signalfd(-1, &signals, SFD_CLOEXEC), "signalfd"));
 }
 
+// The last message of a child that has exited, if one is unread.
+std::vector<std::string> last_words(const Link& link) {
+    std::vector<std::string> words;
+    std::optional<std::string> message;
+    while (wait_readable(link.fd(), 0ms) && (message = link.receive())) {
+        words = {Reply::decode(*message).text};
+    }
+    return words;
+}
+
 } // namespace
 
 Crew::Crew(Report& report, Scoreboard& board, unplug::NamedDevice* named,
@@ -252,7 +262,7 @@ bool Crew::dismiss() {
         }
     }
     // A stuck plugger is left alive: it cleans up when whatever blocks it lets go.
-    plugger_.child.link().close();
+    plugger_.child.link().stop_sending();
     if (!see_out(plugger_, patience())) {
         if (!hung_) {
             record_hang("removing the devices at the end");
@@ -263,7 +273,8 @@ bool Crew::dismiss() {
             report_.options.device ? "restores the device" : "removes the devices"));
         all_gone = false;
     } else if (report_.options.device && plugger_.child.status() != 0) {
-        record(Finding::Kind::error, report_.options.device->device + " could not be restored");
+        record(Finding::Kind::error, report_.options.device->device + " could not be restored",
+               last_words(plugger_.child.link()));
     }
     return all_gone;
 }

@@ -58,8 +58,13 @@ void run_plugger(const Link& link, unplug::NamedDevice* named, Scoreboard& board
             link.send(Reply{Outcome::error, error.what()}.encode());
         }
     }
-    if (named != nullptr) {
-        named->restore();
+    try {
+        if (named != nullptr) {
+            named->restore();
+        }
+    } catch (const std::exception& error) {
+        link.send(Reply{Outcome::error, error.what()}.encode());
+        throw;
     }
 }
 

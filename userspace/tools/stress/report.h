@@ -75,6 +75,7 @@ struct Report {
     std::vector<Removal> removals;
 
     std::vector<Finding> findings;
+    bool stopped_by_other = false;                // The first finding is only that of another rank.
     int signal = 0;                               // The one that interrupted the run.
     std::map<std::string, std::string> histories; // The ids', by file name.
 

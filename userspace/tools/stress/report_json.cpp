@@ -16,14 +16,6 @@ double rounded(double seconds) {
     return std::round(seconds * 1000) / 1000;
 }
 
-Json lines(const std::vector<std::string>& raw) {
-    Json list = Json::array();
-    for (const std::string& line : raw) {
-        list.push_back(printable(line));
-    }
-    return list;
-}
-
 Json findings(const Report& report) {
     Json list = Json::array();
     for (const Finding& finding : report.findings) {
@@ -32,7 +24,7 @@ Json findings(const Report& report) {
             blocked.push_back({{"pid", task.pid},
                                {"name", printable(task.name)},
                                {"state", printable({&task.state, 1})},
-                               {"stack", lines(task.stack)}});
+                               {"stack", printable_lines(task.stack)}});
         }
         Json holders = Json::array();
         for (const Task& task : finding.holders) {
@@ -41,7 +33,7 @@ Json findings(const Report& report) {
         list.push_back({{"kind", name(finding.kind)},
                         {"cycle", finding.cycle},
                         {"message", printable(finding.message)},
-                        {"details", lines(finding.details)},
+                        {"details", printable_lines(finding.details)},
                         {"blocked", blocked},
                         {"holders", holders}});
     }

@@ -2,7 +2,6 @@
 #include "tools/stress/run.h"
 
 #include <fmt/core.h>
-#include <sys/utsname.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -98,6 +97,7 @@ bool Supervisor::attempt(const std::function<void()>& work) {
         if (stopped.signal != 0) {
             report_.signal = stopped.signal;
         } else {
+            report_.stopped_by_other = report_.findings.empty();
             crew_.record(Finding::Kind::error, stopped.what());
         }
     } catch (const Stop&) {
@@ -295,9 +295,7 @@ Report run(const Options& options, group::Group& group) {
     report.options = options;
     report.stack = check_environment(options);
     report.objects_checked = report.stack != Stack::stock;
-    utsname system{};
-    check(uname(&system), "uname");
-    report.kernel = system.release;
+    report.kernel = kernel_release();
 
     std::optional<unplug::NamedDevice> named = survey(options);
     if (named) {

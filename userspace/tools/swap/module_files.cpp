@@ -2,7 +2,6 @@
 #include "tools/swap/module_files.h"
 
 #include <fmt/core.h>
-#include <sys/utsname.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -96,12 +95,6 @@ Stack ModuleFile::stack() const {
 bool ModuleFile::loaded() const {
     return module_stack(name) == stack() && release == kernel_release() &&
            trim(try_read_file("/sys/module/" + name + "/srcversion").value_or("")) == srcversion;
-}
-
-std::string kernel_release() {
-    utsname names{};
-    check(uname(&names), "uname");
-    return names.release;
 }
 
 Places installed_places(const std::string& root) {

@@ -34,8 +34,6 @@ using ModuleSet = std::vector<ModuleFile>;
 // Folders to search, best first, each to a depth of three.
 using Places = std::vector<std::string>;
 
-std::string kernel_release();
-
 // Where packages put the running kernel's modules, whether Hawser's or the stock ones.
 Places installed_places(const std::string& root = "");
 

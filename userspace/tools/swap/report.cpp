@@ -19,14 +19,6 @@ constexpr std::array result_names = {"swapped", "unchanged", "refused", "rolled_
 constexpr std::array kind_names = {"module", "process", "configfs", "reference"};
 constexpr std::array health_names = {"ok", "warning", "problem"};
 
-Json printable_list(const std::vector<std::string>& lines) {
-    Json list = Json::array();
-    for (const std::string& line : lines) {
-        list.push_back(printable(line));
-    }
-    return list;
-}
-
 std::string verdict(const Report& report) {
     const std::string now = report.after == Stack::none
                                 ? "no stack is loaded"
@@ -88,8 +80,8 @@ std::string to_json(const Report& report) {
                        {"after", to_string(report.after)},
                        {"modules", modules},
                        {"obstacles", obstacles},
-                       {"errors", printable_list(report.errors)},
-                       {"kernel_log", printable_list(report.kernel_log)}};
+                       {"errors", printable_lines(report.errors)},
+                       {"kernel_log", printable_lines(report.kernel_log)}};
     return json.dump(2) + "\n";
 }
 

@@ -43,6 +43,21 @@ void list_with_holders(const std::string& module, std::vector<std::string>& orde
     }
 }
 
+// Throws if the module drives a device other than the adapter and its parts.
+void check_drives_only(const std::string& module, const Path& adapter) {
+    const Path drivers = "/sys/module/" + module + "/drivers";
+    for (const std::string& driver : list_directory(drivers)) {
+        for (const std::string& other : list_directory(drivers / driver)) {
+            const Path device = follow(drivers / driver / other);
+            if (path_exists(device / "driver") &&
+                !(device / "").string().starts_with((adapter / "").string())) {
+                throw EnvironmentError(fmt::format(
+                    "unloading {} would also remove {}; unbind that first", module, other));
+            }
+        }
+    }
+}
+
 } // namespace
 
 std::string home_of(const std::string& entry) {
@@ -69,16 +84,10 @@ Steps unload_steps(const std::string& interface) {
     if (!path_exists(driver / "module/initstate")) {
         throw EnvironmentError("the driver of " + interface + " is built into the kernel");
     }
-    const std::string module = follow(driver / "module").filename();
-    for (const std::string& other : list_directory(driver)) {
-        if (other != device.filename() && path_exists(driver / other / "driver")) {
-            throw EnvironmentError(
-                fmt::format("unloading {} would also remove {}; unbind that first", module, other));
-        }
-    }
     std::vector<std::string> order;
-    list_with_holders(module, order);
+    list_with_holders(follow(driver / "module").filename(), order);
     for (const std::string& name : order) {
+        check_drives_only(name, device);
         if (run_command({"modinfo", "-n", "--", name}).status != 0) {
             throw EnvironmentError("modprobe could not load " + name + " again; install it first");
         }

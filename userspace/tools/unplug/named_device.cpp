@@ -31,11 +31,11 @@ std::function<void()> shell(const std::string& command, const std::string& devic
 } // namespace
 
 NamedDevice::NamedDevice(const Request& request, std::chrono::milliseconds patience)
-    : name_(request.device), method_(request.method), patience_(patience),
-      home_(first_rdma_address(name_)), soft_(soft_link(name_)),
+    : name_(request.device), method_(request.method), by_commands_(!request.remove_command.empty()),
+      patience_(patience), home_(first_rdma_address(name_)), soft_(soft_link(name_)),
       guid_(read_file(rdma_entry(name_) + "/node_guid")) {
     steps_ = choose_steps(request);
-    if (request.remove_command.empty()) {
+    if (!by_commands_) {
         check_nothing_else_goes();
     }
 }
@@ -61,7 +61,7 @@ Steps NamedDevice::choose_steps(const Request& request) {
     if (interface != home_.interface) {
         interfaces_.emplace_back(home_.interface);
     }
-    if (!request.remove_command.empty()) {
+    if (by_commands_) {
         return {shell(request.remove_command, name_), shell(request.add_command, name_)};
     }
     switch (method_) {
@@ -125,6 +125,7 @@ void NamedDevice::remove() {
     taken_ = true;
     steps_.take();
     if (method_ == Method::flap) {
+        was_down_ = !by_commands_;
         std::this_thread::sleep_for(flap_time);
         add();
         return;
@@ -138,8 +139,9 @@ void NamedDevice::remove() {
 }
 
 void NamedDevice::add() {
-    if (std::exchange(taken_, false)) {
+    if (taken_) {
         steps_.give();
+        taken_ = false;
     }
     // Drivers and udev work in the background, so any step can be too early.
     std::string trouble;
@@ -158,12 +160,15 @@ void NamedDevice::add() {
 }
 
 void NamedDevice::put_back() const {
+    FirstError trouble;
     for (const SavedInterface& interface : interfaces_) {
-        interface.restore();
+        trouble.attempt([&] { interface.restore(); });
     }
     if (soft_ && !present()) {
-        add_soft_device(name_, *soft_);
+        trouble.attempt([&] { add_soft_device(name_, *soft_); });
     }
+    trouble.throw_if_any();
+
     const std::optional<std::string> owner = find_device_with(address());
     if (!owner || (*owner != name_ && read_file(rdma_entry(*owner) + "/node_guid") != guid_)) {
         throw EnvironmentError("it does not have the address " + address().host());
@@ -185,7 +190,7 @@ void NamedDevice::restore() {
         // The device may never have gone.
     }
     // Once rxe has tried to send on an interface that is down, it may never connect again.
-    if (method_ == Method::flap && soft_ && soft_->type == "rxe" && present()) {
+    if (was_down_ && soft_ && soft_->type == "rxe" && present()) {
         remove_soft_device(name_);
     }
     add();

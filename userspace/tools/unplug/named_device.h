@@ -40,6 +40,7 @@ private:
 
     std::string name_;
     Method method_;
+    bool by_commands_;
     std::chrono::milliseconds patience_;
     LocalAddress home_;
     std::optional<SoftLink> soft_;
@@ -47,6 +48,7 @@ private:
     std::vector<SavedInterface> interfaces_;
     Steps steps_;
     bool taken_ = false;
+    bool was_down_ = false; // Whether a flap has set the interface down.
 };
 
 } // namespace hawser::unplug

@@ -111,6 +111,7 @@ SavedInterface::SavedInterface(std::string name)
         const nlattr* out = find_attribute(message, RTA_OIF, sizeof(rtmsg));
         return out != nullptr && mnl_attr_get_u32(out) == index &&
                route.rtm_protocol != RTPROT_KERNEL && route.rtm_protocol != RTPROT_RA &&
+               (route.rtm_flags & RTM_F_CLONED) == 0 && // A learnt MTU or redirect.
                find_attribute(message, RTA_NH_ID, sizeof(rtmsg)) == nullptr;
     });
     // A gateway must be reachable before a route can name it.
@@ -170,18 +171,22 @@ void SavedInterface::restore() const {
     set_link_up(name_, (flags & IFF_UP) != 0);
 
     const ifinfomsg link = header_of<ifinfomsg>(message_in(query_link(name_)));
+    const auto move_address = [&](const nlmsghdr& message) {
+        header_of<ifaddrmsg>(message).ifa_index = link.ifi_index;
+    };
+    const auto move_route = [&](const nlmsghdr& message) {
+        header_of<rtmsg>(message).rtm_flags &= RTNH_F_ONLINK;
+        std::memcpy(mnl_attr_get_payload(find_attribute(message, RTA_OIF, sizeof(rtmsg))),
+                    &link.ifi_index, sizeof(link.ifi_index));
+    };
+    FirstError trouble;
     for (const Bytes& address : addresses_) {
-        replay(address, "restore an address of " + name_, [&](const nlmsghdr& message) {
-            header_of<ifaddrmsg>(message).ifa_index = link.ifi_index;
-        });
+        trouble.attempt([&] { replay(address, "restore an address of " + name_, move_address); });
     }
     for (const Bytes& route : routes_) {
-        replay(route, "restore a route over " + name_, [&](const nlmsghdr& message) {
-            header_of<rtmsg>(message).rtm_flags &= RTNH_F_ONLINK;
-            std::memcpy(mnl_attr_get_payload(find_attribute(message, RTA_OIF, sizeof(rtmsg))),
-                        &link.ifi_index, sizeof(link.ifi_index));
-        });
+        trouble.attempt([&] { replay(route, "restore a route over " + name_, move_route); });
     }
+    trouble.throw_if_any();
     if ((flags & ~link.ifi_flags & IFF_RUNNING) != 0) {
         throw EnvironmentError(name_ + " has no carrier");
     }
