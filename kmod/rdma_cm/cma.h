@@ -163,13 +163,14 @@ struct cma_wildcard {
  * struct cma_id - the private side of an rdma_cm_id
  * @pub: what consumers see. It is under @lock; its addresses change under the
  *	lock of their port's bucket too. Its net_work delivers @news.
+ * @gap0: ib_core reads @state, @qp_num and @res at fixed places, as restrack_layout.h
+ *	explains. The gaps keep those distances, and our other members use the room.
  * @claim: its port
  * @wildcard: its relatives, if it listens on all devices or is a proxy
  * @payer: for a user's id, the cgroup that pays for it, or NULL; counted and constant
- * @gap0: ib_core reads @state, @qp_num and @res at fixed places, as restrack_layout.h
- *	explains. Our members fill most of the room in between, and these the rest.
- * @state: under @lock; a move to CONNECT or beyond needs @handler_lock too
  * @psn: the first packet sequence number; constant
+ * @state: under @lock; a move to CONNECT or beyond needs @handler_lock too
+ * @gap1: see @gap0
  * @born: the hawser_stamp() of its creation; constant
  * @news: a bit for each &enum cma_news; atomic
  * @dev_item: in one of the lists of @dev, under its lock
@@ -177,7 +178,6 @@ struct cma_wildcard {
  * @handler_lock: see the top of this file
  * @lock: guards @options, and the members from @dev on
  * @options: the consumer's settings
- * @gap1: see @gap0
  * @qp_num: the local QP; under @lock
  * @gap2: see @gap0
  * @res: for ib_core's resource tracking
@@ -205,24 +205,28 @@ struct cma_wildcard {
  */
 struct cma_id {
 	struct rdma_cm_id pub;
-	struct_group_tagged(cma_id_part0, part0,
-		struct cma_claim claim;
-		struct cma_wildcard wildcard;
-		struct mem_cgroup *payer;
-	);
-	u8 gap0[RESTRACK_GAP(id, state) - sizeof(struct cma_id_part0)];
+	union {
+		u8 gap0[RESTRACK_GAP(id, state) - sizeof(u32)];
+		struct {
+			struct cma_claim claim;
+			struct cma_wildcard wildcard;
+			struct mem_cgroup *payer;
+		};
+	};
+	u32 psn;
 	enum cma_state state;
-	struct_group_tagged(cma_id_part1, part1,
-		u32 psn;
-		u32 born;
-		unsigned long news;
-		struct list_head dev_item;
-		struct hlist_node neighbour_item;
-		struct mutex handler_lock; /* see above */
-		struct mutex lock; /* see above */
-		struct cma_options options;
-	);
-	u8 gap1[RESTRACK_GAP(state, qp_num) - sizeof(struct cma_id_part1)];
+	union {
+		u8 gap1[RESTRACK_GAP(state, qp_num)];
+		struct {
+			u32 born;
+			unsigned long news;
+			struct list_head dev_item;
+			struct hlist_node neighbour_item;
+			struct mutex handler_lock; /* see above */
+			struct mutex lock; /* see above */
+			struct cma_options options;
+		};
+	};
 	u32 qp_num;
 	u8 gap2[RESTRACK_GAP(qp_num, res)];
 	struct rdma_restrack_entry res;

@@ -53,9 +53,9 @@ std::vector<std::string> read_stack(const std::string& task) {
 constexpr std::string_view deleted_mark = " (deleted)";
 
 // Takes a file's name as /proc shows it.
-using FileTest = std::function<bool(std::string_view)>;
+using NameFilter = std::function<bool(std::string_view)>;
 
-bool has_open(const std::string& process, const FileTest& wanted) {
+bool has_open(const std::string& process, const NameFilter& wanted) {
     const std::string directory = process + "/fd/";
     std::array<char, PATH_MAX> target{};
     for (const std::string& fd : list_directory(directory)) {
@@ -67,7 +67,7 @@ bool has_open(const std::string& process, const FileTest& wanted) {
     return false;
 }
 
-bool has_mapped(const std::string& process, const FileTest& wanted) {
+bool has_mapped(const std::string& process, const NameFilter& wanted) {
     const auto lines = split(try_read_file(process + "/maps").value_or(""), '\n');
     return std::any_of(lines.begin(), lines.end(), [&](std::string_view line) {
         const size_t space = line.find(" /");
@@ -75,7 +75,7 @@ bool has_mapped(const std::string& process, const FileTest& wanted) {
     });
 }
 
-std::vector<Task> holders_of(const FileTest& wanted, const std::string& proc) {
+std::vector<Task> holders_of(const NameFilter& wanted, const std::string& proc) {
     std::vector<Task> holders;
     for (const pid_t pid : pids_in(proc)) {
         if (has_open(folder(proc, pid), wanted) || has_mapped(folder(proc, pid), wanted)) {
