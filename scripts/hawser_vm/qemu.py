@@ -72,7 +72,7 @@ def _kernel_arguments(job: Job) -> list[str]:
         "cryptomgr.notests",
         # When one emulated CPU patches code that the other is translating, QEMU 7.2 can keep
         # the half-patched form, and the kernel dies on a stray int3. Nearly all patching is
-        # part of booting, so guest/main starts the second CPU only afterwards.
+        # part of booting or of the first packets, so guest/main starts the second CPU afterwards.
         "maxcpus=1",
         # QEMU translates code anew for each address that it runs at.
         "norandmaps",

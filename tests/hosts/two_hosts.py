@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from pysupport.commands import run
+from pysupport.devices import SoftDevice, add_address
 from pysupport.pair import ADDRESS, GUEST, PEER, Line
 from pysupport.waiting import scaled
 from stress.stress_run import hawser, leftovers
@@ -17,11 +19,27 @@ def line():
     return Line()
 
 
-def stress(line, *arguments):
+@pytest.fixture
+def vlan():
+    """Move rxe0 to a VLAN, and give this guest's and the other's address there."""
+    address, peer = (f"198.51.100.{guest}" for guest in (GUEST, 3 - GUEST))
+    usual = SoftDevice("rxe0", "hw0")
+    usual.remove()
+    run("ip", "link", "add", "hw0.7", "link", "hw0", "up", "type", "vlan", "id", 7)
+    add_address("hw0.7", f"{address}/24")
+    with SoftDevice("rxe0", "hw0.7") as device:
+        device.wait_for_gid(address)
+        yield address, peer
+    run("ip", "link", "delete", "hw0.7")
+    usual.add()
+    usual.wait_for_gid(ADDRESS)
+
+
+def stress(line, *arguments, address=ADDRESS, peer=PEER):
     """Return this guest's exit status and report."""
     line.meet()
     settings = f"--cycles {CYCLES} --connections {CONNECTIONS} --seed {SEED}"
-    role = f"--connect {PEER} {settings}" if GUEST == 1 else f"--serve {ADDRESS}"
+    role = f"--connect {peer} {settings}" if GUEST == 1 else f"--serve {address}"
     options = f"--json --device rxe0 --yes --hang-timeout {scaled(5):.0f}s {role}"
     done = hawser("stress", *options.split(), *arguments)
     print(done.stdout, done.stderr)
@@ -29,16 +47,27 @@ def stress(line, *arguments):
     return done.returncode, json.loads(done.stdout)
 
 
-@pytest.mark.parametrize("method", ["link", "pci"])
-def test_passes(line, method):
-    status, report = stress(line, "--removal", method)
+def assert_passed(status, report):
     assert (status, report["cycles"], report["seed"]) == (0, CYCLES, SEED)
     assert (report["rank"], report["ranks"]) == (GUEST - 1, 2)
     assert report["totals"]["established"] >= 2 * CYCLES * CONNECTIONS
     assert report["removed_by_state"]["listening"] == 2 * CYCLES * report["workers"]
-    if method == "link":
-        packets = int(Path("/sys/class/net/hw0/statistics/rx_packets").read_text())
-        assert packets > 3 * report["totals"]["established"] / 2
+
+
+def test_passes(line):
+    status, report = stress(line)
+    assert_passed(status, report)
+    packets = int(Path("/sys/class/net/hw0/statistics/rx_packets").read_text())
+    assert packets > 3 * report["totals"]["established"] / 2
+
+
+def test_the_hosts_stay_in_touch_when_their_interfaces_go(line, vlan):
+    """Not by removing the NIC: docs/hardware.md says how that can deadlock virtio."""
+    address, peer = vlan
+    index = Path("/sys/class/net/hw0.7/ifindex")
+    before = index.read_text()
+    assert_passed(*stress(line, "--removal", "netdev", address=address, peer=peer))
+    assert index.read_text() != before
 
 
 def test_a_finding_stops_both(line):
