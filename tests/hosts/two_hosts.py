@@ -20,17 +20,17 @@ def line():
 
 
 @pytest.fixture
-def vlan():
-    """Move rxe0 to a VLAN, and give this guest's and the other's address there."""
+def macvlan():
+    """Move rxe0 to a macvlan, and give this guest's and the other's address there."""
     address, peer = (f"198.51.100.{guest}" for guest in (GUEST, 3 - GUEST))
     usual = SoftDevice("rxe0", "hw0")
     usual.remove()
-    run("ip", "link", "add", "hw0.7", "link", "hw0", "up", "type", "vlan", "id", 7)
-    add_address("hw0.7", f"{address}/24")
-    with SoftDevice("rxe0", "hw0.7") as device:
+    run("ip", "link", "add", "over0", "link", "hw0", "up", "type", "macvlan")
+    add_address("over0", f"{address}/24")
+    with SoftDevice("rxe0", "over0") as device:
         device.wait_for_gid(address)
         yield address, peer
-    run("ip", "link", "delete", "hw0.7")
+    run("ip", "link", "delete", "over0")
     usual.add()
     usual.wait_for_gid(ADDRESS)
 
@@ -61,10 +61,10 @@ def test_passes(line):
     assert packets > 3 * report["totals"]["established"] / 2
 
 
-def test_the_hosts_stay_in_touch_when_their_interfaces_go(line, vlan):
+def test_the_hosts_stay_in_touch_when_their_interfaces_go(line, macvlan):
     """Not by removing the NIC: docs/hardware.md says how that can deadlock virtio."""
-    address, peer = vlan
-    index = Path("/sys/class/net/hw0.7/ifindex")
+    address, peer = macvlan
+    index = Path("/sys/class/net/over0/ifindex")
     before = index.read_text()
     assert_passed(*stress(line, "--removal", "netdev", address=address, peer=peer))
     assert index.read_text() != before

@@ -94,6 +94,31 @@ def test_a_soft_device_on_a_dummy(driver, method):
         assert_removed(stress(device.name, device.netdev, "--removal", method))
 
 
+@pytest.mark.parametrize("driver, settings", [
+    ("rxe", "macvlan mode private"),
+    ("rxe", "macvlan mode source macaddr add 00:00:5e:00:53:01"),
+    ("siw", "vlan id 7 reorder_hdr off loose_binding on egress-qos-map 1:3"),
+])
+def test_an_interface_on_another_comes_back_with_its_settings(driver, settings):
+    """The device goes first, as deleting siw's interface under it has a known finding."""
+    def described():
+        (link,) = json.loads(run("ip", "-json", "-details", "link", "show", "over0"))
+        return link["link"], link["linkinfo"]
+
+    run("modprobe", "siw")
+    remove = 'rdma link delete "$1" && ip link delete over0'
+    with netdev("under0"):
+        run("ip", "link", "add", "over0", "link", "under0", "up", "type", *settings.split())
+        add_address("over0", OTHER)
+        before = described()
+        with SoftDevice("soft0", "over0", driver) as device:
+            if driver == "rxe":
+                device.wait_for_gid(OTHER)
+            commands = ("--remove-command", remove, "--add-command", "true")
+            assert_removed(stress("soft0", "over0", *commands))
+        assert described() == before
+
+
 def test_commands_get_the_name_as_text(tmp_path):
     name, log = "a;b$(c)'", tmp_path / "log"
     remove = f'rdma link delete "$1" && echo "$1" >>{log}'

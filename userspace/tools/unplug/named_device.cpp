@@ -67,8 +67,8 @@ Steps NamedDevice::choose_steps(const Request& request) {
     switch (method_) {
     case Method::netdev:
         if (!interfaces_.front().can_create()) {
-            throw EnvironmentError(interface + " could not be made again, as it is neither a dummy "
-                                               "nor a VLAN; choose another --removal");
+            throw EnvironmentError(interface + " could not be made again, as it is not a dummy, a "
+                                               "macvlan or a VLAN; choose another --removal");
         }
         return {[=] { delete_link(interface); }};
     case Method::unload:

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "tools/unplug/saved_interface.h"
 
+#include <linux/if_vlan.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
 
@@ -43,6 +44,56 @@ std::string_view value_of(const nlattr* attribute) {
     }
     return {static_cast<const char*>(mnl_attr_get_payload(attribute)),
             mnl_attr_get_payload_len(attribute)};
+}
+
+std::vector<const nlattr*> nested_in(const nlattr* nest) {
+    std::vector<const nlattr*> found;
+    const auto keep = [](const nlattr* attribute, void* list) {
+        static_cast<decltype(found)*>(list)->push_back(attribute);
+        return MNL_CB_OK;
+    };
+    if (nest != nullptr) {
+        mnl_attr_parse_nested(nest, keep, &found);
+    }
+    return found;
+}
+
+const nlattr* link_info(const Bytes& link, uint16_t type) {
+    const auto parts = nested_in(link_attribute(link, IFLA_LINKINFO));
+    const auto part = std::ranges::find(parts, type, mnl_attr_get_type);
+    return part == parts.end() ? nullptr : *part;
+}
+
+void copy_attribute(NetlinkRequest& request, const nlattr* attribute) {
+    const std::string_view value = value_of(attribute);
+    if (attribute != nullptr &&
+        !mnl_attr_put_check(request.message(), longest_request, attribute->nla_type, value.size(),
+                            value.data())) {
+        throw EnvironmentError("an interface has too many settings to be made again");
+    }
+}
+
+// The kernel reports the flags with a mask of all ones, and refuses a mask with an unknown flag.
+void copy_vlan_setting(NetlinkRequest& request, const nlattr* setting) {
+    if (mnl_attr_get_type(setting) != IFLA_VLAN_FLAGS) {
+        copy_attribute(request, setting);
+        return;
+    }
+    ifla_vlan_flags flags{};
+    std::memcpy(&flags, mnl_attr_get_payload(setting), sizeof(flags));
+    flags.mask = flags.flags | VLAN_FLAG_REORDER_HDR; // No other is set by default.
+    mnl_attr_put(request.message(), IFLA_VLAN_FLAGS, sizeof(flags), &flags);
+}
+
+void copy_macvlan_setting(NetlinkRequest& request, const nlattr* setting) {
+    const uint16_t type = mnl_attr_get_type(setting);
+    if (type == IFLA_MACVLAN_MACADDR_DATA) {
+        mnl_attr_put_u32(request.message(), IFLA_MACVLAN_MACADDR_MODE, MACVLAN_MACADDR_SET);
+    }
+    // The kernel reports these two, and refuses a request that has either.
+    if (type != IFLA_MACVLAN_MACADDR_COUNT && type != IFLA_MACVLAN_BC_QUEUE_LEN_USED) {
+        copy_attribute(request, setting);
+    }
 }
 
 Bytes query_link(const std::string& name) {
@@ -93,12 +144,8 @@ std::string port_of(const std::string& interface) {
 
 SavedInterface::SavedInterface(std::string name)
     : name_(std::move(name)), port_(port_of(name_)), link_(query_link(name_)) {
-    if (const nlattr* info = link_attribute(link_, IFLA_LINKINFO)) {
-        const auto* first = static_cast<const nlattr*>(mnl_attr_get_payload(info));
-        if (mnl_attr_ok(first, mnl_attr_get_payload_len(info)) &&
-            mnl_attr_get_type(first) == IFLA_INFO_KIND) {
-            kind_ = mnl_attr_get_str(first);
-        }
+    if (const nlattr* kind = link_info(link_, IFLA_INFO_KIND)) {
+        kind_ = mnl_attr_get_str(kind);
     }
 
     // What the kernel made by itself, or from a router's advertisement, it makes again.
@@ -139,11 +186,19 @@ std::string SavedInterface::find() const {
 void SavedInterface::create() const {
     NetlinkRequest request(NETLINK_ROUTE, RTM_NEWLINK, NLM_F_CREATE | NLM_F_EXCL);
     request.add_header<ifinfomsg>();
-    for (const uint16_t type : {IFLA_IFNAME, IFLA_LINK, IFLA_LINKINFO}) {
-        if (const auto value = value_of(link_attribute(link_, type)); !value.empty()) {
-            mnl_attr_put(request.message(), type, value.size(), value.data());
-        }
+    for (const uint16_t type : {IFLA_IFNAME, IFLA_LINK}) {
+        copy_attribute(request, link_attribute(link_, type));
     }
+    nlattr* info = mnl_attr_nest_start(request.message(), IFLA_LINKINFO);
+    mnl_attr_put_strz(request.message(), IFLA_INFO_KIND, kind_.c_str());
+    if (const nlattr* saved = link_info(link_, IFLA_INFO_DATA)) {
+        nlattr* data = mnl_attr_nest_start(request.message(), IFLA_INFO_DATA);
+        for (const nlattr* setting : nested_in(saved)) {
+            (kind_ == "vlan" ? copy_vlan_setting : copy_macvlan_setting)(request, setting);
+        }
+        mnl_attr_nest_end(request.message(), data);
+    }
+    mnl_attr_nest_end(request.message(), info);
     request.send("create interface " + name_);
 }
 

@@ -15,7 +15,7 @@ public:
     const std::string& name() const { return name_; }
 
     // Whether restore() can make the interface anew.
-    bool can_create() const { return kind_ == "dummy" || kind_ == "vlan"; }
+    bool can_create() const { return kind_ == "dummy" || kind_ == "vlan" || kind_ == "macvlan"; }
 
     // Changes only what differs. Throws while the interface is missing or has no carrier yet.
     void restore() const;
