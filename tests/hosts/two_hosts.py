@@ -25,6 +25,8 @@ def macvlan():
     address, peer = (f"198.51.100.{guest}" for guest in (GUEST, 3 - GUEST))
     usual = SoftDevice("rxe0", "hw0")
     usual.remove()
+    # Else hw0 answers for the macvlan's address too, and draws frames that no rxe receives.
+    Path("/proc/sys/net/ipv4/conf/hw0/arp_ignore").write_text("1")
     run("ip", "link", "add", "over0", "link", "hw0", "up", "type", "macvlan")
     add_address("over0", f"{address}/24")
     with SoftDevice("rxe0", "over0") as device:
