@@ -99,7 +99,7 @@ void Group::keep_in_touch() {
     listen({});
     for (const Member& member : members_) {
         if (member.stopped && member.said.empty()) {
-            throw *member.stopped;
+            throw Stopped(*member.stopped);
         }
     }
 }

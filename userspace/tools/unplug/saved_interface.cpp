@@ -162,7 +162,7 @@ SavedInterface::SavedInterface(std::string name)
                find_attribute(message, RTA_NH_ID, sizeof(rtmsg)) == nullptr;
     });
     // A gateway must be reachable before a route can name it.
-    std::ranges::stable_partition(routes_, [](const Bytes& route) {
+    std::stable_partition(routes_.begin(), routes_.end(), [](const Bytes& route) {
         return find_attribute(message_in(route), RTA_GATEWAY, sizeof(rtmsg)) == nullptr;
     });
 }
