@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "lib/netlink.h"
 
+#include <algorithm>
 #include <memory>
-#include <vector>
 
 #include "lib/error.h"
 
@@ -19,12 +19,33 @@ int final_status(const nlmsghdr& message) {
     return -*static_cast<const int*>(mnl_nlmsg_get_payload(&message));
 }
 
+std::vector<const nlattr*> attributes_in(const void* payload, size_t length) {
+    std::vector<const nlattr*> found;
+    const auto keep = [](const nlattr* attribute, void* list) {
+        static_cast<decltype(found)*>(list)->push_back(attribute);
+        return MNL_CB_OK;
+    };
+    mnl_attr_parse_payload(payload, length, keep, &found);
+    return found;
+}
+
+const nlattr* first_of_type(const std::vector<const nlattr*>& attributes, uint16_t type) {
+    const auto found = std::ranges::find(attributes, type, mnl_attr_get_type);
+    return found == attributes.end() ? nullptr : *found;
+}
+
 } // namespace
 
 NetlinkRequest::NetlinkRequest(int bus, uint16_t type, uint16_t flags) : bus_(bus) {
     nlmsghdr* header = mnl_nlmsg_put_header(buffer_.data());
     header->nlmsg_type = type;
     header->nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK | flags;
+}
+
+bool NetlinkRequest::add_copy(const nlattr& attribute) {
+    return mnl_attr_put_check(message(), capacity, attribute.nla_type,
+                              mnl_attr_get_payload_len(&attribute),
+                              mnl_attr_get_payload(&attribute));
 }
 
 void NetlinkRequest::send(std::string_view what, const ReplyHandler& on_reply) {
@@ -55,16 +76,21 @@ void NetlinkRequest::send(std::string_view what, const ReplyHandler& on_reply) {
 }
 
 const nlattr* find_attribute(const nlmsghdr& message, uint16_t type, size_t header) {
-    const auto* end = static_cast<const char*>(mnl_nlmsg_get_payload_tail(&message));
-    for (const auto* attribute =
-             static_cast<const nlattr*>(mnl_nlmsg_get_payload_offset(&message, header));
-         mnl_attr_ok(attribute, static_cast<int>(end - reinterpret_cast<const char*>(attribute)));
-         attribute = mnl_attr_next(attribute)) {
-        if (mnl_attr_get_type(attribute) == type) {
-            return attribute;
-        }
+    const size_t length = mnl_nlmsg_get_payload_len(&message);
+    const size_t skipped = std::min<size_t>(MNL_ALIGN(header), length);
+    const auto* payload = static_cast<const char*>(mnl_nlmsg_get_payload(&message));
+    return first_of_type(attributes_in(payload + skipped, length - skipped), type);
+}
+
+std::vector<const nlattr*> nested_in(const nlattr* nest) {
+    if (nest == nullptr) {
+        return {};
     }
-    return nullptr;
+    return attributes_in(mnl_attr_get_payload(nest), mnl_attr_get_payload_len(nest));
+}
+
+const nlattr* find_nested(const nlattr* nest, uint16_t type) {
+    return first_of_type(nested_in(nest), type);
 }
 
 } // namespace hawser

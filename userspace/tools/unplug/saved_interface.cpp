@@ -19,8 +19,6 @@ namespace {
 
 using Bytes = std::vector<char>;
 
-constexpr size_t longest_request = 1024;
-
 Bytes copy_of(const nlmsghdr& message) {
     const auto* start = reinterpret_cast<const char*>(&message);
     return {start, start + message.nlmsg_len};
@@ -46,29 +44,12 @@ std::string_view value_of(const nlattr* attribute) {
             mnl_attr_get_payload_len(attribute)};
 }
 
-std::vector<const nlattr*> nested_in(const nlattr* nest) {
-    std::vector<const nlattr*> found;
-    const auto keep = [](const nlattr* attribute, void* list) {
-        static_cast<decltype(found)*>(list)->push_back(attribute);
-        return MNL_CB_OK;
-    };
-    if (nest != nullptr) {
-        mnl_attr_parse_nested(nest, keep, &found);
-    }
-    return found;
-}
-
 const nlattr* link_info(const Bytes& link, uint16_t type) {
-    const auto parts = nested_in(link_attribute(link, IFLA_LINKINFO));
-    const auto part = std::ranges::find(parts, type, mnl_attr_get_type);
-    return part == parts.end() ? nullptr : *part;
+    return find_nested(link_attribute(link, IFLA_LINKINFO), type);
 }
 
 void copy_attribute(NetlinkRequest& request, const nlattr* attribute) {
-    const std::string_view value = value_of(attribute);
-    if (attribute != nullptr &&
-        !mnl_attr_put_check(request.message(), longest_request, attribute->nla_type, value.size(),
-                            value.data())) {
+    if (attribute != nullptr && !request.add_copy(*attribute)) {
         throw EnvironmentError("an interface has too many settings to be made again");
     }
 }
@@ -110,7 +91,8 @@ template <typename Header, typename Wanted> std::vector<Bytes> dump(uint16_t typ
     request.add_header<Header>();
     std::vector<Bytes> found;
     request.send("list addresses and routes", [&](const nlmsghdr& reply) {
-        if (reply.nlmsg_len <= longest_request && wanted(header_of<Header>(reply), reply)) {
+        if (reply.nlmsg_len <= NetlinkRequest::capacity &&
+            wanted(header_of<Header>(reply), reply)) {
             found.push_back(copy_of(reply));
         }
     });
