@@ -9,6 +9,9 @@ MIXED = ("hawser/stock", "stock/hawser")
 # The bursts that, with the large one of the part "storm", make the plot.
 CURVE = (1000, 2000, 4000, 8000)
 
+# For parts in which the stacks are close, since a single round is off by a quarter.
+CLOSE_ROUNDS = 11
+
 
 @dataclass(frozen=True)
 class Part:
@@ -36,14 +39,20 @@ PARTS = (
             ("binds", 20000),
             ("listeners", 10000),
         ),
-        rounds=11,  # Several of these are close, and a single round is off by a quarter.
+        rounds=CLOSE_ROUNDS,
     ),
     Part("recovery", (("lost-req", 1), ("lost-req-new", 1), ("backlog", 64))),
     Part("storm", (("burst", 16000),)),
     Part("teardown", (("removal", 16000), ("unread", 20000))),
     Part("curve", tuple(("burst", count) for count in CURVE), rounds=1),
     Part("scale", (("spread", 10000), ("spread", 100000)), ("hawser",), memory=8192, rounds=1),
-    Part("pair", (("serial", 200), ("burst", 1000), ("burst-qp", 100)), BOTH + MIXED, pair=True),
+    Part(
+        "pair",
+        (("serial", 200), ("burst", 1000), ("burst-qp", 100)),
+        BOTH + MIXED,
+        pair=True,
+        rounds=CLOSE_ROUNDS,
+    ),
     Part("lossy", (("connect", 1000),), pair=True, loss_percent=1),
 )
 
