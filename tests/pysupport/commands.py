@@ -57,6 +57,17 @@ class Background:
         self.process.send_signal(signal.SIGSTOP)
         os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
 
+    def wait_for_stop(self) -> None:
+        """For a program that pauses by itself."""
+
+        def stopped() -> bool:
+            assert self.process.poll() is None, f"{self.name} ended early"
+            flags = os.WSTOPPED | os.WEXITED | os.WNOWAIT | os.WNOHANG
+            change = os.waitid(os.P_PID, self.process.pid, flags)
+            return change is not None and change.si_code == os.CLD_STOPPED
+
+        wait_until(stopped, f"{self.name} to stop")
+
     def resume(self) -> None:
         self.process.send_signal(signal.SIGCONT)
 

@@ -12,6 +12,13 @@ if(NOT HAWSER_INSTALL_SUITES)
 endif()
 target_compile_definitions(hawser_test_support PRIVATE HAWSER_DEVIATIONS_FILE="${deviations}")
 
+add_library(hold_connect MODULE hold_connect.cpp)
+set_target_properties(hold_connect PROPERTIES
+    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+if(HAWSER_INSTALL_SUITES)
+    install(TARGETS hold_connect DESTINATION ${HAWSER_SUITE_PROGRAMS})
+endif()
+
 # A GoogleTest program that runs in a guest. CTest does not know it, as CTest runs on the host.
 function(hawser_guest_test name)
     add_executable(${name} ${ARGN})
