@@ -55,6 +55,11 @@ static inline int compat_flush_access(const struct ib_device *device)
 
 #endif
 
+/* Early releases of 6.1 have no way to exempt a variable from being cleared. */
+#ifndef __uninitialized
+#define __uninitialized
+#endif
+
 /*
  * Flags for a workqueue that runs consumers' handlers. Storage reconnects
  * while memory is short, so it needs a rescuer. But Linux's ib_cm has none,

@@ -89,7 +89,7 @@ int iucm_destroy_id(struct ucm_call *call)
 int iucm_attr_id(struct ucm_call *call)
 {
 	const struct ib_ucm_attr_id *cmd = call->in;
-	struct ib_ucm_attr_id_resp *resp = call->out;
+	struct ib_ucm_attr_id_resp *resp = ucm_blank_reply(call);
 	struct ib_cm_id *cm_id = iucm_id(call);
 
 	resp->local_id = cm_id->local_id;
@@ -135,7 +135,7 @@ int iucm_init_qp_attr(struct ucm_call *call)
 {
 	const struct ib_ucm_init_qp_attr *cmd = call->in;
 	struct ib_qp_attr attr = { .qp_state = cmd->qp_state };
-	struct ib_uverbs_qp_attr *resp = call->out;
+	struct ib_uverbs_qp_attr *resp = ucm_blank_reply(call);
 	struct ib_cm_id *cm_id = iucm_id(call);
 	int mask, ret;
 

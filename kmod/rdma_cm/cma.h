@@ -390,9 +390,7 @@ extern struct ib_sa_client cma_sa_client;
 
 /* id.c */
 struct cma_id *cma_id_create_like(struct cma_id *parent, enum ib_qp_type qp_type);
-void cma_id_put(struct cma_id *id);
-void cma_lock(struct cma_id *id);
-void cma_unlock(struct cma_id *id);
+void cma_id_free(struct cma_id *id);
 void cma_set_state(struct cma_id *id, enum cma_state state);
 void cma_retire(struct cma_id *id, enum cma_state state);
 void cma_destroy_unlock(struct cma_id *id);
@@ -400,6 +398,28 @@ void cma_destroy_unlock(struct cma_id *id);
 static inline void cma_id_get(struct cma_id *id)
 {
 	refcount_inc(&id->refs);
+}
+
+static inline void cma_id_put(struct cma_id *id)
+{
+	if (refcount_dec_and_test(&id->refs))
+		cma_id_free(id);
+}
+
+/*
+ * Both locks come with a reference. A call can set off an event whose handler
+ * destroys the id, and mutex_unlock() must not lose its memory half way.
+ */
+static inline void cma_lock(struct cma_id *id)
+{
+	cma_id_get(id);
+	mutex_lock(&id->lock);
+}
+
+static inline void cma_unlock(struct cma_id *id)
+{
+	mutex_unlock(&id->lock);
+	cma_id_put(id);
 }
 
 /* event.c */

@@ -66,11 +66,8 @@ struct cma_id *cma_id_create_like(struct cma_id *parent, enum ib_qp_type qp_type
 	return id;
 }
 
-void cma_id_put(struct cma_id *id)
+void cma_id_free(struct cma_id *id)
 {
-	if (!refcount_dec_and_test(&id->refs))
-		return;
-
 	cma_route_free(id);
 	mem_cgroup_put(id->payer);
 	put_net(cma_link(id)->net);
@@ -78,22 +75,6 @@ void cma_id_put(struct cma_id *id)
 	mutex_destroy(&id->handler_lock);
 	kmem_cache_free(cma_id_cache, id);
 	cma_object_add(CMA_OBJ_ID, -1);
-}
-
-/*
- * Both locks come with a reference. A call can set off an event whose handler
- * destroys the id, and mutex_unlock() must not lose its memory half way.
- */
-void cma_lock(struct cma_id *id)
-{
-	cma_id_get(id);
-	mutex_lock(&id->lock);
-}
-
-void cma_unlock(struct cma_id *id)
-{
-	mutex_unlock(&id->lock);
-	cma_id_put(id);
 }
 
 /**

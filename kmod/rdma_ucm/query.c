@@ -24,7 +24,7 @@ static void ucma_describe_ends(struct rdma_cm_id *cm_id, struct ib_user_path_rec
 
 int ucma_query_route(struct ucm_call *call)
 {
-	struct rdma_ucm_query_route_resp *resp = call->out;
+	struct rdma_ucm_query_route_resp *resp = ucm_blank_reply(call);
 	struct rdma_cm_id *cm_id = ucma_id(call);
 	struct rdma_route *route = &cm_id->route;
 	int i;
@@ -64,7 +64,7 @@ static void ucma_addr_to_ib(struct rdma_cm_id *cm_id, struct __kernel_sockaddr_s
 
 static int ucma_query_addr(struct ucm_call *call, bool as_gids)
 {
-	struct rdma_ucm_query_addr_resp *resp = call->out;
+	struct rdma_ucm_query_addr_resp *resp = ucm_blank_reply(call);
 	struct rdma_cm_id *cm_id = ucma_id(call);
 	struct rdma_addr *addr = &cm_id->route.addr;
 	union ib_gid sgid, dgid;
@@ -95,7 +95,7 @@ static int ucma_query_addr(struct ucm_call *call, bool as_gids)
 static int ucma_query_paths(struct ucm_call *call)
 {
 	struct rdma_route *route = &ucma_id(call)->route;
-	struct rdma_ucm_query_path_resp *resp = call->out;
+	struct rdma_ucm_query_path_resp *resp = ucm_blank_reply(call);
 	struct ib_path_rec_data *data = resp->path_data;
 	size_t len = sizeof(*resp);
 	struct sa_path_rec path;
@@ -137,7 +137,7 @@ bool ucma_init_qp_attr_valid(struct ucm_call *call)
 int ucma_init_qp_attr(struct ucm_call *call)
 {
 	struct rdma_ucm_init_qp_attr *cmd = call->in;
-	struct ib_uverbs_qp_attr *resp = call->out;
+	struct ib_uverbs_qp_attr *resp = ucm_blank_reply(call);
 	struct ib_qp_attr attr = { .qp_state = cmd->qp_state };
 	struct rdma_cm_id *cm_id = ucma_id(call);
 	int mask = 0, ret;

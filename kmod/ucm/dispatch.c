@@ -50,7 +50,7 @@ static int ucm_run_on_id(const struct ucm_command *command, struct ucm_call *cal
 		ucm_ctx_unlock(call->ctx);
 	}
 
-	if (!IS_ERR(call->extra))
+	if (!IS_ERR_OR_NULL(call->extra))
 		kfree(call->extra);
 	return ret;
 }
@@ -68,10 +68,13 @@ static int ucm_run(const struct ucm_command *command, struct ucm_call *call,
 	if (body_len < command->short_size)
 		return -EINVAL;
 
-	if (command->short_size && body_len < size)
+	if (WARN_ON_ONCE(size > UCM_COMMAND_MAX))
+		return -EFAULT;
+	if (command->short_size && body_len < size) {
 		size = command->short_size;
-	if (WARN_ON_ONCE(size > UCM_COMMAND_MAX) ||
-	    fallible_copy(copy_from_user(call->in, body, size)))
+		memset(call->in + size, 0, command->size - size);
+	}
+	if (fallible_copy(copy_from_user(call->in, body, size)))
 		return -EFAULT;
 	if (command->valid && !command->valid(call))
 		return -EINVAL;
@@ -86,7 +89,8 @@ static int ucm_run(const struct ucm_command *command, struct ucm_call *call,
 
 ssize_t ucm_write(struct file *filp, const char __user *buf, size_t len, loff_t *pos)
 {
-	u8 in[UCM_COMMAND_MAX] __aligned(8) = {}, out[UCM_REPLY_MAX] __aligned(8) = {};
+	u8 in[UCM_COMMAND_MAX] __aligned(8) __uninitialized;
+	u8 out[UCM_REPLY_MAX] __aligned(8) __uninitialized;
 	struct ucm_call call = { filp, filp->private_data, .in = in, .out = out };
 	struct ucm_header header;
 	struct mem_cgroup *payer, *outer;

@@ -14,10 +14,12 @@ static void ucm_wake_work(struct work_struct *work)
 /*
  * The caller may be the thread that receives for a whole port. An application can
  * have any number of waiters, and must not slow that thread down with them.
+ *
+ * @file has an event of @ctx, and cannot close without the lock of that.
  */
-void ucm_file_wake(struct ucm_file *file)
+void ucm_file_wake(struct ucm_file *file, struct ucm_ctx *ctx)
 {
-	lockdep_assert_held(&file->lock);
+	lockdep_assert_held(&ctx->lock);
 
 	if (READ_ONCE(file->crowded))
 		queue_work(system_unbound_wq, &file->wake_work);

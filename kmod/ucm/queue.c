@@ -132,20 +132,25 @@ void ucm_event_queue(struct ucm_event *ev)
 {
 	struct ucm_ctx *ctx = ev->ctx;
 	struct ucm_file *file;
+	bool merged;
 
 	spin_lock(&ctx->lock);
 	file = ctx->file;
 	if (file) {
 		spin_lock(&file->lock);
-		if (ucm_notice_merge(file, ev)) {
-			ucm_event_free(ev);
-		} else {
+		merged = ucm_notice_merge(file, ev);
+		if (!merged) {
 			list_add_tail(&ev->ctx_item, &ctx->events);
 			ucm_event_count(file, ev, 1);
 			ucm_file_append(file, ev);
-			ucm_file_wake(file);
 		}
 		spin_unlock(&file->lock);
+
+		/* Only now, since the first thing that a reader wants is that lock. */
+		if (merged)
+			ucm_event_free(ev);
+		else
+			ucm_file_wake(file, ctx);
 	} else {
 		list_add_tail(&ev->ctx_item, &ctx->events);
 		ucm_event_count(NULL, ev, 1);
@@ -186,7 +191,7 @@ u32 ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to)
 		list_for_each_entry(ev, &ctx->events, ctx_item)
 			ucm_file_append(to, ev);
 		if (!list_empty(&ctx->events))
-			ucm_file_wake(to);
+			ucm_file_wake(to, ctx);
 		/* Pairs with ucm_ctx_owner(). */
 		smp_store_release(&ctx->file, to);
 		spin_unlock(&to->lock);

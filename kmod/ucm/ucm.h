@@ -149,9 +149,9 @@ struct ucm_event {
  * @filp: the file that it was written to
  * @file: our side of that
  * @ctx: the id that it names, locked, if its table row asks for that
- * @in: the command, padded with zeros
+ * @in: the command, padded with zeros to the size in its row
  * @extra: what it points to, if its row fetches that
- * @out: the reply, which starts as zeros
+ * @out: room for the reply, not cleared; see ucm_blank_reply()
  * @room: how much of that the application can take
  * @reply_to: where @out goes once all locks are released
  * @reply_len: how much of it, or 0
@@ -228,6 +228,12 @@ static inline void ucm_object_add(unsigned int kind, long n)
 	atomic_long_add(n, &ucm_abi.objects[kind].value);
 }
 
+/* Where to build a reply. Most commands have none, so it is not cleared beforehand. */
+static inline void *ucm_blank_reply(struct ucm_call *call)
+{
+	return memset(call->out, 0, UCM_REPLY_MAX);
+}
+
 /* Have @len bytes of the reply sent to the user address @to. */
 static inline int ucm_reply(struct ucm_call *call, u64 to, size_t len)
 {
@@ -251,7 +257,7 @@ bool ucm_can_reply_number(u64 to);
 /* file.c */
 int ucm_file_open(struct ucm_file *file, struct inode *inode, struct file *filp);
 void ucm_file_release(struct ucm_file *file);
-void ucm_file_wake(struct ucm_file *file);
+void ucm_file_wake(struct ucm_file *file, struct ucm_ctx *ctx);
 int ucm_file_wait(struct ucm_file *file);
 void ucm_file_hang_up(struct ucm_file *file);
 __poll_t ucm_poll(struct file *filp, poll_table *table);
