@@ -37,7 +37,9 @@ struct cm_answer {
 
 static int cm_answer_cmp(const void *key, const struct rb_node *node)
 {
-	return memcmp(key, &to_answer(node)->request, sizeof(struct cm_request_key));
+	const struct cm_request_key *a = key, *b = &to_answer(node)->request;
+
+	return cm_order(a->tid, b->tid) ?: cm_order(a->id, b->id) ?: cm_order(a->digest, b->digest);
 }
 
 static bool cm_answer_less(struct rb_node *a, const struct rb_node *b)

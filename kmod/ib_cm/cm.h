@@ -9,6 +9,7 @@
  *	cm_id.lock	one id's state. Two are never held at once.
  *	cm_peer.lock	the pacing queues of one peer.
  *	cm_device.lock	the device's lookup tables.
+ *	cm_handles.lock	a port's address handles.
  *
  * Messages are matched and applied to the state table as they arrive, in the
  * MAD layer's thread. What may sleep is left to the id's work item: finding the
@@ -78,6 +79,7 @@ enum cm_drop {
 
 #define CM_FLOWS 1024
 #define CM_WAYS 32
+#define CM_HANDLES 32
 
 /**
  * struct cm_sender - all that decides the way back on RoCE; it has no padding
@@ -108,6 +110,30 @@ struct cm_way {
 };
 
 /**
+ * struct cm_handle - an address handle that messages can share
+ * @refs: held by each message that is being sent, and by its slot
+ * @ah: the handle; constant
+ * @attr: what it was made from; constant, and @ah holds its GID entry
+ */
+struct cm_handle {
+	refcount_t refs;
+	struct ib_ah *ah;
+	struct rdma_ah_attr attr;
+};
+
+/**
+ * struct cm_handles - a port's latest address handles
+ * @lock: guards @slots; no other lock is taken under it
+ * @slots: by a hash of the peer
+ * @sweep: empties them; pending or running while any is in use
+ */
+struct cm_handles {
+	spinlock_t lock; /* see above */
+	struct cm_handle *slots[CM_HANDLES];
+	struct delayed_work sweep;
+};
+
+/**
  * struct cm_port - a port that speaks the CM protocol
  * @dev: its device; constant
  * @agent: the MAD agent, or NULL; constant while anything can send
@@ -122,6 +148,7 @@ struct cm_way {
  * @closing: likewise
  * @sends: the MADs that are posted and not yet completed
  * @ways: by a hash of the sender; under cm_device.lock
+ * @handles: see handle.c
  * @traffic: message counts
  */
 struct cm_port {
@@ -137,6 +164,7 @@ struct cm_port {
 	atomic_t closing;
 	atomic_t sends;
 	struct cm_way ways[CM_WAYS];
+	struct cm_handles handles;
 	atomic_long_t traffic[CM_TRAFFIC_GROUPS][CM_KINDS];
 };
 
@@ -511,7 +539,7 @@ struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
 			   void *context, gfp_t gfp);
 struct cm_id *cm_id_find(struct cm_device *dev, u32 local_id);
 struct cm_id *cm_id_next(struct cm_device *dev, unsigned long *index);
-void cm_id_unref(struct cm_id *id);
+void cm_id_free(struct cm_id *id);
 bool cm_id_enter(struct cm_id *id);
 void cm_id_leave(struct cm_id *id);
 void cm_id_finish(struct cm_id *id, enum cm_input how);
@@ -520,6 +548,13 @@ void cm_id_unplug(struct cm_id *id);
 static inline void cm_id_ref(struct cm_id *id)
 {
 	refcount_inc(&id->refs);
+}
+
+/* Process context only, since the last reference takes the lock of cm_device.ids. */
+static inline void cm_id_unref(struct cm_id *id)
+{
+	if (refcount_dec_and_test(&id->refs))
+		cm_id_free(id);
 }
 
 /* Drop a reference while holding another, in any context. */
@@ -632,6 +667,12 @@ static inline bool cm_is_request(enum cm_kind kind)
 {
 	return kind == CM_REQ || kind == CM_SIDR_REQ;
 }
+
+/* handle.c */
+void cm_handles_init(struct cm_handles *handles);
+void cm_handles_exit(struct cm_handles *handles);
+struct cm_handle *cm_handle_get(struct cm_av *av, bool again);
+void cm_handle_put(struct cm_handle *handle);
 
 /* send.c */
 u64 cm_new_tid(struct cm_port *port);

@@ -58,6 +58,7 @@ static int cm_port_open(struct cm_port *port)
 	if (ret)
 		return ret;
 
+	cm_handles_init(&port->handles);
 	__set_bit(IB_MGMT_METHOD_SEND, filter.method_mask);
 	agent = fallible_ptr(ib_register_mad_agent(port->dev->ib, port->num, IB_QPT_GSI, &filter,
 						   0, cm_send_done, cm_receive, port, 0));
@@ -80,6 +81,7 @@ static void cm_port_close(struct cm_port *port)
 	cm_port_advertise(port, false);
 	/* This waits for every posted send, and for a running cm_receive(). */
 	ib_unregister_mad_agent(port->agent);
+	cm_handles_exit(&port->handles);
 	cm_sysfs_remove(port);
 	cm_object_add(CM_OBJ_PORT, -1);
 }

@@ -103,12 +103,8 @@ static void cm_id_detach(struct cm_id *id, struct cm_av *av, struct cm_av *alt)
 		wake_up_var(&dev->ids);
 }
 
-/* Process context only, since the last reference takes the lock of @ids. */
-void cm_id_unref(struct cm_id *id)
+void cm_id_free(struct cm_id *id)
 {
-	if (!refcount_dec_and_test(&id->refs))
-		return;
-
 	cm_id_detach(id, &id->av, &id->alt_av);
 	cm_device_put(id->dev);
 	cm_object_add(CM_OBJ_LINGERING, -1);

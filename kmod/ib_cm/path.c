@@ -57,6 +57,9 @@ int cm_av_from_path(struct cm_device *dev, struct sa_path_rec *path,
 
 void cm_av_release(struct cm_av *av)
 {
+	if (!av->port)
+		return;
+
 	if (av->peer)
 		cm_peer_put(av->peer);
 	rdma_destroy_ah_attr(&av->ah);

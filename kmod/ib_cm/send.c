@@ -38,21 +38,23 @@ u64 cm_new_tid(struct cm_port *port)
 	return (u64)port->agent->hi_tid << 32 | (u32)atomic_inc_return(&port->tid);
 }
 
-static int cm_post_buf(struct cm_av *av, struct ib_mad_send_buf *buf)
+static int cm_post_buf(struct cm_av *av, struct ib_mad_send_buf *buf, bool again)
 {
+	struct cm_handle *handle = cm_handle_get(av, again);
 	int ret;
 
-	buf->ah = fallible_ptr(rdma_create_ah(buf->mad_agent->qp->pd, &av->ah, 0));
-	if (IS_ERR(buf->ah))
-		return PTR_ERR(buf->ah);
+	if (!handle)
+		return -ENOMEM;
 
+	buf->ah = handle->ah;
+	buf->context[0] = handle;
 	cm_object_add(CM_OBJ_SEND, 1);
 	atomic_inc(&av->port->sends);
 	ret = fallible_int(ib_post_send_mad(buf, NULL));
 	if (ret) {
 		atomic_dec(&av->port->sends);
 		cm_object_add(CM_OBJ_SEND, -1);
-		rdma_destroy_ah(buf->ah, 0);
+		cm_handle_put(handle);
 	}
 	return ret;
 }
@@ -81,7 +83,7 @@ static void cm_post(struct cm_av *av, u32 qpn, const struct cm_mad *mad,
 					      IB_MGMT_BASE_VERSION));
 	if (!IS_ERR(buf)) {
 		memcpy(buf->mad, mad, sizeof(*mad));
-		if (!cm_post_buf(av, buf))
+		if (!cm_post_buf(av, buf, again))
 			return;
 		ib_free_send_mad(buf);
 	}
@@ -104,7 +106,7 @@ void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 	atomic_dec(&port->sends);
 	if (wc->status != IB_WC_SUCCESS && wc->status != IB_WC_WR_FLUSH_ERR)
 		cm_dropped(CM_DROP_TX_FAILED);
-	rdma_destroy_ah(wc->send_buf->ah, 0);
+	cm_handle_put(wc->send_buf->context[0]);
 	ib_free_send_mad(wc->send_buf);
 	cm_object_add(CM_OBJ_SEND, -1);
 }

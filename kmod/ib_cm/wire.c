@@ -6,8 +6,6 @@
 #include "wire.h"
 
 #define CM_HEADER_SIZE 24
-#define CM_ATTR_OFFSET 16
-#define CM_FIRST_ATTR 0x10
 
 /* Base version 1, the CM class, its version, and the Send method. */
 static const u8 cm_preamble[] = { 1, 0x07, CM_CLASS_VERSION, 0x03 };
@@ -348,14 +346,6 @@ bool cm_wire_decode(const void *bytes, size_t len, struct cm_msg *msg)
 	memcpy(msg->data, mad + CM_MAD_SIZE - format->data_size,
 	       format->data_size);
 	return cm_msg_in_range(msg);
-}
-
-/* The kind of a MAD that we encoded; CM_KINDS for one that is all zeros. */
-enum cm_kind cm_wire_kind(const struct cm_mad *mad)
-{
-	u8 attr = mad->bytes[CM_ATTR_OFFSET + 1];
-
-	return attr ? attr - CM_FIRST_ATTR : CM_KINDS;
 }
 
 static bool cm_fill(u8 *to, size_t room, const void *from, size_t len)

@@ -46,6 +46,9 @@ enum cm_transport {
 
 #define CM_EXTENDED_XRC 1
 
+#define CM_ATTR_OFFSET 16
+#define CM_FIRST_ATTR 0x10
+
 struct cm_mad {
 	u8 bytes[CM_MAD_SIZE];
 };
@@ -113,9 +116,16 @@ struct cm_msg {
 
 void cm_wire_encode(const struct cm_msg *msg, struct cm_mad *mad);
 bool cm_wire_decode(const void *bytes, size_t len, struct cm_msg *msg);
-enum cm_kind cm_wire_kind(const struct cm_mad *mad);
 bool cm_wire_set_data(struct cm_msg *msg, const void *data, size_t len);
 bool cm_wire_set_info(struct cm_msg *msg, const void *info, size_t len);
 const char *cm_kind_name(enum cm_kind kind);
+
+/* The kind of a MAD that we encoded; CM_KINDS for one that is all zeros. */
+static inline enum cm_kind cm_wire_kind(const struct cm_mad *mad)
+{
+	u8 attr = mad->bytes[CM_ATTR_OFFSET + 1];
+
+	return attr ? (enum cm_kind)(attr - CM_FIRST_ATTR) : CM_KINDS;
+}
 
 #endif

@@ -3,6 +3,7 @@
 hawser_guest_test(protocol_test
     dialogue.cpp
     duplicate_test.cpp
+    handle_test.cpp
     lookup_test.cpp
     malformed_test.cpp
     namespace_test.cpp
