@@ -40,7 +40,7 @@ struct cm_service {
  * @used: all their slots
  * @response: how long these messages take to be answered
  * @overdue_ms: what follows from that; read without the lock
- * @early_since: when the count in @early began, in jiffies
+ * @early_since: when the count in @early began
  * @early: the recent resends that came before their agreed time
  */
 struct cm_lane {
@@ -49,7 +49,7 @@ struct cm_lane {
 	unsigned int used;
 	struct cm_response response;
 	u32 overdue_ms;
-	unsigned long early_since;
+	ktime_t early_since;
 	unsigned int early;
 };
 
@@ -233,13 +233,14 @@ void cm_pace_leave(struct cm_id *id)
 bool cm_pace_early(struct cm_id *id)
 {
 	struct cm_lane *lane = cm_lane_of(id);
+	ktime_t now = ktime_get();
 	bool allowed;
 
 	lockdep_assert_held(&id->lock);
 
 	spin_lock(&id->av.peer->lock);
-	if (jiffies - lane->early_since >= msecs_to_jiffies(CM_SLOT_MS)) {
-		lane->early_since = jiffies;
+	if (ktime_ms_delta(now, lane->early_since) >= CM_SLOT_MS) {
+		lane->early_since = now;
 		lane->early = 0;
 	}
 	allowed = lane->early < cm_setting(id, HAWSER_OPTION_WINDOW);

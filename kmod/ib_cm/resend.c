@@ -47,7 +47,7 @@ static void cm_timer_arm(struct cm_id *id, u32 ms)
 	/*
 	 * A long timer can be an eighth late, which would undo the jitter and send
 	 * resends in bunches that overrun a backlog. So wake early, and wait again.
-	 * But any wake-up ends a slot, and the end of timewait need not be exact.
+	 * But a slot is short, and the end of timewait need not be exact.
 	 */
 	if (delay > CM_EXACT_JIFFIES && !id->lingers_in && id->resend.pace != CM_PACE_SLOT)
 		delay -= delay / 8;
@@ -160,8 +160,14 @@ static void cm_timer_expire(struct cm_id *id)
 	u32 early_ms = cm_ms_until(resend->due);
 	struct cm_event *ev;
 
-	if (resend->pace == CM_PACE_SLOT)
-		cm_pace_leave(id);
+	if (resend->pace == CM_PACE_SLOT) {
+		u32 slot_ms = cm_ms_until(ktime_add_ms(resend->first_sent, CM_SLOT_MS));
+
+		if (early_ms && slot_ms)
+			early_ms = min(early_ms, slot_ms);
+		else
+			cm_pace_leave(id);
+	}
 	if (early_ms) {
 		cm_timer_arm(id, early_ms);
 		return;

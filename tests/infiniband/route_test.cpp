@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "infiniband/subnet.h"
+#include "support/tick.h"
 
 namespace hawser::ucm {
 namespace {
@@ -62,11 +63,10 @@ TEST_F(Route, ASlowAnswerIsWaitedForAndHoldsUpNoOtherId) {
     EXPECT_EQ(expect(client, EventType::route_resolved).id, quick.handle());
 
     fabric.set_sa(Sa::answer, 200ms);
-    const auto start = std::chrono::steady_clock::now();
+    const auto start = last_tick();
     check(slow.resolve_route(an_hour));
     EXPECT_EQ(expect(client, EventType::route_resolved).id, slow.handle());
-    // The switch counts in jiffies, so it can be a little early.
-    EXPECT_GE(std::chrono::steady_clock::now() - start, 100ms);
+    EXPECT_GE(std::chrono::steady_clock::now() - start, 180ms);
     EXPECT_EQ(fabric.count("sa_path_queries"), 3);
 }
 

@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 #include <sched.h>
 
-#include <thread>
-
 #include "lib/command.h"
 #include "lib/error.h"
+#include "lib/wait.h"
 #include "lifecycle/consumer.h"
 #include "limits/fixture.h"
 #include "support/machine.h"
+#include "support/tick.h"
 
 namespace hawser::peer {
 namespace {
@@ -19,7 +19,8 @@ protected:
     // Makes every request that is pending now older than its grace.
     void outlast_grace() {
         short_grace_.emplace("ib_cm", "grace_ms", "1");
-        std::this_thread::sleep_for(std::chrono::milliseconds(30));
+        const auto overdue = std::chrono::steady_clock::now() + std::chrono::milliseconds(30);
+        ASSERT_TRUE(wait_until([&] { return last_tick() > overdue; }));
     }
 
     const Gain dropped{"ib_cm", "rx_pending_full"};

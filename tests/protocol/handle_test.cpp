@@ -7,6 +7,7 @@
 #include "lib/wait.h"
 #include "protocol/dialogue.h"
 #include "support/parameter.h"
+#include "support/tick.h"
 
 namespace hawser::peer {
 namespace {
@@ -56,7 +57,7 @@ HAWSER_ONLY_TEST_F(Handles, ABurstToOnePeerSharesThem, "shared-handle") {
     }
 
     const HandleCount count;
-    const auto began = Clock::now();
+    const auto began = last_tick();
     for (const ucm::Id& id : ids) {
         start(id);
     }

@@ -14,8 +14,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr size_t window = 64;
 constexpr size_t burst = 4 * window;
-// 100 ms, less two ticks of the coarsest kernel clock.
-constexpr auto slot_lifetime = 80ms;
+constexpr auto slot_lifetime = 100ms;
 
 class Pacing : public Dialogue {
 protected:

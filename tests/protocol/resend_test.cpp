@@ -14,8 +14,7 @@ using Clock = std::chrono::steady_clock;
 
 class EarlyResends : public Dialogue {
 protected:
-    // 200 ms, less two ticks of the coarsest kernel clock.
-    static constexpr auto earliest = 180ms;
+    static constexpr auto earliest = 200ms;
 
     EarlyResends() { resend_early(); }
 
@@ -132,7 +131,7 @@ HAWSER_ONLY_TEST_F(EarlyResends, DoNotFloodASilentPeer, "early-resend") {
     collect(peer);
     for (size_t resent = 1; resent <= 3 * window; ++resent) {
         peer.expect(Kind::req);
-        ASSERT_LE(resent, window * (2 + (Clock::now() - start) / 80ms));
+        ASSERT_LE(resent, window * (2 + (Clock::now() - start) / 100ms));
     }
 }
 

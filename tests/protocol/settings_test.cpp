@@ -100,7 +100,7 @@ HAWSER_ONLY_TEST_F(Settings, AnIdsFirstResend, "timing-settings") {
     const auto start = launch(id);
     const Message req = peer.expect(Kind::req);
     EXPECT_EQ(peer.expect(Kind::req), req);
-    EXPECT_GE(Clock::now() - start, 380ms);
+    EXPECT_GE(Clock::now() - start, 400ms);
 }
 
 HAWSER_ONLY_TEST_F(Settings, AnIdsWindow, "timing-settings") {
@@ -114,7 +114,7 @@ HAWSER_ONLY_TEST_F(Settings, AnIdsWindow, "timing-settings") {
     }
     for (int earlier = 0; earlier < 4; ++earlier) {
         peer.expect(Kind::req);
-        EXPECT_GE(Clock::now() - start, earlier * 80ms);
+        EXPECT_GE(Clock::now() - start, earlier * 100ms);
     }
 }
 

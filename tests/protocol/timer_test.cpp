@@ -2,6 +2,7 @@
 // Lost messages, MRAs and timewait. A timer may be late by any amount, but never early.
 
 #include "protocol/dialogue.h"
+#include "support/tick.h"
 
 namespace hawser::peer {
 namespace {
@@ -48,7 +49,7 @@ TEST_F(Timers, ARepIsResentAsTheReqAsksAndThenThePeerIsUnreachable) {
     Connection connection = impatient(retries);
     const uint64_t sent = counter("cm_tx_msgs", Kind::rep);
     const uint64_t resent = counter("cm_tx_retries", Kind::rep);
-    const auto start = Clock::now();
+    const auto start = last_tick();
     const Message rep = accept(connection);
     EXPECT_EQ(expect_event(EventType::unreachable).code(), -ETIMEDOUT);
     EXPECT_GE(Clock::now() - start, (retries + 1) * 120ms);
@@ -186,7 +187,7 @@ TEST_F(Timers, RequestsAreResentUnlessAcknowledgedOrDestroyed) {
     const Message sidr_req = other.expect(Kind::sidr_req);
 
     Connection lost(peer);
-    const auto start = Clock::now();
+    const auto start = last_tick();
     const Message req = connect(lost, short_lifetime);
     EXPECT_EQ(peer.expect(Kind::req), req);
     EXPECT_GE(Clock::now() - start, 4s);
@@ -218,7 +219,7 @@ TEST_F(Timers, TimewaitLastsTheAckTimeoutAndEndsWithAnEvent) {
     peer.send(connection.remote.dreq());
     expect_event(EventType::disconnected);
 
-    const auto start = Clock::now();
+    const auto start = last_tick();
     ucm::check(connection.local.disconnect());
     peer.expect(Kind::drep);
     EXPECT_EQ(expect_event(EventType::timewait_exit).id, connection.local.handle());
