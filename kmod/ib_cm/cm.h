@@ -110,18 +110,6 @@ struct cm_way {
 };
 
 /**
- * struct cm_handle - an address handle that messages can share
- * @refs: held by each message that is being sent, and by its slot
- * @ah: the handle; constant
- * @attr: what it was made from; constant, and @ah holds its GID entry
- */
-struct cm_handle {
-	refcount_t refs;
-	struct ib_ah *ah;
-	struct rdma_ah_attr attr;
-};
-
-/**
  * struct cm_handles - a port's latest address handles
  * @lock: guards @slots; no other lock is taken under it
  * @slots: by a hash of the peer
@@ -672,6 +660,7 @@ static inline bool cm_is_request(enum cm_kind kind)
 void cm_handles_init(struct cm_handles *handles);
 void cm_handles_exit(struct cm_handles *handles);
 struct cm_handle *cm_handle_get(struct cm_av *av, bool again);
+struct ib_ah *cm_handle_ah(const struct cm_handle *handle);
 void cm_handle_put(struct cm_handle *handle);
 
 /* send.c */

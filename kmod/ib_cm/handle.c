@@ -10,9 +10,25 @@
  */
 #include <linux/hash.h>
 #include <linux/slab.h>
-#include <rdma/ib_cache.h>
 
 #include "cm.h"
+
+/**
+ * struct cm_handle - an address handle that messages can share
+ * @refs: held by each message that is being sent, and by its slot
+ * @ah: the handle; constant
+ * @attr: what it was made from; constant, and @ah holds its GID entry
+ */
+struct cm_handle {
+	refcount_t refs;
+	struct ib_ah *ah;
+	struct rdma_ah_attr attr;
+};
+
+struct ib_ah *cm_handle_ah(const struct cm_handle *handle)
+{
+	return handle->ah;
+}
 
 void cm_handle_put(struct cm_handle *handle)
 {
@@ -63,23 +79,6 @@ static void cm_handle_keep(struct cm_handles *handles, unsigned int slot, struct
 	cm_handle_put(handle);
 }
 
-/* A send from a deleted address fails in the driver, and rxe's QP1 never recovers from that. */
-static bool cm_source_exists(const struct rdma_ah_attr *ah)
-{
-	bool exists;
-
-	if (ah->type != RDMA_AH_ATTR_TYPE_ROCE)
-		return true;
-	/* A consumer's path need not suit the port. */
-	if (!ah->grh.sgid_attr)
-		return false;
-
-	rcu_read_lock();
-	exists = !IS_ERR(rdma_read_gid_attr_ndev_rcu(ah->grh.sgid_attr));
-	rcu_read_unlock();
-	return exists;
-}
-
 /* Returns a handle for @av with a reference, or NULL. Any context. */
 struct cm_handle *cm_handle_get(struct cm_av *av, bool again)
 {
@@ -88,8 +87,6 @@ struct cm_handle *cm_handle_get(struct cm_av *av, bool again)
 	struct cm_handle *handle;
 	unsigned long flags;
 
-	if (!cm_source_exists(&av->ah))
-		return NULL;
 	if (again || !av->peer)
 		return cm_handle_create(av);
 

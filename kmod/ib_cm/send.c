@@ -2,6 +2,7 @@
 /* Posting MADs, for an id or in reply to a message that has none. */
 #include <linux/slab.h>
 #include <linux/wait_bit.h>
+#include <rdma/ib_cache.h>
 #include <hawser/limit.h>
 
 #include "cm.h"
@@ -38,6 +39,23 @@ u64 cm_new_tid(struct cm_port *port)
 	return (u64)port->agent->hi_tid << 32 | (u32)atomic_inc_return(&port->tid);
 }
 
+/* A send from a deleted address fails in the driver, and rxe's QP1 never recovers from that. */
+static bool cm_source_exists(const struct rdma_ah_attr *ah)
+{
+	bool exists;
+
+	if (ah->type != RDMA_AH_ATTR_TYPE_ROCE)
+		return true;
+	/* A consumer's path need not suit the port. */
+	if (!ah->grh.sgid_attr)
+		return false;
+
+	rcu_read_lock();
+	exists = !IS_ERR(rdma_read_gid_attr_ndev_rcu(ah->grh.sgid_attr));
+	rcu_read_unlock();
+	return exists;
+}
+
 static int cm_post_buf(struct cm_av *av, struct ib_mad_send_buf *buf, bool again)
 {
 	struct cm_handle *handle = cm_handle_get(av, again);
@@ -46,7 +64,7 @@ static int cm_post_buf(struct cm_av *av, struct ib_mad_send_buf *buf, bool again
 	if (!handle)
 		return -ENOMEM;
 
-	buf->ah = handle->ah;
+	buf->ah = cm_handle_ah(handle);
 	buf->context[0] = handle;
 	cm_object_add(CM_OBJ_SEND, 1);
 	atomic_inc(&av->port->sends);
@@ -69,6 +87,10 @@ static void cm_post(struct cm_av *av, u32 qpn, const struct cm_mad *mad,
 
 	if (atomic_read(&port->sends) >= (again ? DIV_ROUND_UP(limit, CM_REPEAT_SHARE) : limit)) {
 		cm_dropped(CM_DROP_TX_FULL);
+		return;
+	}
+	if (!cm_source_exists(&av->ah)) {
+		cm_dropped(CM_DROP_TX_FAILED);
 		return;
 	}
 

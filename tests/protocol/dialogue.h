@@ -73,7 +73,8 @@ protected:
     ucm::Event expect_event(EventType type) { return ucm::expect(channel, type); }
 
     // An id with a route to the peer. The ACK timeout lengthens its resend interval and timewait.
-    ucm::Id routed_to(const Peer& target, uint8_t ack_timeout = Exchange::patient);
+    ucm::Id routed_to(const Peer& target, uint8_t ack_timeout = Exchange::patient,
+                      std::optional<uint8_t> tos = {});
     // Sends a REQ, and takes over the id that it makes.
     ucm::Event request(Connection& connection, const Message& req);
     // Accepts, and returns the REP.

@@ -36,15 +36,6 @@ protected:
     // 100 ms, less two ticks of the coarsest kernel clock.
     static constexpr auto lifetime = 80ms;
 
-    ucm::Id routed_with_tos(uint8_t tos) {
-        ucm::Id id = ucm::resolved(channel, ucm::Address(peer.ip(), peer_port));
-        ucm::check(id.set_option(ucm::RDMA_OPTION_ID_TOS, tos));
-        ucm::check(id.set_option(ucm::RDMA_OPTION_ID_ACK_TIMEOUT, Exchange::patient));
-        ucm::check(id.resolve_route());
-        expect_event(EventType::route_resolved);
-        return id;
-    }
-
     static void start(const ucm::Id& id) {
         ucm::check(id.connect(ucm::conn_param(ucm::fresh_qpn())));
     }
@@ -88,7 +79,7 @@ TEST_F(Handles, EachConnectionKeepsItsTrafficClass) {
     std::vector<ucm::Id> ids;
     ids.reserve(classes.size());
     for (const uint8_t tos : classes) {
-        ids.push_back(routed_with_tos(tos));
+        ids.push_back(routed_to(peer, Exchange::patient, tos));
     }
 
     for (size_t index = 0; index < ids.size(); ++index) {
