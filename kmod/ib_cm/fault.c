@@ -5,8 +5,9 @@
  */
 #include "cm.h"
 
-static int fail_nth;
-module_param(fail_nth, int, 0600);
+int hawser_fail_nth;
+EXPORT_SYMBOL_NS_GPL(hawser_fail_nth, HAWSER_INTERNAL);
+module_param_named(fail_nth, hawser_fail_nth, int, 0600);
 MODULE_PARM_DESC(fail_nth, "Counts fault points down, and fails the one that makes it 0");
 
 static char fail_in[64] = "*";
@@ -22,15 +23,15 @@ MODULE_PARM_DESC(fail_in, "The function whose points count, or *; set it while f
  */
 bool hawser_should_fail(const char *function)
 {
-	int left = READ_ONCE(fail_nth);
+	int left = READ_ONCE(hawser_fail_nth);
 
-	if (left > 0 && fail_in[0] != '*' && !sysfs_streq(fail_in, function))
+	if (fail_in[0] != '*' && !sysfs_streq(fail_in, function))
 		return false;
 
 	do {
 		if (left <= 0)
 			return false;
-	} while (!try_cmpxchg(&fail_nth, &left, left - 1));
+	} while (!try_cmpxchg(&hawser_fail_nth, &left, left - 1));
 
 	if (left == 1)
 		pr_info("injecting a fault in %s\n", function);

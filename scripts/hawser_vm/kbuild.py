@@ -14,7 +14,10 @@ from .kernels import META_PACKAGES, Kernel
 PRODUCTS = (".*", "*.o", "*.ko", "*.mod", "*.mod.c", "*.order", "*.symvers")
 
 # The counters are atomic, since gcov derives most counts from others and a lost one misleads it.
-COVERAGE = ("GCOV_PROFILE=y", "CFLAGS_MODULE=-fprofile-update=atomic")
+COVERAGE = ("HAWSER_SPLIT=y", "GCOV_PROFILE=y", "CFLAGS_MODULE=-fprofile-update=atomic")
+
+# The test of an id's layout reads this object's debug information.
+LAYOUT = ("CFLAGS_restrack.o=-g", "kmod/rdma_cm/restrack.o")
 
 
 @contextmanager
@@ -27,7 +30,8 @@ def project(kernel: Kernel) -> Iterator[Path]:
             shutil.rmtree(out)
         mirror_sources(out)
         stamp.write_text(str(kernel.home))
-        _make(kernel, out, "HAWSER_FAULTS=y", *(COVERAGE if kernel.name == "debug" else ()))
+        _make(kernel, out, "HAWSER_FAULTS=y", *LAYOUT,
+              *(COVERAGE if kernel.name == "debug" else ()))
         yield out
 
 
@@ -75,6 +79,6 @@ def _sources() -> Iterator[Path]:
 
 def _make(kernel: Kernel, folder: Path, *settings: str) -> None:
     jobs = os.environ.get("HAWSER_JOBS") or len(os.sched_getaffinity(0))
-    # Debug information is slow to make, and only the test of restrack.o's layout reads any.
-    settings += ("CONFIG_DEBUG_INFO_BTF_MODULES=", "KCFLAGS=-g0", "CFLAGS_restrack.o=-g")
+    # Debug information is slow to make.
+    settings += ("CONFIG_DEBUG_INFO_BTF_MODULES=", "KCFLAGS=-g0")
     run("make", "-s", f"-j{jobs}", "-C", kernel.headers, f"M={folder}", *settings, "modules")

@@ -42,14 +42,11 @@ def reload_and_ping(stack):
 
 
 def a_machine_with_dkms_and_no_checkout():
-    shutil.copy(CHECKOUT / "tests/package/unify", "/run/hawser")
     writable_root.enter(Path(sys.argv[1]))
     assert not (CHECKOUT / "Kbuild").exists()
     if needs := list(RESULTS.glob("needs/*.deb")):
         dpkg("--install", *needs)
     writable_root.add_initramfs()
-    # DKMS looks for the script in /var/lib/dkms/NAME/VERSION/build.
-    Path("/etc/dkms/hawser.conf").write_text(f"PRE_BUILD={'../' * 6}run/hawser/unify\n")
 
 
 def the_packages_install_and_dkms_builds():

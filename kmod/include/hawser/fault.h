@@ -10,16 +10,23 @@
 #include <linux/err.h>
 
 #ifdef HAWSER_FAULTS
-bool hawser_should_fail(const char *function);
+extern int hawser_fail_nth;
+bool hawser_should_fail(const char *function) __cold;
+
+/* The benchmark runs this build too, so an idle point makes no call. */
+static inline bool hawser_fault_at(const char *function)
+{
+	return READ_ONCE(hawser_fail_nth) > 0 && hawser_should_fail(function);
+}
 #else
-static inline bool hawser_should_fail(const char *function)
+static inline bool hawser_fault_at(const char *function)
 {
 	return false;
 }
 #endif
 
 /* The value of @call; or if a test says so, @failure, and the call is not made. */
-#define fallible(call, failure) (hawser_should_fail(__func__) ? (failure) : (call))
+#define fallible(call, failure) (hawser_fault_at(__func__) ? (failure) : (call))
 
 /* The same for the three ways in which a call says that memory is short. */
 #define fallible_alloc(call)	fallible(call, NULL)
