@@ -639,6 +639,7 @@ void cm_resend_timewait(struct cm_id *id);
 
 /* settings.c */
 u32 cm_setting(const struct cm_id *id, enum hawser_option option);
+u32 cm_window(const struct cm_id *id, unsigned int earned);
 void cm_settings_inherit(struct cm_id *id, const struct cm_id *listener);
 
 /* pacing.c */
@@ -647,6 +648,7 @@ struct cm_peer *cm_peer_get(struct cm_port *port,
 void cm_peer_put(struct cm_peer *peer);
 void cm_pace_submit(struct cm_id *id);
 void cm_pace_leave(struct cm_id *id);
+void cm_pace_expire(struct cm_id *id);
 bool cm_pace_early(struct cm_id *id);
 void cm_pace_measure(struct cm_id *id, u32 ms, bool answered);
 u32 cm_pace_overdue_ms(struct cm_id *id);

@@ -13,6 +13,10 @@
  * that has none need not wait for it. So a full backlog, whose requests keep their
  * slots the longest, does not slow the peer's other services.
  *
+ * Both sides work faster on a longer queue. So unless it is set, a window grows by
+ * one with each prompt answer, and shrinks again with each other. A slow or silent
+ * peer earns nothing.
+ *
  * Messages that get no answer (RTU, DREP, REJ, MRA) are not paced.
  */
 #include <linux/slab.h>
@@ -22,6 +26,13 @@
 
 /* Services whose ids agree modulo this are taken for one. */
 #define CM_SERVICES 13
+
+/* With the default window, this makes half of Linux's receive queue. */
+#define CM_EARNED_MAX 192
+
+/* Linux is slow to close, and with the requests' allowance, its queue would draw resends. */
+#define CM_PROMPT_REQUEST_MS CM_SLOT_MS
+#define CM_PROMPT_REPLY_MS (CM_SLOT_MS / 2)
 
 /**
  * struct cm_service - one service's part of a lane
@@ -38,6 +49,8 @@ struct cm_service {
  * @services: its parts
  * @queued: the length of all their queues
  * @used: all their slots
+ * @earned: the slots that prompt answers have added to the window
+ * @prompt_ms: how soon an answer has to come for that; constant
  * @response: how long these messages take to be answered
  * @overdue_ms: what follows from that; read without the lock
  * @early_since: when the count in @early began
@@ -47,6 +60,8 @@ struct cm_lane {
 	struct cm_service services[CM_SERVICES];
 	unsigned int queued;
 	unsigned int used;
+	unsigned int earned;
+	u32 prompt_ms;
 	struct cm_response response;
 	u32 overdue_ms;
 	ktime_t early_since;
@@ -110,7 +125,7 @@ static struct cm_id *cm_pace_next(struct cm_peer *peer)
 	for (service = lane->services; service < lane->services + CM_SERVICES; service++) {
 		id = list_first_entry_or_null(&service->queue, struct cm_id, resend.pace_item);
 		if (!id || service->used >= fewest ||
-		    (service->used && lane->used >= cm_setting(id, HAWSER_OPTION_WINDOW)))
+		    (service->used && lane->used >= cm_window(id, lane->earned)))
 			continue;
 		fewest = service->used;
 		next = id;
@@ -226,6 +241,29 @@ void cm_pace_leave(struct cm_id *id)
 	spin_unlock(&peer->lock);
 }
 
+static void cm_pace_rate(struct cm_id *id, bool prompt)
+{
+	struct cm_lane *lane = cm_lane_of(id);
+
+	lockdep_assert_held(&id->av.peer->lock);
+
+	if (prompt && lane->earned < CM_EARNED_MAX)
+		lane->earned++;
+	else if (!prompt && lane->earned)
+		lane->earned--;
+}
+
+/* The id's slot has run out without an answer. */
+void cm_pace_expire(struct cm_id *id)
+{
+	lockdep_assert_held(&id->lock);
+
+	spin_lock(&id->av.peer->lock);
+	cm_pace_rate(id, false);
+	spin_unlock(&id->av.peer->lock);
+	cm_pace_leave(id);
+}
+
 /*
  * Whether the kept message may be resent before its agreed time. A peer that is
  * merely slow gets no more of those than it would of new messages.
@@ -262,6 +300,9 @@ void cm_pace_measure(struct cm_id *id, u32 ms, bool answered)
 	else
 		cm_response_exceeds(&lane->response, ms);
 	WRITE_ONCE(lane->overdue_ms, cm_response_overdue_ms(&lane->response));
+	/* A slot that has run out was rated then. */
+	if (id->resend.pace == CM_PACE_SLOT)
+		cm_pace_rate(id, ms < lane->prompt_ms);
 	spin_unlock(&id->av.peer->lock);
 }
 
@@ -305,12 +346,13 @@ static struct cm_peer *cm_peer_find(struct cm_port *port,
 	return peer;
 }
 
-static void cm_lane_init(struct cm_lane *lane)
+static void cm_lane_init(struct cm_lane *lane, u32 prompt_ms)
 {
 	int i;
 
 	for (i = 0; i < CM_SERVICES; i++)
 		INIT_LIST_HEAD(&lane->services[i].queue);
+	lane->prompt_ms = prompt_ms;
 	lane->overdue_ms = cm_response_overdue_ms(&lane->response);
 }
 
@@ -332,8 +374,8 @@ struct cm_peer *cm_peer_get(struct cm_port *port, const struct rdma_ah_attr *ah)
 	fresh->address = address;
 	INIT_WORK(&fresh->work, cm_pace_work);
 	spin_lock_init(&fresh->lock);
-	cm_lane_init(&fresh->replies);
-	cm_lane_init(&fresh->requests);
+	cm_lane_init(&fresh->replies, CM_PROMPT_REPLY_MS);
+	cm_lane_init(&fresh->requests, CM_PROMPT_REQUEST_MS);
 
 	peer = cm_peer_find(port, &address, fresh);
 	if (peer != fresh)

@@ -166,7 +166,7 @@ static void cm_timer_expire(struct cm_id *id)
 		if (early_ms && slot_ms)
 			early_ms = min(early_ms, slot_ms);
 		else
-			cm_pace_leave(id);
+			cm_pace_expire(id);
 	}
 	if (early_ms) {
 		cm_timer_arm(id, early_ms);

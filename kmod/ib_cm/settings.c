@@ -26,6 +26,10 @@ static struct cm_setting cm_settings[HAWSER_OPTIONS] = {
 	[HAWSER_OPTION_WINDOW]		= { 64, 1, 4096, false },
 };
 
+static bool cm_window_grows = true;
+module_param_named(window_grows, cm_window_grows, bool, 0644);
+MODULE_PARM_DESC(window_grows, "Widen the window for a prompt peer (default Y, until window is set)");
+
 static bool cm_setting_allows(const struct cm_setting *setting, u32 value)
 {
 	return value >= setting->least && value <= setting->most;
@@ -39,6 +43,9 @@ static int cm_setting_store(const char *text, const struct kernel_param *param)
 	if (kstrtou32(text, 0, &value) ||
 	    !(value ? cm_setting_allows(setting, value) : setting->optional))
 		return -EINVAL;
+	/* Whoever names a window means it as a limit. */
+	if (setting == &cm_settings[HAWSER_OPTION_WINDOW])
+		WRITE_ONCE(cm_window_grows, false);
 	WRITE_ONCE(setting->value, value);
 	return 0;
 }
@@ -67,6 +74,14 @@ MODULE_PARM_DESC(window, "Unanswered requests, and replies, to one peer (default
 u32 cm_setting(const struct cm_id *id, enum hawser_option option)
 {
 	return READ_ONCE(id->settings[option]) ?: READ_ONCE(cm_settings[option].value);
+}
+
+/* The window for @id, to a peer that has @earned further slots. Any context. */
+u32 cm_window(const struct cm_id *id, unsigned int earned)
+{
+	if (READ_ONCE(id->settings[HAWSER_OPTION_WINDOW]) || !READ_ONCE(cm_window_grows))
+		earned = 0;
+	return cm_setting(id, HAWSER_OPTION_WINDOW) + earned;
 }
 
 /* A request starts with the settings of its listener. */

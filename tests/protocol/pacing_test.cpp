@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // The window of unanswered messages per peer. A slot also frees with time, so a slow machine sees
 // more messages than a fast one, and each bound here allows for that.
-#include <algorithm>
+#include <uapi/hawser_cm.h>
 
+#include <algorithm>
+#include <thread>
+
+#include "lib/wait.h"
 #include "protocol/dialogue.h"
 #include "support/parameter.h"
 
@@ -13,20 +17,35 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 constexpr size_t window = 64;
+constexpr size_t widest = 256;
 constexpr size_t burst = 4 * window;
 constexpr auto slot_lifetime = 100ms;
 
 class Pacing : public Dialogue {
 protected:
     // Connects a burst of ids to the peer, which does not answer.
-    void connect_burst() {
-        while (ids.size() < burst) {
+    void connect_burst(size_t count = burst) {
+        while (ids.size() < count) {
             ids.push_back(routed_to(peer));
         }
         start = Clock::now();
         for (const ucm::Id& id : ids) {
             qpns.push_back(ucm::fresh_qpn());
             ucm::check(id.connect(ucm::conn_param(qpns.back())));
+        }
+    }
+
+    // Likewise accepts a burst of its requests.
+    void accept_burst() {
+        while (ids.size() < burst) {
+            Connection connection(peer);
+            request(connection, connection.remote.req(service));
+            ids.push_back(std::move(connection.local));
+        }
+        start = Clock::now();
+        for (const ucm::Id& id : ids) {
+            qpns.push_back(ucm::fresh_qpn());
+            ucm::check(id.accept(ucm::conn_param(qpns.back())));
         }
     }
 
@@ -52,12 +71,12 @@ protected:
     }
 
     // Receives a number of messages, checking that they come no faster than slots expire.
-    void receive_paced(Kind kind, size_t count) {
+    void receive_paced(Kind kind, size_t count, size_t at_once = window) {
         while (seen.size() < count) {
             seen.push_back(peer.expect(kind));
             if (deviates("pacing")) {
                 const size_t expiries = (Clock::now() - start) / slot_lifetime;
-                ASSERT_LE(seen.size(), window * (1 + expiries));
+                ASSERT_LE(seen.size(), at_once + window * expiries);
             }
         }
         EXPECT_TRUE(silence());
@@ -86,21 +105,13 @@ TEST_F(Pacing, EveryRequestGoesOutOnceAndInOrder) {
 }
 
 TEST_F(Pacing, EveryReplyGoesOutOnceAndInOrder) {
-    while (ids.size() < burst) {
-        Connection connection(peer);
-        request(connection, connection.remote.req(service));
-        ids.push_back(std::move(connection.local));
-    }
-    start = Clock::now();
-    for (const ucm::Id& id : ids) {
-        qpns.push_back(ucm::fresh_qpn());
-        ucm::check(id.accept(ucm::conn_param(qpns.back())));
-    }
+    accept_burst();
     receive_paced(Kind::rep, burst);
     EXPECT_EQ(seen_values(Kind::rep, rep::qpn), qpns);
 }
 
 HAWSER_ONLY_TEST_F(Pacing, AnAnswerOrAnMraFreesASlot, "pacing") {
+    const FixedWindow fixed(window);
     connect_burst();
     for (size_t answered = 0; answered + window < burst; ++answered) {
         catch_up();
@@ -112,6 +123,94 @@ HAWSER_ONLY_TEST_F(Pacing, AnAnswerOrAnMraFreesASlot, "pacing") {
     }
     catch_up();
     EXPECT_EQ(seen_values(Kind::req, req::qpn), qpns);
+}
+
+// The kernel knows a peer for as long as some id has a path to it.
+class Growth : public Pacing {
+protected:
+    static constexpr auto prompt_reply = 50ms;
+
+    // Has the peer refuse a REQ or a REP, and returns a bound on how long that took.
+    Clock::duration refuse(Kind kind, Clock::duration delay = {}) {
+        Connection connection(peer);
+        if (kind == Kind::rep) {
+            request(connection, connection.remote.req(service));
+        }
+        const auto began = Clock::now();
+        kind == Kind::rep ? accept(connection) : connect(connection);
+        std::this_thread::sleep_for(delay);
+        peer.send(connection.remote.rej(kind == Kind::rep ? about_rep : about_req));
+        expect_event(EventType::rejected);
+        return Clock::now() - began;
+    }
+
+    // Goes on until the answers that were surely prompt lead the others by `count`.
+    void answer_promptly(Kind kind, size_t count) {
+        const auto deadline = Clock::now() + scaled(60s);
+        for (size_t lead = 0; lead < count;) {
+            ASSERT_LT(Clock::now(), deadline);
+            if (refuse(kind) < (kind == Kind::rep ? prompt_reply : slot_lifetime)) {
+                ++lead;
+            } else if (lead > 0) {
+                --lead;
+            }
+        }
+    }
+
+    const Connection anchor = reach(State::req_received);
+};
+
+HAWSER_ONLY_TEST_F(Growth, PromptAnswersWidenTheWindow, "pacing") {
+    answer_promptly(Kind::req, widest - window);
+    connect_burst(widest);
+    EXPECT_EQ(collect(peer).size(), widest);
+}
+
+HAWSER_ONLY_TEST_F(Growth, ItHasABoundAndSilenceUndoesIt, "pacing") {
+    answer_promptly(Kind::req, widest);
+    connect_burst(widest + 2 * window);
+    receive_paced(Kind::req, ids.size(), widest);
+}
+
+HAWSER_ONLY_TEST_F(Growth, LateAnswersDoNotWidenIt, "pacing") {
+    refuse(Kind::req, slot_lifetime);
+    connect_burst(2 * window);
+    receive_paced(Kind::req, ids.size());
+}
+
+HAWSER_ONLY_TEST_F(Growth, AWindowThatIsSetStays, "pacing") {
+    const FixedWindow fixed(window);
+    answer_promptly(Kind::req, window);
+    connect_burst(2 * window);
+    receive_paced(Kind::req, ids.size());
+}
+
+HAWSER_ONLY_TEST_F(Growth, AnIdsOwnWindowStays, "pacing") {
+    const uint32_t own = window;
+    answer_promptly(Kind::req, window);
+    while (ids.size() < 2 * window) {
+        ucm::check(ids.emplace_back(routed_to(peer))
+                       .set_option(RDMA_OPTION_HAWSER, HAWSER_OPTION_WINDOW, &own, sizeof(own)));
+    }
+    connect_burst(ids.size());
+    receive_paced(Kind::req, ids.size());
+}
+
+HAWSER_ONLY_TEST_F(Growth, RepliesEarnTheirOwn, "pacing") {
+    answer_promptly(Kind::rep, widest - window);
+    accept_burst();
+    EXPECT_EQ(collect(peer).size(), widest);
+}
+
+HAWSER_ONLY_TEST_F(Growth, ASlowAnswerToAReplyTakesASlotBack, "pacing") {
+    constexpr size_t count = 4;
+    for (const auto delay : {0ms, prompt_reply}) {
+        for (size_t answer = 0; answer < count; ++answer) {
+            refuse(Kind::rep, delay);
+        }
+    }
+    accept_burst();
+    receive_paced(Kind::rep, burst);
 }
 
 HAWSER_ONLY_TEST_F(Pacing, RepliesTeardownAndOtherPeersDoNotQueueBehindRequests, "pacing") {
@@ -154,7 +253,7 @@ HAWSER_ONLY_TEST_F(Pacing, ARequestDoesNotOvertakeADreq, "pacing") {
 
 // More than pacing lets out, to a silent peer, in the second that removal allows for it.
 HAWSER_ONLY_TEST_F(Pacing, RemovalSendsWhatDestroyedIdsHaveLeftQueued, "pacing") {
-    const Parameter narrow("ib_cm", "window", "2");
+    const FixedWindow narrow(2);
     Link doomed("rxe_doomed", "tap_doomed", "198.51.100.1");
     Peer remote(doomed, "198.51.100.2");
     const size_t count = establish(remote, window).size();

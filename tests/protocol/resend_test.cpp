@@ -126,7 +126,7 @@ HAWSER_ONLY_TEST_F(EarlyResends, DoNotFloodASilentPeer, "early-resend") {
         ucm::check(id.connect(ucm::conn_param(ucm::fresh_qpn())));
     }
 
-    const Parameter narrow("ib_cm", "window", std::to_string(window));
+    const FixedWindow narrow(window);
     const auto start = Clock::now();
     collect(peer);
     for (size_t resent = 1; resent <= 3 * window; ++resent) {

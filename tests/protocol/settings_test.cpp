@@ -70,7 +70,7 @@ HAWSER_ONLY_TEST_F(Settings, AnMraDoesNotMoveTheDeadline, "timing-settings") {
 }
 
 HAWSER_ONLY_TEST_F(Settings, TheDeadlineRunsWhileARequestIsPaced, "timing-settings") {
-    const Parameter narrow("ib_cm", "window", "1");
+    const FixedWindow narrow(1);
     std::vector<ucm::Id> ahead;
     while (ahead.size() < 100) {
         launch(ahead.emplace_back(routed_to(peer)));
@@ -154,6 +154,7 @@ HAWSER_ONLY_TEST_F(Settings, ABadParameterIsRefusedAndChangesNothing, "timing-se
         EXPECT_THROW(write_file(path, value), std::system_error) << name << '=' << value;
         EXPECT_EQ(read_file(path), before);
     }
+    EXPECT_EQ(read_file(parameter_path("ib_cm", "window_grows")), "Y\n");
 }
 
 } // namespace

@@ -31,4 +31,14 @@ private:
     std::string usual_;
 };
 
+// Setting the window also ends its growth, so this puts both back.
+class FixedWindow {
+public:
+    explicit FixedWindow(size_t size) : window_("ib_cm", "window", std::to_string(size)) {}
+
+private:
+    Parameter growth_{"ib_cm", "window_grows", "Y"};
+    Parameter window_;
+};
+
 } // namespace hawser
