@@ -106,7 +106,7 @@ clean:
 	rm -rf build Module.symvers modules.order .Module.symvers.cmd .modules.order.cmd \
 		.module-common.o ..module-common.o.cmd
 	find kmod -type f \( -name '*.o' -o -name '*.ko' -o -name '*.mod' -o -name '*.mod.c' \
-		-o -name '.*.cmd' -o -name '.*.d' -o -name modules.order \) -delete
+		-o -name '.*.cmd' -o -name '.*.d' -o -name .digest -o -name modules.order \) -delete
 
 deps:
 	@scripts/install-deps

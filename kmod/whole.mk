@@ -15,3 +15,15 @@ parts := $(patsubst ucm_%,../ucm/%,$(filter-out main.c,$($(whole)-y:.o=.c)))
 $(whole)-y := main.o
 CFLAGS_main.o += $(addprefix -include $(src)/,$(parts))
 endif
+
+# "hawser swap" tells builds apart by their srcversion, for which modpost reads only
+# what main.o includes from its own folder. So a digest stands in for the rest.
+shared := $(sort $(wildcard $(addprefix $(src)/../,ucm/*.[ch] compat/*.h include/*/*.h)))
+filechk_digest = echo "$(pound)define HAWSER_DIGEST \"$$(cat $(shared) | cksum)\""
+
+$(obj)/.digest: FORCE
+	$(call filechk,digest)
+
+$(obj)/main.o: $(obj)/.digest
+CFLAGS_main.o += -include $(obj)/.digest
+clean-files += .digest
