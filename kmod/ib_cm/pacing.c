@@ -27,7 +27,7 @@
 /* Services whose ids agree modulo this are taken for one. */
 #define CM_SERVICES 13
 
-/* With the default window, this makes half of Linux's receive queue. */
+/* With the default window, this gives each lane half of Linux's receive queue. */
 #define CM_EARNED_MAX 192
 
 /* Linux is slow to close, and with the requests' allowance, its queue would draw resends. */
@@ -300,7 +300,7 @@ void cm_pace_measure(struct cm_id *id, u32 ms, bool answered)
 	else
 		cm_response_exceeds(&lane->response, ms);
 	WRITE_ONCE(lane->overdue_ms, cm_response_overdue_ms(&lane->response));
-	/* A slot that has run out was rated then. */
+	/* Each slot is rated once at most. */
 	if (id->resend.pace == CM_PACE_SLOT)
 		cm_pace_rate(id, ms < lane->prompt_ms);
 	spin_unlock(&id->av.peer->lock);

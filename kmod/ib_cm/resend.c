@@ -163,10 +163,12 @@ static void cm_timer_expire(struct cm_id *id)
 	if (resend->pace == CM_PACE_SLOT) {
 		u32 slot_ms = cm_ms_until(ktime_add_ms(resend->first_sent, CM_SLOT_MS));
 
-		if (early_ms && slot_ms)
-			early_ms = min(early_ms, slot_ms);
-		else
+		if (!slot_ms)
 			cm_pace_expire(id);
+		else if (!early_ms)
+			cm_pace_leave(id);
+		else
+			early_ms = min(early_ms, slot_ms);
 	}
 	if (early_ms) {
 		cm_timer_arm(id, early_ms);

@@ -135,9 +135,14 @@ protected:
         Connection connection(peer);
         if (kind == Kind::rep) {
             request(connection, connection.remote.req(service));
+        } else {
+            connection.local = routed_to(peer);
         }
+        const auto param = ucm::conn_param(ucm::fresh_qpn());
         const auto began = Clock::now();
-        kind == Kind::rep ? accept(connection) : connect(connection);
+        ucm::check(kind == Kind::rep ? connection.local.accept(param, passive_uid)
+                                     : connection.local.connect(param));
+        connection.remote.learn(peer.expect(kind));
         std::this_thread::sleep_for(delay);
         peer.send(connection.remote.rej(kind == Kind::rep ? about_rep : about_req));
         expect_event(EventType::rejected);
@@ -176,6 +181,22 @@ HAWSER_ONLY_TEST_F(Growth, LateAnswersDoNotWidenIt, "pacing") {
     refuse(Kind::req, slot_lifetime);
     connect_burst(2 * window);
     receive_paced(Kind::req, ids.size());
+}
+
+HAWSER_ONLY_TEST_F(Growth, AResendBeforeASlotsTimeCostsNothing, "pacing") {
+    answer_promptly(Kind::req, widest - window);
+    const auto began = Clock::now();
+    {
+        const Parameter prompt("ib_cm", "first_resend_ms", "1");
+        Connection hasty(peer);
+        const Message req = connect(hasty);
+        EXPECT_EQ(peer.expect(Kind::req), req);
+    }
+    const bool maybe_late = Clock::now() - began >= slot_lifetime;
+    collect(peer);
+
+    connect_burst(widest);
+    EXPECT_GE(collect(peer).size(), maybe_late ? widest - 1 : widest);
 }
 
 HAWSER_ONLY_TEST_F(Growth, AWindowThatIsSetStays, "pacing") {
