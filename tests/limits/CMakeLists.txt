@@ -10,5 +10,6 @@ hawser_guest_test(limits_test
     ../lifecycle/consumer.cpp
     ../protocol/dialogue.cpp
 )
-target_include_directories(limits_test PRIVATE ${PROJECT_SOURCE_DIR}/kmod/testing)
+target_include_directories(limits_test PRIVATE
+    ${PROJECT_SOURCE_DIR}/kmod/testing ${PROJECT_SOURCE_DIR}/kmod/include)
 target_link_libraries(limits_test PRIVATE ucm_steps)

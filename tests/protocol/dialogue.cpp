@@ -136,6 +136,16 @@ ucm::Id Dialogue::routed_to(const Peer& target, uint8_t ack_timeout, std::option
     return id;
 }
 
+int Dialogue::set(const ucm::Id& id, uint32_t option, uint32_t value) {
+    return id.set_option(RDMA_OPTION_HAWSER, option, &value, sizeof(value));
+}
+
+ucm::Id Dialogue::routed_with(hawser_option option, uint32_t value) {
+    ucm::Id id = routed_to(peer);
+    ucm::check(set(id, option, value));
+    return id;
+}
+
 ucm::Event Dialogue::request(Connection& connection, const Message& req) {
     peer.send(req);
     const ucm::Event event = expect_event(EventType::connect_request);

@@ -2,6 +2,8 @@
 // The fixture of tests that are a conversation between a scripted peer and raw rdma_ucm ids.
 #pragma once
 
+#include <uapi/hawser_cm.h>
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -75,6 +77,10 @@ protected:
     // An id with a route to the peer. The ACK timeout lengthens its resend interval and timewait.
     ucm::Id routed_to(const Peer& target, uint8_t ack_timeout = Exchange::patient,
                       std::optional<uint8_t> tos = {});
+    // Gives an id one of Hawser's timing settings, and returns the errno.
+    static int set(const ucm::Id& id, uint32_t option, uint32_t value);
+    // An id with a route to `peer`, and such a setting.
+    ucm::Id routed_with(hawser_option option, uint32_t value);
     // Sends a REQ, and takes over the id that it makes.
     ucm::Event request(Connection& connection, const Message& req);
     // Accepts, and returns the REP.

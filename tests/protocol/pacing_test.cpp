@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // The window of unanswered messages per peer. A slot also frees with time, so a slow machine sees
 // more messages than a fast one, and each bound here allows for that.
-#include <uapi/hawser_cm.h>
-
 #include <algorithm>
 #include <thread>
 
@@ -207,11 +205,9 @@ HAWSER_ONLY_TEST_F(Growth, AWindowThatIsSetStays, "pacing") {
 }
 
 HAWSER_ONLY_TEST_F(Growth, AnIdsOwnWindowStays, "pacing") {
-    const uint32_t own = window;
     answer_promptly(Kind::req, window);
     while (ids.size() < 2 * window) {
-        ucm::check(ids.emplace_back(routed_to(peer))
-                       .set_option(RDMA_OPTION_HAWSER, HAWSER_OPTION_WINDOW, &own, sizeof(own)));
+        ids.push_back(routed_with(HAWSER_OPTION_WINDOW, window));
     }
     connect_burst(ids.size());
     receive_paced(Kind::req, ids.size());

@@ -19,16 +19,6 @@ using Clock = std::chrono::steady_clock;
 
 class Settings : public Dialogue {
 protected:
-    static int set(const ucm::Id& id, uint32_t option, uint32_t value) {
-        return id.set_option(RDMA_OPTION_HAWSER, option, &value, sizeof(value));
-    }
-
-    ucm::Id routed_with(hawser_option option, uint32_t value) {
-        ucm::Id id = routed_to(peer);
-        ucm::check(set(id, option, value));
-        return id;
-    }
-
     static Clock::time_point launch(const ucm::Id& id) {
         const auto start = Clock::now();
         ucm::check(id.connect(ucm::conn_param(ucm::fresh_qpn())));
