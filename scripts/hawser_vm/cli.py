@@ -90,6 +90,11 @@ def _parser() -> argparse.ArgumentParser:
         _add_guest_options(sub)
     for sub in (run, shell):
         sub.add_argument("--nic", action="store_true", help="make hw0 a virtio PCI device")
+    run.add_argument(
+        "--virtual-time",
+        action="store_true",
+        help="one emulated CPU, whose clock counts instructions and skips idle time",
+    )
     pair.add_argument("--peer-kernel", choices=kernels.NAMES, help="guest 2's; default: guest 1's")
     pair.add_argument("--peer-stack", choices=module_tree.STACKS, help="likewise")
     pair.add_argument("--capture", type=Path, metavar="FILE", help="record the link as pcap")
@@ -131,6 +136,7 @@ def _job(args: argparse.Namespace) -> Job:
         nic=getattr(args, "nic", False),
         slub_debug=args.slub_debug,
         kmemleak=args.kmemleak,
+        virtual_time=getattr(args, "virtual_time", False),
         memory=args.memory,
     )
 

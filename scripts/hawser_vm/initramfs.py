@@ -54,6 +54,8 @@ def _script(job: Job, tree: Path, kvm: bool, work: Path) -> str:
         "HAWSER_STOCK_ROOT": str(work / "stock"),
         "HAWSER_GUEST_PACKAGES": str(guest_packages.obtain()),
     }
+    if job.virtual_time:
+        env["HAWSER_VIRTUAL_TIME"] = "1"
     if job.link:
         env["HAWSER_GUEST"] = str(job.link.number)
         env["HAWSER_ADDRESS"] = f"192.0.2.{job.link.number}"
@@ -66,6 +68,7 @@ def _script(job: Job, tree: Path, kvm: bool, work: Path) -> str:
         "job_nic": job.nic,
         "job_guest": job.link.number if job.link else "",
         "job_kmemleak": job.kmemleak,
+        "job_virtual_time": job.virtual_time,
         "job_interactive": not job.command,
     }
     folders = {CHECKOUT, BUILD.resolve(), Path.cwd(), cache_dir()}

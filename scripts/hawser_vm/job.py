@@ -29,6 +29,7 @@ class Job:
     nic: bool = False  # hw0 is a PCI device, not a dummy
     slub_debug: str = ""  # its flags
     kmemleak: bool = False
+    virtual_time: bool = False  # the clock counts instructions, and skips idle time
     memory: int | None = None  # in MiB
     link: Link | None = None
 

@@ -22,9 +22,8 @@ def kvm_looks_usable() -> bool:
 
 def command_line(job: Job, initramfs: Path, kvm: bool, fds: dict[str, int]) -> list[str]:
     options = [
-        ("-accel", "kvm" if kvm else "tcg,thread=multi"),
+        *_processors(job, kvm),
         ("-cpu", "host" if kvm else "qemu64,+rdrand"),
-        ("-smp", "2"),
         ("-m", str(job.memory or (3072 if "KASAN" in job.kernel.config else 2048))),
         ("-display", "none"),
         ("-kernel", str(job.kernel.image)),
@@ -57,6 +56,13 @@ def command_line(job: Job, initramfs: Path, kvm: bool, fds: dict[str, int]) -> l
     return program + [word for option in options for word in option]
 
 
+def _processors(job: Job, kvm: bool) -> list[tuple[str, str]]:
+    if job.virtual_time:
+        # An instruction takes a nanosecond.
+        return [("-accel", "tcg"), ("-icount", "shift=0,sleep=off"), ("-smp", "1")]
+    return [("-accel", "kvm" if kvm else "tcg,thread=multi"), ("-smp", "2")]
+
+
 def _kernel_arguments(job: Job) -> list[str]:
     arguments = [
         "console=ttyS0",
@@ -84,6 +90,9 @@ def _kernel_arguments(job: Job) -> list[str]:
         arguments.append("acpi=noirq")
     if "DEBUG_KMEMLEAK" in job.kernel.config:
         arguments.append(f"kmemleak={'on' if job.kmemleak else 'off'}")
+    if job.virtual_time:
+        # Minutes can pass in the guest while it waits for one read from the host.
+        arguments.append("sysctl.kernel.hung_task_timeout_secs=0")
     if job.slub_debug:
         arguments.append(f"slub_debug={job.slub_debug}")
     return arguments
