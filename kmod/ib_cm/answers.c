@@ -1,36 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Recent answers. A request is resent when its answer is lost, and a resend can
- * also cross the answer or trail the whole connection. Without a memory of it,
- * such a message would look new, and the consumer would see one request twice.
+ * Requests that were refused a moment ago. An early resend can cross the REJ, and
+ * without a memory of that, the consumer would see one request twice.
  *
- * Only an exact copy of the request matches, so a peer that tries again with
- * other terms under the same id is heard. Forgetting early is always safe.
+ * A copy may just as well come from a peer that still waits: its REJ was lost, or
+ * it has rebooted and repeats its ids. The answer might be yes by now. So a copy is
+ * only ever dropped, never refused, and only for as long as answers.h says.
+ * Forgetting early is always safe.
  */
 #include <linux/slab.h>
 
+#include "answers.h"
 #include "cm.h"
 
-/* Two resend intervals of Linux's rdma_cm, with room to spare. */
-#define CM_ANSWER_LIFE (15 * HZ)
+/* An agreed interval of Linux's rdma_cm, with room to spare. */
+#define CM_ANSWER_LIFE (8 * HZ)
 #define CM_ANSWERS_MAX 16384
 
 /**
- * struct cm_answer - a remembered answer; under cm_device.lock
+ * struct cm_answer - a remembered refusal; under cm_device.lock
  * @node: in cm_device.answers
  * @age: in cm_device.answer_ages
- * @expires: in jiffies
- * @request: what it answers
- * @stale: the request became a connection that has ended; there is no @mad
- * @mad: the REJ or SIDR_REP
+ * @asked: when the request first arrived, in jiffies
+ * @given: when it was refused, likewise
+ * @request: which one that is
  */
 struct cm_answer {
 	struct rb_node node;
 	struct list_head age;
-	unsigned long expires;
+	unsigned long asked;
+	unsigned long given;
 	struct cm_request_key request;
-	bool stale;
-	struct cm_mad mad[];
 };
 
 #define to_answer(rb) rb_entry(rb, struct cm_answer, node)
@@ -64,6 +64,12 @@ static void cm_answer_free(struct cm_device *dev, struct cm_answer *answer)
 	kfree(answer);
 }
 
+/* Longer than a copy is dropped, so that a second refusal knows when the first was asked for. */
+static bool cm_answer_is_needed(const struct cm_answer *answer)
+{
+	return time_before(jiffies, answer->given + CM_ANSWER_LIFE);
+}
+
 /* Frees the answers that have expired, or all once the device is going. */
 static void cm_answers_sweep(struct work_struct *work)
 {
@@ -73,7 +79,7 @@ static void cm_answers_sweep(struct work_struct *work)
 
 	spin_lock_irq(&dev->lock);
 	while ((answer = cm_answer_oldest(dev))) {
-		if (!dev->gone && time_before(jiffies, answer->expires)) {
+		if (!dev->gone && cm_answer_is_needed(answer)) {
 			queue_delayed_work(cm_timer_wq, &dev->answer_sweep, HZ);
 			break;
 		}
@@ -99,25 +105,28 @@ void cm_answers_exit(struct cm_device *dev)
 	cm_answers_sweep(&dev->answer_sweep.work);
 }
 
-/* Remember @mad as the answer to the request of @id, or if NULL, "stale". */
-void cm_answers_add(struct cm_id *id, const struct cm_mad *mad)
+/* Remember that the request of @id is being refused. */
+void cm_answers_add(struct cm_id *id)
 {
 	struct cm_device *dev = id->dev;
 	struct cm_answer *answer;
+	struct rb_node *earlier;
 
 	lockdep_assert_held(&id->lock);
 
-	answer = fallible_alloc(kmalloc(struct_size(answer, mad, mad ? 1 : 0),
-					GFP_NOWAIT | __GFP_NOWARN));
+	answer = fallible_alloc(kmalloc(sizeof(*answer), GFP_NOWAIT | __GFP_NOWARN));
 	if (!answer)
 		return;
-	answer->expires = jiffies + CM_ANSWER_LIFE;
+	answer->given = jiffies;
 	answer->request = id->request;
-	answer->stale = !mad;
-	if (mad)
-		answer->mad[0] = *mad;
 
 	spin_lock(&dev->lock);
+	answer->asked = id->place.since;
+	earlier = rb_find(&answer->request, &dev->answers, cm_answer_cmp);
+	if (earlier) {
+		answer->asked = to_answer(earlier)->asked;
+		cm_answer_free(dev, to_answer(earlier));
+	}
 	if (dev->gone) {
 		kfree(answer);
 	} else {
@@ -132,27 +141,18 @@ void cm_answers_add(struct cm_id *id, const struct cm_mad *mad)
 	spin_unlock(&dev->lock);
 }
 
-/* If the request in @ev was answered lately, do so again and return true. */
-bool cm_answers_repeat(const struct cm_event *ev)
+/* Whether the request in @ev is an early resend that has crossed its REJ. */
+bool cm_answers_crossed(const struct cm_event *ev)
 {
 	struct cm_device *dev = ev->from.port->dev;
 	struct rb_node *node;
-	struct cm_mad mad;
-	bool stale = true;
+	bool crossed;
 
 	spin_lock_irq(&dev->lock);
 	node = rb_find(&ev->key, &dev->answers, cm_answer_cmp);
-	if (node && !to_answer(node)->stale) {
-		stale = false;
-		mad = to_answer(node)->mad[0];
-	}
+	crossed = node && cm_answer_crossed(jiffies_to_msecs(jiffies - to_answer(node)->asked),
+					    jiffies_to_msecs(jiffies - to_answer(node)->given),
+					    cm_time_to_ms(ev->msg.remote_timeout));
 	spin_unlock_irq(&dev->lock);
-
-	if (!node)
-		return false;
-	if (stale)
-		cm_reply(ev, CM_REJ, IB_CM_REJ_STALE_CONN);
-	else
-		cm_reply_mad(&ev->from, &mad, true);
-	return true;
+	return crossed;
 }

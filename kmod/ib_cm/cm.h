@@ -624,8 +624,8 @@ void cm_remote_forget(struct cm_id *id);
 /* answers.c */
 void cm_answers_init(struct cm_device *dev);
 void cm_answers_exit(struct cm_device *dev);
-void cm_answers_add(struct cm_id *id, const struct cm_mad *answer);
-bool cm_answers_repeat(const struct cm_event *ev);
+void cm_answers_add(struct cm_id *id);
+bool cm_answers_crossed(const struct cm_event *ev);
 
 /* resend.c */
 void cm_resend_init(struct cm_id *id);

@@ -94,14 +94,13 @@ enum cm_action {
 	CM_EXTEND	= 0x0020, /* wait as long as the MRA asked */
 	CM_HURRY	= 0x0040, /* resend only a few more times */
 	CM_LAST_TRY	= 0x0080, /* do not resend any more */
-	CM_REMEMBER	= 0x0100, /* give this answer again, after the id has gone */
-	CM_BURY		= 0x0200, /* from now on, call a late REQ stale */
-	CM_FORGET	= 0x0400, /* give up the peer's id and QP number */
-	CM_LINGER	= 0x0800, /* start the timewait timer */
-	CM_RECONFIRM	= 0x1000, /* send a bare RTU, and leave the kept message */
-	CM_SETTLE	= 0x2000, /* adopt the offered path if an APR agrees, or drop it */
-	CM_DUPLICATE	= 0x4000, /* count the input as a duplicate */
-	CM_NOTIFY	= 0x8000, /* tell the consumer */
+	CM_REMEMBER	= 0x0100, /* drop a copy of the REQ that crosses this REJ */
+	CM_FORGET	= 0x0200, /* give up the peer's id and QP number */
+	CM_LINGER	= 0x0400, /* start the timewait timer */
+	CM_RECONFIRM	= 0x0800, /* send a bare RTU, and leave the kept message */
+	CM_SETTLE	= 0x1000, /* adopt the offered path if an APR agrees, or drop it */
+	CM_DUPLICATE	= 0x2000, /* count the input as a duplicate */
+	CM_NOTIFY	= 0x4000, /* tell the consumer */
 };
 
 /* A message that the protocol sends of its own accord. */

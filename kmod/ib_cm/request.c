@@ -65,7 +65,7 @@ static bool cm_request_repeated(struct cm_event *ev)
 	}
 
 	/* An id leaves its answer before it leaves the table: there is no gap. */
-	if (!cm_answers_repeat(ev))
+	if (!cm_answers_crossed(ev))
 		return false;
 	cm_count(ev->from.port, CM_RX_DUPLICATES, ev->msg.kind);
 	cm_event_free(ev);

@@ -162,8 +162,8 @@ int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 		cm_resend_extend(id, msg->service_timeout, todo & CM_DUPLICATE);
 	if (todo & (CM_HURRY | CM_LAST_TRY))
 		cm_resend_limit(id, todo & CM_HURRY ? CM_CLOSING_RESENDS : 0);
-	if (id->passive && (todo & (CM_REMEMBER | CM_BURY)))
-		cm_answers_add(id, todo & CM_REMEMBER ? &id->kept : NULL);
+	if (todo & CM_REMEMBER)
+		cm_answers_add(id);
 	if (todo & CM_FORGET)
 		cm_remote_forget(id);
 	if (todo & CM_LINGER)

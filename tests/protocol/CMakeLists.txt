@@ -20,3 +20,4 @@ hawser_guest_test(protocol_test
 )
 target_link_libraries(protocol_test PRIVATE ucm_steps)
 target_include_directories(protocol_test PRIVATE ${PROJECT_SOURCE_DIR}/kmod/include)
+target_include_directories(protocol_test SYSTEM PRIVATE ${PROJECT_SOURCE_DIR}/kmod)

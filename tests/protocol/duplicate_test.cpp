@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // Requests that come again, messages that cross, and peers that have forgotten a connection.
+#include <thread>
+
+#include "ib_cm/answers.h"
 #include "protocol/dialogue.h"
+#include "support/tick.h"
 
 namespace hawser::peer {
 namespace {
@@ -48,23 +52,6 @@ TEST_F(Duplicates, AReqWhoseRepWasLost) {
     expect_event(EventType::established);
 }
 
-TEST_F(Duplicates, AReqWhoseRejWasLost) {
-    Connection connection(peer);
-    const Message req = connection.remote.req(service);
-    request(connection, req);
-    ucm::check(connection.local.reject("sorry"));
-    const Message rej = peer.expect(Kind::rej);
-    ucm::check(connection.local.destroy().error);
-
-    if (deviates("repeat-answer")) {
-        peer.send(req);
-        EXPECT_EQ(peer.expect(Kind::rej), rej);
-    } else {
-        request(connection, req);
-    }
-    EXPECT_TRUE(silence());
-}
-
 TEST_F(Duplicates, AReqThatWasDelayedPastTheHandshakeIsIgnored) {
     std::vector<Connection> connections;
     for (const State state : {State::passive_established, State::dreq_sent, State::dreq_received}) {
@@ -72,17 +59,6 @@ TEST_F(Duplicates, AReqThatWasDelayedPastTheHandshakeIsIgnored) {
         peer.send(connections.back().remote.req(service));
         EXPECT_TRUE(silence()) << state;
     }
-}
-
-TEST_F(Duplicates, AReqThatWasDelayedPastTheConnectionsEnd) {
-    Connection connection = reach(State::timewait);
-    peer.send(connection.remote.req(service));
-    if (deviates("repeat-answer")) {
-        EXPECT_EQ(peer.expect(Kind::rej)[rej::reason], rej::stale_connection);
-    } else {
-        expect_event(EventType::connect_request);
-    }
-    EXPECT_TRUE(silence());
 }
 
 TEST_F(Duplicates, EachIsCountedInSysfs) {
@@ -139,6 +115,141 @@ TEST_F(Duplicates, ARequestBeyondTheBacklogIsDroppedAndItsResendIsNew) {
     EXPECT_TRUE(silence());
     EXPECT_EQ(request(second, second.remote.req(small_service)).param.conn.qp_num,
               second.remote.qpn);
+}
+
+// A peer that still wants its connection sends the same REQ again, whatever became of the first.
+class SecondChance : public Dialogue {
+protected:
+    static constexpr std::chrono::milliseconds crossing{CM_CROSSING_MS};
+
+    void expect_connection(const Exchange& remote, const Message& req) {
+        collect(peer);
+        Connection again(peer);
+        again.remote = remote;
+        request(again, req);
+        accept(again);
+        peer.send(again.remote.rtu());
+        EXPECT_EQ(expect_event(EventType::established).id, again.local.handle());
+        peer.send(again.remote.dreq());
+        expect_event(EventType::disconnected);
+        again.local = {};
+        peer.expect(Kind::drep);
+    }
+
+    void expect_connection(const Exchange& remote) {
+        expect_connection(remote, remote.req(service));
+    }
+};
+
+// Linux does this when a server that has rebooted offers a QP number of before.
+TEST_F(SecondChance, AfterThePeerCalledOurRepStale) {
+    for (const State state : {State::rep_sent, State::rep_acknowledged}) {
+        const Connection first = reach(state);
+        peer.send(first.remote.rej(about_rep, rej::stale_connection));
+        expect_event(EventType::rejected);
+        expect_connection(first.remote);
+    }
+}
+
+TEST_F(SecondChance, AfterThePeerRejectedOurRep) {
+    const Connection first = reach(State::rep_sent);
+    peer.send(first.remote.rej(about_rep));
+    expect_event(EventType::rejected);
+    expect_connection(first.remote);
+}
+
+TEST_F(SecondChance, AfterOurRepTimedOut) {
+    Connection first(peer);
+    const Message req = first.remote.req(service)
+                            .with(req::local_response_timeout, brief())
+                            .with(req::max_retries, 0);
+    request(first, req);
+    accept(first);
+    expect_event(EventType::unreachable);
+
+    // The new REP is as impatient, so it may time out too.
+    Connection again(peer);
+    request(again, req);
+    EXPECT_EQ(accept(again)[remote_id], first.remote.id);
+}
+
+// A peer that never got the REP does not know our id, and so ignores the REJ.
+TEST_F(SecondChance, AfterWeTookBackOurRep) {
+    Connection first = reach(State::rep_sent);
+    ucm::check(first.local.destroy().error);
+    peer.expect(Kind::rej);
+    expect_connection(first.remote);
+}
+
+TEST_F(SecondChance, AfterThePeerWithdrewItsRequest) {
+    for (const uint16_t reason : {rej::timeout, rej::stale_connection}) {
+        const Connection first = reach(State::req_received);
+        peer.send(first.remote.rej(about_other, reason));
+        expect_connection(first.remote);
+    }
+}
+
+// Boot firmware counts its ids from the same start each time.
+TEST_F(SecondChance, ForARebootedPeerThatRepeatsItsIds) {
+    const Connection closed_by_peer = reach(State::timewait);
+    expect_connection(closed_by_peer.remote);
+
+    const Connection closed_by_us = reach(State::passive_established);
+    ucm::check(closed_by_us.local.disconnect());
+    peer.expect(Kind::dreq);
+    peer.send(closed_by_us.remote.drep());
+    expect_event(EventType::disconnected);
+    expect_connection(closed_by_us.remote);
+
+    Connection destroyed = reach(State::passive_established);
+    destroyed.local = {};
+    peer.expect(Kind::dreq);
+    peer.send(destroyed.remote.drep());
+    expect_connection(destroyed.remote);
+}
+
+TEST_F(SecondChance, AfterOurRejWasLost) {
+    Connection rejected = reach(State::req_received);
+    Connection destroyed = reach(State::req_received);
+    ucm::check(rejected.local.reject("not yet"));
+    ucm::check(destroyed.local.destroy().error);
+    std::this_thread::sleep_for(2 * crossing);
+    expect_connection(rejected.remote);
+    expect_connection(destroyed.remote);
+}
+
+TEST_F(SecondChance, ForAnAgreedResendRightAfterOurRej) {
+    constexpr uint8_t about_16_ms = 12;
+    Connection first(peer);
+    const Message req = first.remote.req(service).with(req::remote_response_timeout, about_16_ms);
+    request(first, req);
+    std::this_thread::sleep_for(std::chrono::milliseconds(40));
+    ucm::check(first.local.reject());
+    expect_connection(first.remote, req);
+}
+
+TEST_F(SecondChance, NotForAnEarlyResendThatCrossedOurRej) {
+    Connection first(peer);
+    const Message req = first.remote.req(service);
+    request(first, req);
+    const auto start = last_tick();
+    ucm::check(first.local.reject());
+    if (!deviates("crossed-refusal")) {
+        expect_connection(first.remote);
+        return;
+    }
+
+    // However slow the machine, no copy may get through in less than that time, and none is
+    // refused.
+    peer.expect(Kind::rej);
+    do {
+        peer.send(req);
+        ASSERT_TRUE(collect(peer).empty());
+        ASSERT_TRUE(channel.readable() ||
+                    std::chrono::steady_clock::now() - start < scaled(default_timeout));
+    } while (!channel.readable());
+    EXPECT_GE(std::chrono::steady_clock::now() - start, crossing - std::chrono::milliseconds(20));
+    expect_event(EventType::connect_request);
 }
 
 class Stale : public Dialogue {

@@ -44,12 +44,8 @@ TEST_F(Sidr, TheServersSide) {
                        .with(sidr_rep::data, "here"));
     ucm::check(connection.local.destroy().error);
 
-    if (deviates("repeat-answer")) {
-        peer.send(req);
-        EXPECT_EQ(peer.expect(Kind::sidr_rep), rep);
-    } else {
-        request(connection, req);
-    }
+    // The answer may have changed since, so a copy is a new request.
+    request(connection, req);
     EXPECT_TRUE(silence());
 }
 

@@ -209,13 +209,10 @@ TEST_P(InState, RequestsAndMessagesAboutPathsLeaveItAlone) {
 
     // On the passive side this is a copy. On the active side it has the numbers of the peer's REP.
     peer.send(remote.req(service));
-    const bool remembered = GetParam() == timewait && deviates("repeat-answer");
     if (phase() == req_received) {
         peer.expect(Kind::mra);
     } else if (phase() == rep_sent && deviates("repeat-answer")) {
         peer.expect(Kind::rep);
-    } else if (remembered) {
-        EXPECT_EQ(peer.expect(Kind::rej)[rej::reason], rej::stale_connection);
     } else if (awaits_rep(phase()) || phase() == timewait) {
         ucm::check(ucm::Id::adopt(channel, expect_event(EventType::connect_request).id).reject());
         peer.expect(Kind::rej);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "ib_cm/answers.h"
 #include "protocol/script.h"
 
 namespace hawser::peer::native {
@@ -35,8 +36,7 @@ const std::vector<Effect> effects = {
     {{sidr_req_rcvd}, {a_req}, nothing, Notice::req_received},
     {{mra_req_sent}, {a_req}, Kind::mra},
     {{rep_sent}, {a_req}, Kind::rep},
-    {{idle, timewait, closing}, {a_req}, Kind::rej, nothing, nothing, Side::passive},
-    {{idle, timewait, closing}, {a_req}, nothing, Notice::req_received, nothing, Side::active},
+    {{idle, timewait, closing}, {a_req}, nothing, Notice::req_received},
 
     {connected, {a_rebooted_req}, Kind::rej, nothing, dreq_sent},
     {unacquainted, {a_rebooted_req}, nothing, Notice::req_received},
@@ -130,6 +130,10 @@ protected:
         // The consumer has a second to answer a DREQ, and only then is its QP stale.
         if (input == a_rebooted_req && stage == dreq_rcvd) {
             std::this_thread::sleep_for(std::chrono::milliseconds(1200));
+        }
+        // Any sooner, it would count as a resend that crossed the REJ.
+        if (input == a_req && stage == idle) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(2 * CM_CROSSING_MS));
         }
         const Message message = talk.say(input);
         send(message);

@@ -271,7 +271,7 @@ TEST(StateTable, ARepeatedMessageGetsTheAnswerThatWasKeptForIt) {
         {CM_MRA_REP_SENT, CM_RX_REP},           {CM_ESTABLISHED, CM_RX_REP},
         {CM_REQ_SENT, CM_RX_PEER_WAITS},        {CM_MRA_LAP_SENT, CM_RX_LAP_AGAIN},
         {CM_LAP_IDLE, CM_RX_LAP_AGAIN}};
-    const std::set<int> owes_answer = {CM_REQ_RCVD, CM_MRA_REQ_SENT, CM_SIDR_REQ_RCVD};
+    const std::set<int> owes_answer = {CM_REQ_RCVD, CM_MRA_REQ_SENT};
 
     each_valid_cell([&](const Visit& v) {
         EXPECT_EQ(v.does(CM_REPEAT), answered.contains({v.state, v.input}));
