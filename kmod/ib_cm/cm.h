@@ -9,7 +9,8 @@
  *	cm_id.lock	one id's state. Two are never held at once.
  *	cm_peer.lock	the pacing queues of one peer.
  *	cm_device.lock	the device's lookup tables.
- *	cm_handles.lock	a port's address handles.
+ *	cm_device.dreqs	the DREQs that pacing holds.
+ *	cm_peer.tx_lock	one peer's address handles, and the order of its MADs.
  *
  * Messages are matched and applied to the state table as they arrive, in the
  * MAD layer's thread. What may sleep is left to the id's work item: finding the
@@ -79,7 +80,8 @@ enum cm_drop {
 
 #define CM_FLOWS 1024
 #define CM_WAYS 32
-#define CM_HANDLES 32
+
+#define CM_24_BITS GENMASK(23, 0)
 
 /**
  * struct cm_sender - all that decides the way back on RoCE; it has no padding
@@ -110,18 +112,6 @@ struct cm_way {
 };
 
 /**
- * struct cm_handles - a port's latest address handles
- * @lock: guards @slots; no other lock is taken under it
- * @slots: by a hash of the peer's address
- * @sweep: empties them; pending or running while any is in use
- */
-struct cm_handles {
-	spinlock_t lock; /* see above */
-	struct cm_handle *slots[CM_HANDLES];
-	struct delayed_work sweep;
-};
-
-/**
  * struct cm_port - a port that speaks the CM protocol
  * @dev: its device; constant
  * @agent: the MAD agent, or NULL; constant while anything can send
@@ -134,9 +124,12 @@ struct cm_handles {
  * @flows: the same by flow; see admit.c
  * @timewait: the number of ids in that state
  * @closing: likewise
- * @sends: the MADs that are posted and not yet completed
+ * @sends_begun: counts the MADs that were made
+ * @sends_done: counts those that were completed or dropped
+ * @drained: woken as @sends_done moves
+ * @stalled_at: @sends_done when a wait for it last began in vain; has no lock
+ * @ahs_kept: the address handles that its peers keep
  * @ways: by a hash of the sender; under cm_device.lock
- * @handles: see handle.c
  * @traffic: message counts
  */
 struct cm_port {
@@ -150,9 +143,12 @@ struct cm_port {
 	unsigned int flows[CM_FLOWS];
 	atomic_t timewait;
 	atomic_t closing;
-	atomic_t sends;
+	atomic_t sends_begun;
+	atomic_t sends_done;
+	wait_queue_head_t drained;
+	int stalled_at;
+	atomic_t ahs_kept;
 	struct cm_way ways[CM_WAYS];
-	struct cm_handles handles;
 	atomic_long_t traffic[CM_TRAFFIC_GROUPS][CM_KINDS];
 };
 
@@ -167,7 +163,8 @@ struct cm_port {
  * @ids: every &struct cm_id by its local id; holds no reference
  * @next_id: under the lock of @ids
  * @id_salt: turns an index of @ids into a local id; constant
- * @paced: replies and DREQs that wait in pacing queues
+ * @dreqs: ids whose DREQ pacing holds, by local QP number; see dreq.c
+ * @events: for changes of its addresses
  * @lock: guards the members below
  * @replies: the number of replies without an id that are being sent
  * @exact: listeners on one service id
@@ -179,7 +176,7 @@ struct cm_port {
  * @answer_ages: the same, oldest first
  * @answer_count: how many there are
  * @answer_sweep: expires them
- * @debugfs_item: under the lock in debugfs.c
+ * @item: in cm_devices, under cm_devices_lock
  * @ports: indexed by port number less one
  */
 struct cm_device {
@@ -192,7 +189,8 @@ struct cm_device {
 	struct xarray ids;
 	u32 next_id;
 	u32 id_salt;
-	atomic_t paced;
+	struct xarray dreqs;
+	struct ib_event_handler events;
 
 	spinlock_t lock; /* see above */
 	unsigned int replies;
@@ -206,14 +204,14 @@ struct cm_device {
 	unsigned int answer_count;
 	struct delayed_work answer_sweep;
 
-	struct list_head debugfs_item;
+	struct list_head item;
 	struct cm_port ports[];
 };
 
 /**
  * struct cm_av - the way to a peer
  * @port: where it starts; NULL if there is no way yet
- * @peer: the pacing state for its other end; counted, and may be NULL
+ * @peer: its other end; counted. NULL only for a reply that has no id
  * @ah: the address; holds a reference on its GID
  * @pkey_index: the partition
  * @timeout: the time for a round trip, or once it is known, for an ACK
@@ -224,6 +222,20 @@ struct cm_av {
 	struct rdma_ah_attr ah;
 	u16 pkey_index;
 	u8 timeout;
+};
+
+/**
+ * struct cm_source - a RoCE connection's own address, apart from any GID entry
+ * @gid: the address
+ * @netdev: its interface, or NULL if there is no such address; only to be compared
+ * @netns: the inode number of that interface's namespace
+ * @type: the version of RoCE
+ */
+struct cm_source {
+	union ib_gid gid;
+	struct net_device *netdev;
+	u32 netns;
+	enum ib_gid_type type;
 };
 
 /**
@@ -291,7 +303,7 @@ struct cm_terms {
 /*
  * How long an unanswered message counts against its peer's window. After that
  * it is waiting for an application, or was dropped for a full backlog; either
- * way it should not hold up the peer's other services.
+ * way it has left the peer's receive queue.
  */
 #define CM_SLOT_MS 100
 
@@ -301,45 +313,59 @@ enum cm_pace {
 	CM_PACE_SLOT,		/* it has, and counts against the window */
 };
 
+/* Which copy of the kept message was the last to be sent. */
+enum cm_copy {
+	CM_COPY_FIRST,
+	CM_COPY_EARLY,
+	CM_COPY_AGREED,
+};
+
 /**
  * struct cm_resend - the timer of an id
- * @timer: fires at @due, or earlier to give up a pacing slot
- * @due: when to resend or to time out
- * @first_sent: when the current message first left
- * @last_sent: when it last did
- * @end: when to give it up; no sooner than after all resends, unless @strict
+ * @timer: fires at the first of the next three, or to give up a pacing slot
+ * @agreed_due: the time for the next agreed resend, or KTIME_MAX
+ * @early_due: likewise for the next early one
+ * @end: when to time out; no sooner than after all agreed resends, unless @strict.
+ *	Without that, a message that is still queued by then is sent.
+ * @since: when the current message first left, or until then, when it was queued
+ * @last_sent: when it last left
  * @timeout_ms: the wait for an answer that the two sides agreed on
  * @interval_ms: the wait for the current message
+ * @probe_ms: the wait once @left is zero, while an MRA or a deadline puts @end off; or 0
+ * @total: the resends in the id's whole life
  * @max_retries: the resends that the two sides agreed on
- * @left: the resends left for the current message
+ * @left: the agreed resends left for the current message
+ * @early_left: the early ones
+ * @copy: an &enum cm_copy
  * @armed: if false, @timer is to do nothing
  * @strict: a deadline is set, and @end is that
- * @early: the message may be resent before @interval_ms has passed
- * @resent: it has been resent
- * @provoked: it has had an MRA, but only for an early resend
- * @provisional: @due rests on a response time that may have grown since
- * @pace: the message's place in pacing; changed under cm_peer.lock too
- * @total: the resends in the id's whole life
- * @pace_item: in a pacing queue; under cm_peer.lock
+ * @as_linux: the settings ask for Linux's timing
+ * @held: the message is a DREQ that was entered in cm_device.dreqs
+ * @pace: the message's place in pacing; changed under cm_peer.lock too, like @pace_item
+ * @flow: its flow until it is answered, or NULL; counted
+ * @pace_item: in that flow's queue
  */
 struct cm_resend {
 	struct delayed_work timer;
-	ktime_t due;
-	ktime_t first_sent;
-	ktime_t last_sent;
+	ktime_t agreed_due;
+	ktime_t early_due;
 	ktime_t end;
+	ktime_t since;
+	ktime_t last_sent;
 	u32 timeout_ms;
 	u32 interval_ms;
+	u32 probe_ms;
+	u32 total;
 	u8 max_retries;
 	u8 left;
-	bool armed;
+	u8 early_left;
+	u8 copy;
+	bool armed:1;
+	bool held:1;
 	bool strict;
-	bool early;
-	bool resent;
-	bool provoked;
-	bool provisional;
-	enum cm_pace pace;
-	u32 total;
+	bool as_linux;
+	enum cm_pace pace:8;
+	struct cm_flow *flow;
 	struct list_head pace_item;
 };
 
@@ -421,6 +447,8 @@ struct cm_ousted {
  * @terms: the connection's parameters
  * @av: the primary path
  * @alt_av: the alternate path
+ * @source: where @av starts, on RoCE
+ * @renewed_gid: the entry for @source after its return, if that was lent; counted, or NULL
  * @offer: between a LAP and its APR, the path that is to replace that; or NULL
  * @lingers_in: the count of its port that it is in, by linger.c; or NULL
  * @resend: the timer
@@ -465,6 +493,8 @@ struct cm_id {
 	struct cm_terms terms;
 	struct cm_av av;
 	struct cm_av alt_av;
+	struct cm_source source;
+	const struct ib_gid_attr *renewed_gid;
 	struct cm_av *offer;
 	atomic_t *lingers_in;
 	struct cm_resend resend;
@@ -519,6 +549,8 @@ extern struct workqueue_struct *cm_reply_wq;
 
 /* device.c */
 extern struct ib_client cm_client;
+extern struct rw_semaphore cm_devices_lock;
+extern struct list_head cm_devices;
 struct cm_device *cm_device_find(struct ib_device *device);
 void cm_device_put(struct cm_device *dev);
 
@@ -575,7 +607,7 @@ enum cm_input cm_handler_verdict(int ret);
 /* receive.c */
 void cm_receive(struct ib_mad_agent *agent, struct ib_mad_send_buf *unused,
 		struct ib_mad_recv_wc *recv);
-void cm_reject_stale(struct cm_event *ev, struct cm_id *old);
+bool cm_reject_stale(struct cm_event *ev, struct cm_id *old);
 
 /* request.c */
 void cm_request_receive(struct cm_event *ev);
@@ -619,6 +651,7 @@ int cm_remote_claim(struct cm_id *id, const struct cm_msg *msg, u32 qpn,
 struct cm_id *cm_remote_find(struct cm_device *dev, u64 guid, u32 remote_id);
 struct cm_id *cm_remote_find_request(struct cm_device *dev,
 				     const struct cm_msg *msg);
+bool cm_remote_has_qp(struct cm_id *id);
 void cm_remote_forget(struct cm_id *id);
 
 /* answers.c */
@@ -634,21 +667,24 @@ void cm_resend_begin(struct cm_id *id);
 void cm_resend_answered(struct cm_id *id);
 bool cm_resend_stop(struct cm_id *id);
 void cm_resend_extend(struct cm_id *id, u8 service_timeout, bool again);
+bool cm_resend_ask_later(struct cm_id *id);
 void cm_resend_limit(struct cm_id *id, u8 resends);
 void cm_resend_timewait(struct cm_id *id);
 
 /* settings.c */
 u32 cm_setting(const struct cm_id *id, enum hawser_option option);
-u32 cm_window(const struct cm_id *id, unsigned int earned);
+u32 cm_window_size(const struct cm_id *id, unsigned int credits);
 void cm_settings_inherit(struct cm_id *id, const struct cm_id *listener);
 
-/* pacing.c */
-struct cm_peer *cm_peer_get(struct cm_port *port,
-			    const struct rdma_ah_attr *ah);
+/* peer.c */
+struct cm_peer *cm_peer_get(struct cm_port *port, const struct rdma_ah_attr *ah);
 void cm_peer_put(struct cm_peer *peer);
-void cm_pace_submit(struct cm_id *id);
+
+/* pacing.c */
+bool cm_pace_join(struct cm_id *id);
+void cm_pace_release(struct cm_id *id);
+void cm_pace_vacate(struct cm_id *id, bool expired);
 void cm_pace_leave(struct cm_id *id);
-void cm_pace_expire(struct cm_id *id);
 bool cm_pace_early(struct cm_id *id);
 void cm_pace_measure(struct cm_id *id, u32 ms, bool answered);
 u32 cm_pace_overdue_ms(struct cm_id *id);
@@ -658,24 +694,50 @@ static inline bool cm_is_request(enum cm_kind kind)
 	return kind == CM_REQ || kind == CM_SIDR_REQ;
 }
 
-/* handle.c */
-void cm_handles_init(struct cm_handles *handles);
-void cm_handles_exit(struct cm_handles *handles);
-struct cm_handle *cm_handle_get(struct cm_av *av, bool again);
-struct ib_ah *cm_handle_ah(const struct cm_handle *handle);
-void cm_handle_put(struct cm_handle *handle);
+/* dreq.c */
+int cm_dreq_init(void);
+void cm_dreq_exit(void);
+void cm_dreq_hold(struct cm_id *id);
+void cm_dreq_release(struct cm_id *id);
+void cm_dreq_send_for_qp(struct cm_device *dev, u32 qpn);
+
+/* source.c */
+bool cm_source_exists(const struct rdma_ah_attr *ah);
+void cm_source_note(struct cm_id *id);
+const struct ib_gid_attr *cm_source_lookup(const struct cm_id *id);
+const struct ib_gid_attr *cm_source_lend(struct cm_id *id);
+void cm_source_release(struct cm_id *id);
+
+/* For a copy of an address, which holds no reference. */
+static inline void cm_ah_set_source(struct rdma_ah_attr *ah, const struct ib_gid_attr *entry)
+{
+	ah->grh.sgid_attr = entry;
+	ah->grh.sgid_index = entry->index;
+}
+
+/* ah.c */
+struct cm_ah;
+void cm_ah_put(struct cm_ah *ah);
+void cm_post_to_peer(struct cm_peer *peer, const struct rdma_ah_attr *attr,
+		     struct ib_mad_send_buf *buf);
+void cm_post_alone(struct cm_port *port, struct rdma_ah_attr *attr, struct ib_mad_send_buf *buf);
+void cm_ah_invalidate(struct cm_port *port);
+void cm_ah_flush(struct cm_port *port);
 
 /* send.c */
+void cm_send_init(struct cm_port *port);
 u64 cm_new_tid(struct cm_port *port);
-void cm_send_mad(struct cm_id *id, const struct cm_mad *mad, bool again);
+void cm_mad_free(struct cm_port *port, struct ib_mad_send_buf *buf);
+void cm_post(const struct cm_id *id, const struct cm_mad *mad, bool again);
+void cm_send_drain(struct cm_port *port, unsigned int rest);
+void cm_send_throttle(struct cm_port *port);
 void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc);
-void cm_reply_mad(const struct cm_origin *to, const struct cm_mad *mad,
-		  bool again);
 void cm_reply(const struct cm_event *ev, enum cm_kind kind, u16 status);
 
 static inline void cm_send(struct cm_id *id, bool again)
 {
-	cm_send_mad(id, &id->kept, again);
+	lockdep_assert_held(&id->lock);
+	cm_post(id, &id->kept, again);
 }
 
 /* wayback.c */
@@ -725,8 +787,6 @@ int cm_failures_show(struct seq_file *s, void *unused);
 extern struct hawser_stat cm_objects[CM_OBJECTS + 1];
 void cm_debugfs_init(void);
 void cm_debugfs_exit(void);
-void cm_debugfs_add(struct cm_device *dev);
-void cm_debugfs_remove(struct cm_device *dev);
 void cm_dropped(enum cm_drop why);
 
 static inline void cm_object_add(enum cm_object kind, long n)

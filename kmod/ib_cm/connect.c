@@ -4,8 +4,6 @@
 
 #include "cm.h"
 
-#define CM_24_BITS GENMASK(23, 0)
-
 /**
  * struct cm_opening - what an id takes on when it sends a request
  * @service_id: the service that it asks for
@@ -52,6 +50,7 @@ static int cm_open(struct cm_id *id, struct cm_msg *msg, struct cm_opening *how,
 	if (!ret) {
 		swap(id->av, how->av);
 		swap(id->alt_av, how->alt_av);
+		cm_source_note(id);
 		id->pub.service_id = how->service_id;
 		id->pub.remote_id = 0;
 		id->pub.lap_state = IB_CM_LAP_UNINIT;

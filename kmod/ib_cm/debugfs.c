@@ -30,9 +30,6 @@ static struct hawser_stat cm_drops[CM_DROPS + 1] = {
 
 static struct dentry *hawser_root;
 
-static DEFINE_MUTEX(cm_debugfs_lock);
-static LIST_HEAD(cm_debugfs_devices);
-
 void cm_dropped(enum cm_drop why)
 {
 	trace_icm_drop(cm_drops[why].name);
@@ -101,15 +98,15 @@ static int cm_show_all(struct seq_file *s, void (*show)(struct seq_file *s, stru
 	unsigned long index;
 	struct cm_id *id;
 
-	mutex_lock(&cm_debugfs_lock);
-	list_for_each_entry(dev, &cm_debugfs_devices, debugfs_item) {
+	down_read(&cm_devices_lock);
+	list_for_each_entry(dev, &cm_devices, item) {
 		for (index = 0; !seq_has_overflowed(s) && (id = cm_id_next(dev, &index));) {
 			show(s, id);
 			cm_id_unref(id);
 			cond_resched();
 		}
 	}
-	mutex_unlock(&cm_debugfs_lock);
+	up_read(&cm_devices_lock);
 	return 0;
 }
 
@@ -126,20 +123,6 @@ static int cm_connections_show(struct seq_file *s, void *unused)
 DEFINE_SHOW_ATTRIBUTE(cm_connections);
 
 DEFINE_SHOW_ATTRIBUTE(cm_failures);
-
-void cm_debugfs_add(struct cm_device *dev)
-{
-	mutex_lock(&cm_debugfs_lock);
-	list_add_tail(&dev->debugfs_item, &cm_debugfs_devices);
-	mutex_unlock(&cm_debugfs_lock);
-}
-
-void cm_debugfs_remove(struct cm_device *dev)
-{
-	mutex_lock(&cm_debugfs_lock);
-	list_del(&dev->debugfs_item);
-	mutex_unlock(&cm_debugfs_lock);
-}
 
 void cm_debugfs_init(void)
 {

@@ -5,14 +5,15 @@
 
 #include "cm.h"
 
-/* How long removal lets pacing send what destroyed ids have left behind. */
-#define CM_FLUSH_TIME HZ
+DECLARE_RWSEM(cm_devices_lock);
+LIST_HEAD(cm_devices);
 
 static void cm_device_release(struct kref *kref)
 {
 	struct cm_device *dev = container_of(kref, struct cm_device, kref);
 
 	xa_destroy(&dev->ids);
+	xa_destroy(&dev->dreqs);
 	kvfree_rcu(dev, rcu);
 }
 
@@ -58,7 +59,6 @@ static int cm_port_open(struct cm_port *port)
 	if (ret)
 		return ret;
 
-	cm_handles_init(&port->handles);
 	__set_bit(IB_MGMT_METHOD_SEND, filter.method_mask);
 	agent = fallible_ptr(ib_register_mad_agent(port->dev->ib, port->num, IB_QPT_GSI, &filter,
 						   0, cm_send_done, cm_receive, port, 0));
@@ -79,9 +79,9 @@ static void cm_port_close(struct cm_port *port)
 		return;
 
 	cm_port_advertise(port, false);
+	cm_ah_flush(port);
 	/* This waits for every posted send, and for a running cm_receive(). */
 	ib_unregister_mad_agent(port->agent);
-	cm_handles_exit(&port->handles);
 	cm_sysfs_remove(port);
 	cm_object_add(CM_OBJ_PORT, -1);
 }
@@ -115,9 +115,6 @@ static void cm_device_remove(struct ib_device *device, void *data)
 	struct cm_id *id;
 	u32 num;
 
-	wait_var_event_timeout(&dev->paced, !atomic_read(&dev->paced),
-			       CM_FLUSH_TIME);
-
 	xa_lock(&dev->ids);
 	spin_lock_irq(&dev->lock);
 	WRITE_ONCE(dev->gone, true);
@@ -133,14 +130,26 @@ static void cm_device_remove(struct ib_device *device, void *data)
 	wait_var_event(&dev->ids, !cm_device_has_ids(dev));
 	wait_var_event(&dev->replies, cm_device_replied(dev));
 
+	ib_unregister_event_handler(&dev->events);
 	rdma_for_each_port(device, num)
 		if (rdma_cap_ib_cm(device, num))
 			cm_port_close(&dev->ports[num - 1]);
 	cm_answers_exit(dev);
-	cm_debugfs_remove(dev);
+
+	down_write(&cm_devices_lock);
+	list_del(&dev->item);
+	up_write(&cm_devices_lock);
 
 	ib_set_client_data(device, &cm_client, NULL);
 	cm_device_put(dev);
+}
+
+static void cm_device_event(struct ib_event_handler *handler, struct ib_event *event)
+{
+	struct cm_device *dev = container_of(handler, struct cm_device, events);
+
+	if (event->event == IB_EVENT_GID_CHANGE || event->event == IB_EVENT_LID_CHANGE)
+		cm_ah_invalidate(&dev->ports[event->element.port_num - 1]);
 }
 
 static int cm_device_add(struct ib_device *device)
@@ -160,19 +169,28 @@ static int cm_device_add(struct ib_device *device)
 	/* Indexes have 31 bits, so no local id is 0, which means "unknown". */
 	dev->id_salt = get_random_u32() | BIT(31);
 	xa_init_flags(&dev->ids, XA_FLAGS_ALLOC);
+	xa_init_flags(&dev->dreqs, XA_FLAGS_LOCK_IRQ);
 	spin_lock_init(&dev->lock);
 	INIT_LIST_HEAD(&dev->masked);
 	INIT_LIST_HEAD(&dev->meetings);
 	cm_answers_init(dev);
-	cm_debugfs_add(dev);
+	rdma_for_each_port(device, num) {
+		dev->ports[num - 1].dev = dev;
+		dev->ports[num - 1].num = num;
+		INIT_LIST_HEAD(&dev->ports[num - 1].pending);
+		cm_send_init(&dev->ports[num - 1]);
+	}
+
+	down_write(&cm_devices_lock);
+	list_add_tail(&dev->item, &cm_devices);
+	up_write(&cm_devices_lock);
+	INIT_IB_EVENT_HANDLER(&dev->events, device, cm_device_event);
+	ib_register_event_handler(&dev->events);
 	ib_set_client_data(device, &cm_client, dev);
 
 	rdma_for_each_port(device, num) {
 		if (!rdma_cap_ib_cm(device, num))
 			continue;
-		dev->ports[num - 1].dev = dev;
-		dev->ports[num - 1].num = num;
-		INIT_LIST_HEAD(&dev->ports[num - 1].pending);
 		ret = cm_port_open(&dev->ports[num - 1]);
 		if (ret)
 			break;

@@ -133,7 +133,7 @@ static void cm_describe(struct cm_id *id, struct cm_event *ev,
 			.qpn = msg->qpn,
 			.info = msg->info,
 			.info_len = msg->info_len,
-			.sgid_attr = id->av.ah.grh.sgid_attr,
+			.sgid_attr = cm_source_lend(id),
 		};
 		break;
 	case IB_CM_REQ_ERROR:

@@ -177,10 +177,29 @@ static bool cm_id_end(struct cm_id *id, enum cm_input how)
 	return first;
 }
 
+/* End the id for its consumer, and wait for its callback. Returns what cm_id_end() does. */
+static bool cm_id_destroy(struct cm_id *id)
+{
+	bool first = cm_id_end(id, CM_END);
+	struct cm_port *port;
+
+	cm_id_silence(id);
+
+	/* What an id says last is not paced, and a process that exits ends thousands. */
+	port = READ_ONCE(id->av.port);
+	if (port)
+		cm_send_throttle(port);
+	return first;
+}
+
 /* Each path that can drop the last user has ended the id first. */
 static void cm_id_unused(struct kref *users)
 {
 	struct cm_id *id = container_of(users, struct cm_id, users);
+
+	spin_lock_irq(&id->lock);
+	cm_source_release(id);
+	spin_unlock_irq(&id->lock);
 
 	cm_object_add(CM_OBJ_LINGERING, 1);
 	cm_object_add(CM_OBJ_ID, -1);
@@ -208,6 +227,7 @@ void cm_id_unplug(struct cm_id *id)
 	if (id->state == CM_LISTEN)
 		cm_listen_stop(id);
 	cm_step(id, CM_ABANDON, NULL);
+	cm_source_release(id);
 	swap(av, id->av);
 	swap(alt, id->alt_av);
 	spin_unlock_irq(&id->lock);
@@ -287,8 +307,7 @@ int ib_cm_id_put(struct ib_cm_id *cm_id)
 		return 0;
 
 	/* A running callback may yet take a reference, so ours has to outlast it. */
-	cm_id_end(id, CM_END);
-	cm_id_silence(id);
+	cm_id_destroy(id);
 	return kref_put(&id->users, cm_id_unused);
 }
 EXPORT_SYMBOL_GPL(ib_cm_id_put);
@@ -299,7 +318,8 @@ EXPORT_SYMBOL_GPL(ib_cm_id_put);
  *
  * Unless other shares remain, this tells the peer and waits for a running
  * callback, which for a listener includes those of new requests. It never waits
- * for the network. Either way the caller's reference is gone.
+ * for the peer, and at most 100 ms for room in the port's send queue. Either way
+ * the caller's reference is gone.
  *
  * Context: May sleep. Not from the id's own handler.
  */
@@ -312,8 +332,7 @@ void ib_destroy_cm_id(struct ib_cm_id *cm_id)
 	if (cm_listen_unshare(id))
 		return;
 
-	ended_here = cm_id_end(id, CM_END);
-	cm_id_silence(id);
+	ended_here = cm_id_destroy(id);
 	if (!kref_put(&id->users, cm_id_unused) && ended_here)
 		pr_warn_once("an id was destroyed while still referenced, by %pS\n",
 			     __builtin_return_address(0));

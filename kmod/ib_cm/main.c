@@ -13,7 +13,7 @@
 /*
  * Three queues, so that one kind of waiting cannot starve another: handlers may
  * sleep for as long as they like, replies wait for neighbours that any stranger
- * can name, and timers and pacing never wait.
+ * can name, and timers, pacing and address handles wait for a driver at most.
  */
 struct workqueue_struct *cm_event_wq;
 struct workqueue_struct *cm_reply_wq;
@@ -29,6 +29,7 @@ static void cm_cleanup(void)
 		destroy_workqueue(cm_timer_wq);
 	cm_debugfs_exit();
 	cm_guard_exit();
+	cm_dreq_exit();
 	cm_wayback_exit();
 }
 
@@ -38,6 +39,11 @@ static int __init cm_init(void)
 
 	if (ret)
 		return ret;
+	ret = cm_dreq_init();
+	if (ret) {
+		cm_wayback_exit();
+		return ret;
+	}
 
 	cm_guard_init();
 	cm_sysfs_init();

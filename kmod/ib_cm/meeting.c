@@ -123,9 +123,7 @@ bool cm_meeting_receive(struct cm_event *ev)
 	spin_unlock_irq(&id->lock);
 	cm_id_unref(id);
 
-	if (stale)
-		cm_reject_stale(ev, stale);
-	else if (ret)
+	if (ret && !(stale && cm_reject_stale(ev, stale)))
 		cm_dropped(CM_DROP_UNEXPECTED);
 	if (ret)
 		cm_event_free(ev);

@@ -1,409 +1,389 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * Pacing. A peer's QP1 has a few hundred receive buffers, and a message that
- * finds none costs a whole resend interval. So only a window of messages to one
- * peer may be unanswered, and the rest wait here.
+ * finds none has to be resent. So only a window of messages to one peer may be
+ * unanswered, and the rest wait here. Those that get no answer (RTU, DREP, REJ,
+ * MRA) are not paced.
  *
- * Requests and everything else have a window each. With one, two hosts that
- * connect to each other could fill it with REQs, and leave no room for the REPs
- * that would empty it. Requests also wait until the other lane has drained: a
- * REQ that overtook the DREQ for the same QP would be rejected as stale.
- *
- * Within a lane, the next slot goes to the service that has the fewest, and one
- * that has none need not wait for it. So a full backlog, whose requests keep their
- * slots the longest, does not slow the peer's other services.
+ * A flow is the messages of one kind, service and process. Each has its own queue,
+ * and may always fill an equal share of the window, whatever the others hold. So a
+ * message only ever waits for its own flow. It waits long only while that flow is
+ * being answered promptly: otherwise it is the peer's application that is slow, not
+ * its receive queue that is full, and holding the message back gains nothing.
  *
  * Both sides work faster on a longer queue. So unless it is set, a window grows by
- * one with each prompt answer, and shrinks again with each other. A slow or silent
- * peer earns nothing.
- *
- * Messages that get no answer (RTU, DREP, REJ, MRA) are not paced.
+ * one with each prompt answer, and shrinks again with each other.
  */
 #include <linux/slab.h>
-#include <linux/wait_bit.h>
 
-#include "cm.h"
+#include "peer.h"
 
-/* Services whose ids agree modulo this are taken for one. */
-#define CM_SERVICES 13
-
-/* With the default window, this gives each lane half of Linux's receive queue. */
-#define CM_EARNED_MAX 192
+/* With the default window, this gives each class half of Linux's receive queue. */
+#define CM_CREDITS_MAX 192
 
 /* Linux is slow to close, and with the requests' allowance, its queue would draw resends. */
 #define CM_PROMPT_REQUEST_MS CM_SLOT_MS
 #define CM_PROMPT_REPLY_MS (CM_SLOT_MS / 2)
 
-/**
- * struct cm_service - one service's part of a lane
- * @queue: the ids whose message waits, oldest first; counted
- * @used: the slots that it has
- */
-struct cm_service {
-	struct list_head queue;
-	unsigned int used;
+/* How long a message may wait in a flow that is not moving. */
+#define CM_QUEUE_MS 500
+
+/* A flow's overdue messages leave a window at a time, with this pause. */
+#define CM_OVERDUE_PAUSE_MS 4
+
+/* So many slots outweigh all earlier ones in telling whether a flow is moving. */
+#define CM_BALANCE_MAX 16
+
+struct cm_flow_key {
+	u64 service;
+	pid_t process;
+	enum cm_kind kind;
 };
 
 /**
- * struct cm_lane - messages that share a window
- * @services: its parts
- * @queued: the length of all their queues
- * @used: all their slots
- * @earned: the slots that prompt answers have added to the window
- * @prompt_ms: how soon an answer has to come for that; constant
- * @response: how long these messages take to be answered
- * @overdue_ms: what follows from that; read without the lock
+ * struct cm_flow - unanswered messages that may wait for each other; under cm_peer.lock
+ * @node: in cm_peer.flows
+ * @peer: counted; constant
+ * @window: the one of @peer that it has a share of; constant
+ * @key: what its messages have in common; constant
+ * @users: its messages, and @work while @scheduled
+ * @queue: the ids whose message waits, oldest first; counted
+ * @work: sends from @queue
+ * @scheduled: @work is queued or running
+ * @used: the slots that it has
+ * @balance: its recent slots that ended in an answer, less those that ran out
+ * @moved: when an answer last left @balance above zero
+ * @response: how long its messages take to be answered
  * @early_since: when the count in @early began
  * @early: the recent resends that came before their agreed time
  */
-struct cm_lane {
-	struct cm_service services[CM_SERVICES];
-	unsigned int queued;
+struct cm_flow {
+	struct rb_node node;
+	struct cm_peer *peer;
+	struct cm_window *window;
+	struct cm_flow_key key;
+	unsigned int users;
+	struct list_head queue;
+	struct delayed_work work;
+	bool scheduled;
 	unsigned int used;
-	unsigned int earned;
-	u32 prompt_ms;
+	int balance;
+	ktime_t moved;
 	struct cm_response response;
-	u32 overdue_ms;
 	ktime_t early_since;
 	unsigned int early;
 };
 
-struct cm_peer_address {
-	union ib_gid gid;
-	u32 lid;
-};
+#define to_flow(rb) rb_entry(rb, struct cm_flow, node)
 
-/**
- * struct cm_peer - a port that we send to
- * @node: in cm_port.peers, under cm_device.lock
- * @refs: held by each &struct cm_av, and by @work while it is queued
- * @port: ours; constant, and its device is counted
- * @address: the peer's; constant
- * @work: sends from the queues when there is room again
- * @lock: guards the lanes, and is held while posting, to keep the order
- * @replies: REPs and DREQs
- * @requests: REQs and SIDR_REQs
- */
-struct cm_peer {
-	struct rb_node node;
-	refcount_t refs;
-	struct cm_port *port;
-	struct cm_peer_address address;
-	struct work_struct work;
-	spinlock_t lock; /* see above */
-	struct cm_lane replies;
-	struct cm_lane requests;
-};
-
-#define to_peer(rb) rb_entry(rb, struct cm_peer, node)
-
-static struct cm_lane *cm_lane_of(struct cm_id *id)
+static int cm_flow_cmp(const void *key, const struct rb_node *node)
 {
-	struct cm_peer *peer = id->av.peer;
+	const struct cm_flow_key *a = key, *b = &to_flow(node)->key;
 
-	return cm_is_request(cm_wire_kind(&id->kept)) ? &peer->requests :
-							&peer->replies;
+	return cm_order(a->service, b->service) ?: cm_order(a->process, b->process) ?:
+	       cm_order(a->kind, b->kind);
 }
 
-static struct cm_service *cm_service_of(struct cm_id *id)
+static bool cm_flow_less(struct rb_node *a, const struct rb_node *b)
 {
-	return &cm_lane_of(id)->services[(u32)be64_to_cpu(id->pub.service_id) % CM_SERVICES];
+	return cm_flow_cmp(&to_flow(a)->key, b) < 0;
 }
 
-/* The id whose turn it is, if there is room for it. */
-static struct cm_id *cm_pace_next(struct cm_peer *peer)
+static void cm_flow_work(struct work_struct *work);
+
+/* Returns the flow of the id's kept message with one more user, or NULL if out of memory. */
+static struct cm_flow *cm_flow_get(struct cm_peer *peer, struct cm_id *id)
 {
-	struct cm_lane *lane = peer->replies.queued ? &peer->replies : &peer->requests;
-	unsigned int fewest = UINT_MAX;
-	struct cm_id *id, *next = NULL;
-	struct cm_service *service;
+	struct cm_flow_key key = {
+		be64_to_cpu(id->pub.service_id), id->creator, cm_wire_kind(&id->kept)
+	};
+	struct cm_flow *flow;
 
 	lockdep_assert_held(&peer->lock);
-	if (!lane->queued)
-		return NULL;
 
-	for (service = lane->services; service < lane->services + CM_SERVICES; service++) {
-		id = list_first_entry_or_null(&service->queue, struct cm_id, resend.pace_item);
-		if (!id || service->used >= fewest ||
-		    (service->used && lane->used >= cm_window(id, lane->earned)))
-			continue;
-		fewest = service->used;
-		next = id;
+	flow = rb_entry_safe(rb_find(&key, &peer->flows, cm_flow_cmp), struct cm_flow, node);
+	if (!flow) {
+		flow = fallible_alloc(kzalloc(sizeof(*flow), GFP_NOWAIT | __GFP_NOWARN));
+		if (!flow)
+			return NULL;
+		refcount_inc(&peer->refs);
+		flow->peer = peer;
+		flow->window = cm_is_request(key.kind) ? &peer->requests : &peer->replies;
+		flow->window->flows++;
+		flow->key = key;
+		INIT_LIST_HEAD(&flow->queue);
+		INIT_DELAYED_WORK(&flow->work, cm_flow_work);
+		rb_add(&flow->node, &peer->flows, cm_flow_less);
 	}
-	return next;
+	flow->users++;
+	return flow;
 }
 
-static void cm_pace_enqueue(struct cm_id *id)
+static void cm_flow_put(struct cm_flow *flow)
 {
-	struct cm_lane *lane = cm_lane_of(id);
+	struct cm_peer *peer = flow->peer;
+	unsigned long flags;
+	bool last;
 
-	cm_id_ref(id);
-	list_add_tail(&id->resend.pace_item, &cm_service_of(id)->queue);
-	lane->queued++;
-	id->resend.pace = CM_PACE_QUEUED;
-	if (lane == &id->av.peer->replies)
-		atomic_inc(&id->dev->paced);
+	spin_lock_irqsave(&peer->lock, flags);
+	last = !--flow->users;
+	if (last) {
+		rb_erase(&flow->node, &peer->flows);
+		flow->window->flows--;
+	}
+	spin_unlock_irqrestore(&peer->lock, flags);
+
+	if (last) {
+		kfree(flow);
+		cm_peer_put(peer);
+	}
 }
 
-static void cm_pace_dequeue(struct cm_id *id)
+static unsigned int cm_flow_share(const struct cm_flow *flow, unsigned int whole)
 {
-	struct cm_lane *lane = cm_lane_of(id);
-
-	list_del(&id->resend.pace_item);
-	lane->queued--;
-	cm_id_unref_held(id);
-	if (lane == &id->av.peer->replies && atomic_dec_and_test(&id->dev->paced))
-		wake_up_var(&id->dev->paced);
+	return max(whole / flow->window->flows, 1U);
 }
 
-static void cm_pace_count(struct cm_id *id, int slots)
+static bool cm_flow_has_room(const struct cm_flow *flow, const struct cm_id *id)
 {
-	cm_lane_of(id)->used += slots;
-	cm_service_of(id)->used += slots;
+	unsigned int size = cm_window_size(id, flow->window->credits);
+
+	return flow->window->used < size || flow->used < cm_flow_share(flow, size);
 }
 
-static void cm_pace_try(struct cm_peer *peer, struct cm_id *id)
+/* While a message is queued, @since and @end are not written, and need no lock of the id's. */
+static bool cm_flow_overdue(const struct cm_flow *flow, const struct cm_id *id)
 {
-	lockdep_assert_held(&id->lock);
+	ktime_t deadline = ktime_add_ms(max(id->resend.since, flow->moved), CM_QUEUE_MS);
 
-	if (cm_pace_next(peer) != id)
+	if (!id->resend.strict)
+		deadline = min(deadline, id->resend.end);
+	return ktime_after(ktime_get(), deadline);
+}
+
+/* The id whose message may leave now, or NULL. */
+static struct cm_id *cm_flow_next(struct cm_flow *flow)
+{
+	struct cm_id *id = list_first_entry_or_null(&flow->queue, struct cm_id, resend.pace_item);
+
+	lockdep_assert_held(&flow->peer->lock);
+
+	return id && (cm_flow_has_room(flow, id) || cm_flow_overdue(flow, id)) ? id : NULL;
+}
+
+/* A flow with a queue has a slot, whose end leads here. So a deadline needs no timer. */
+static void cm_flow_kick(struct cm_flow *flow)
+{
+	if (flow->scheduled || !cm_flow_next(flow))
 		return;
-	cm_pace_dequeue(id);
-	cm_pace_count(id, 1);
-	id->resend.pace = CM_PACE_SLOT;
+	flow->scheduled = true;
+	flow->users++;
+	queue_delayed_work(cm_timer_wq, &flow->work, 0);
+}
+
+/* Take the id's message out of the queue or its slot, and put it in @place. */
+static void cm_pace_move(struct cm_id *id, enum cm_pace place)
+{
+	struct cm_resend *resend = &id->resend;
+	struct cm_flow *flow = resend->flow;
+	int slots = (place == CM_PACE_SLOT) - (resend->pace == CM_PACE_SLOT);
+
+	lockdep_assert_held(&id->lock);
+	lockdep_assert_held(&flow->peer->lock);
+
+	if (resend->pace == CM_PACE_QUEUED) {
+		list_del(&resend->pace_item);
+		cm_id_unref_held(id);
+	}
+	if (place == CM_PACE_QUEUED) {
+		cm_id_ref(id);
+		list_add_tail(&resend->pace_item, &flow->queue);
+	}
+	flow->used += slots;
+	flow->window->used += slots;
+	resend->pace = place;
+
+	/* No timer may outlast the ids, or it could outlast the module. */
+	if (flow->scheduled && list_empty(&flow->queue) && cancel_delayed_work(&flow->work)) {
+		flow->scheduled = false;
+		flow->users--;
+	}
+	cm_flow_kick(flow);
+}
+
+/* If the id's message is in a queue, send it now. */
+void cm_pace_release(struct cm_id *id)
+{
+	struct cm_flow *flow = id->resend.flow;
+
+	lockdep_assert_held(&id->lock);
+	if (id->resend.pace != CM_PACE_QUEUED)
+		return;
+
+	spin_lock(&flow->peer->lock);
+	cm_pace_move(id, CM_PACE_SLOT);
+	spin_unlock(&flow->peer->lock);
 	cm_resend_begin(id);
 }
 
 /* Whoever makes room holds the lock of another id, so sending is left to this. */
-static void cm_pace_work(struct work_struct *work)
+static void cm_flow_work(struct work_struct *work)
 {
-	struct cm_peer *peer = container_of(work, struct cm_peer, work);
+	struct cm_flow *flow = container_of(work, struct cm_flow, work.work);
+	struct cm_peer *peer = flow->peer;
+	unsigned int overdue = 0;
 	struct cm_id *id;
 
-	for (;;) {
-		spin_lock_irq(&peer->lock);
-		id = cm_pace_next(peer);
-		if (id)
-			cm_id_ref(id);
+	spin_lock_irq(&peer->lock);
+	while ((id = cm_flow_next(flow))) {
+		if (!cm_flow_has_room(flow, id) &&
+		    ++overdue > cm_setting(id, HAWSER_OPTION_WINDOW)) {
+			queue_delayed_work(cm_timer_wq, &flow->work,
+					   msecs_to_jiffies(CM_OVERDUE_PAUSE_MS));
+			spin_unlock_irq(&peer->lock);
+			return;
+		}
+		cm_id_ref(id);
 		spin_unlock_irq(&peer->lock);
-		if (!id)
-			break;
 
 		spin_lock_irq(&id->lock);
-		spin_lock(&peer->lock);
-		cm_pace_try(peer, id);
-		spin_unlock(&peer->lock);
+		if (id->resend.flow == flow)
+			cm_pace_release(id);
 		spin_unlock_irq(&id->lock);
 		cm_id_unref(id);
 		cond_resched();
+		spin_lock_irq(&peer->lock);
 	}
-	cm_peer_put(peer);
+	flow->scheduled = false;
+	spin_unlock_irq(&peer->lock);
+	cm_flow_put(flow);
 }
 
-static void cm_pace_kick(struct cm_peer *peer)
-{
-	/* The work starts by taking the lock, so the reference is in time. */
-	if (cm_pace_next(peer) && queue_work(cm_timer_wq, &peer->work))
-		refcount_inc(&peer->refs);
-}
-
-/* Send the kept message now, or queue it. */
-void cm_pace_submit(struct cm_id *id)
+/*
+ * The kept message joins its flow. Returns true if it may leave now; otherwise
+ * cm_resend_begin() is called when it may. With no memory for a flow, it is not paced.
+ */
+bool cm_pace_join(struct cm_id *id)
 {
 	struct cm_peer *peer = id->av.peer;
+	struct cm_flow *flow;
+	bool now;
 
 	lockdep_assert_held(&id->lock);
 
 	spin_lock(&peer->lock);
-	cm_pace_enqueue(id);
-	cm_pace_try(peer, id);
-	cm_pace_kick(peer);
+	flow = cm_flow_get(peer, id);
+	now = !flow || id->ended || (list_empty(&flow->queue) && cm_flow_has_room(flow, id));
+	id->resend.flow = flow;
+	if (flow)
+		cm_pace_move(id, now ? CM_PACE_SLOT : CM_PACE_QUEUED);
 	spin_unlock(&peer->lock);
+	return now;
 }
 
-static void cm_pace_vacate(struct cm_id *id)
+static void cm_pace_rate(struct cm_flow *flow, u32 ms)
 {
-	lockdep_assert_held(&id->av.peer->lock);
+	struct cm_window *window = flow->window;
+	u32 prompt_ms = cm_is_request(flow->key.kind) ? CM_PROMPT_REQUEST_MS : CM_PROMPT_REPLY_MS;
 
-	if (id->resend.pace == CM_PACE_QUEUED)
-		cm_pace_dequeue(id);
-	else
-		cm_pace_count(id, -1);
-	id->resend.pace = CM_PACE_NONE;
-	cm_pace_kick(id->av.peer);
+	lockdep_assert_held(&flow->peer->lock);
+
+	if (ms < prompt_ms && window->credits < CM_CREDITS_MAX)
+		window->credits++;
+	else if (ms >= prompt_ms && window->credits)
+		window->credits--;
+
+	if (ms >= CM_SLOT_MS) {
+		flow->balance -= flow->balance > -CM_BALANCE_MAX;
+		return;
+	}
+	flow->balance += flow->balance < CM_BALANCE_MAX;
+	if (flow->balance > 0)
+		flow->moved = ktime_get();
 }
 
-/* Give up the id's slot or its place in the queue, if it has either. */
-void cm_pace_leave(struct cm_id *id)
+/* Give up the id's slot, which may have @expired, or its place in the queue. */
+void cm_pace_vacate(struct cm_id *id, bool expired)
 {
+	struct cm_flow *flow = id->resend.flow;
+
 	lockdep_assert_held(&id->lock);
 	if (id->resend.pace == CM_PACE_NONE)
 		return;
 
-	spin_lock(&id->av.peer->lock);
-	cm_pace_vacate(id);
-	spin_unlock(&id->av.peer->lock);
+	spin_lock(&flow->peer->lock);
+	if (expired)
+		cm_pace_rate(flow, CM_SLOT_MS);
+	cm_pace_move(id, CM_PACE_NONE);
+	spin_unlock(&flow->peer->lock);
 }
 
-static void cm_pace_rate(struct cm_id *id, bool prompt)
+/* The kept message leaves its flow. If it was still queued, it is never sent. */
+void cm_pace_leave(struct cm_id *id)
 {
-	struct cm_lane *lane = cm_lane_of(id);
-
-	lockdep_assert_held(&id->av.peer->lock);
-
-	if (prompt && lane->earned < CM_EARNED_MAX)
-		lane->earned++;
-	else if (!prompt && lane->earned)
-		lane->earned--;
-}
-
-/* The id's slot has run out without an answer. */
-void cm_pace_expire(struct cm_id *id)
-{
-	lockdep_assert_held(&id->lock);
-
-	spin_lock(&id->av.peer->lock);
-	cm_pace_rate(id, false);
-	cm_pace_vacate(id);
-	spin_unlock(&id->av.peer->lock);
+	cm_pace_vacate(id, false);
+	if (id->resend.flow)
+		cm_flow_put(id->resend.flow);
+	id->resend.flow = NULL;
 }
 
 /*
  * Whether the kept message may be resent before its agreed time. A peer that is
- * merely slow gets no more of those than it would of new messages.
+ * merely slow gets no more of those than it has slots.
  */
 bool cm_pace_early(struct cm_id *id)
 {
-	struct cm_lane *lane = cm_lane_of(id);
+	struct cm_flow *flow = id->resend.flow;
 	ktime_t now = ktime_get();
 	bool allowed;
 
 	lockdep_assert_held(&id->lock);
+	if (!flow)
+		return true;
 
-	spin_lock(&id->av.peer->lock);
-	if (ktime_ms_delta(now, lane->early_since) >= CM_SLOT_MS) {
-		lane->early_since = now;
-		lane->early = 0;
+	spin_lock(&flow->peer->lock);
+	if (ktime_ms_delta(now, flow->early_since) >= CM_SLOT_MS) {
+		flow->early_since = now;
+		flow->early = 0;
 	}
-	allowed = lane->early < cm_setting(id, HAWSER_OPTION_WINDOW);
-	lane->early += allowed;
-	spin_unlock(&id->av.peer->lock);
+	allowed = flow->early < cm_flow_share(flow, cm_setting(id, HAWSER_OPTION_WINDOW));
+	flow->early += allowed;
+	spin_unlock(&flow->peer->lock);
 	return allowed;
 }
 
 /* The kept message was @answered after @ms, or else is known to take longer. */
 void cm_pace_measure(struct cm_id *id, u32 ms, bool answered)
 {
-	struct cm_lane *lane = cm_lane_of(id);
+	struct cm_flow *flow = id->resend.flow;
 
 	lockdep_assert_held(&id->lock);
+	if (!flow)
+		return;
 
-	spin_lock(&id->av.peer->lock);
+	spin_lock(&flow->peer->lock);
 	if (answered)
-		cm_response_add(&lane->response, ms);
+		cm_response_add(&flow->response, ms);
 	else
-		cm_response_exceeds(&lane->response, ms);
-	WRITE_ONCE(lane->overdue_ms, cm_response_overdue_ms(&lane->response));
+		cm_response_exceeds(&flow->response, ms);
 	/* Each slot is rated once at most. */
 	if (id->resend.pace == CM_PACE_SLOT)
-		cm_pace_rate(id, ms < lane->prompt_ms);
-	spin_unlock(&id->av.peer->lock);
+		cm_pace_rate(flow, ms);
+	spin_unlock(&flow->peer->lock);
 }
 
 /* How long an answer to the kept message can be expected to take at most. */
 u32 cm_pace_overdue_ms(struct cm_id *id)
 {
+	struct cm_flow *flow = id->resend.flow;
+	u32 ms;
+
 	lockdep_assert_held(&id->lock);
+	if (!flow)
+		return CM_EARLY_MS;
 
-	return READ_ONCE(cm_lane_of(id)->overdue_ms);
-}
-
-static int cm_peer_cmp(const void *key, const struct rb_node *node)
-{
-	return memcmp(key, &to_peer(node)->address,
-		      offsetofend(struct cm_peer_address, lid));
-}
-
-static bool cm_peer_less(struct rb_node *a, const struct rb_node *b)
-{
-	return cm_peer_cmp(&to_peer(a)->address, b) < 0;
-}
-
-/* Find the peer at @address and take a reference, or else enter @fresh. */
-static struct cm_peer *cm_peer_find(struct cm_port *port,
-				    const struct cm_peer_address *address,
-				    struct cm_peer *fresh)
-{
-	struct cm_peer *peer = fresh;
-	struct rb_node *node;
-
-	spin_lock_irq(&port->dev->lock);
-	node = rb_find(address, &port->peers, cm_peer_cmp);
-	if (node) {
-		peer = to_peer(node);
-		refcount_inc(&peer->refs);
-	} else if (fresh) {
-		kref_get(&port->dev->kref);
-		rb_add(&fresh->node, &port->peers, cm_peer_less);
-	}
-	spin_unlock_irq(&port->dev->lock);
-	return peer;
-}
-
-static void cm_lane_init(struct cm_lane *lane, u32 prompt_ms)
-{
-	int i;
-
-	for (i = 0; i < CM_SERVICES; i++)
-		INIT_LIST_HEAD(&lane->services[i].queue);
-	lane->prompt_ms = prompt_ms;
-	lane->overdue_ms = cm_response_overdue_ms(&lane->response);
-}
-
-/* Returns the peer that @ah leads to, with a reference, or NULL if out of memory. */
-struct cm_peer *cm_peer_get(struct cm_port *port, const struct rdma_ah_attr *ah)
-{
-	struct cm_peer_address address = { ah->grh.dgid, rdma_ah_get_dlid(ah) };
-	struct cm_peer *peer, *fresh;
-
-	peer = cm_peer_find(port, &address, NULL);
-	if (peer)
-		return peer;
-
-	fresh = fallible_alloc(kzalloc(sizeof(*fresh), hawser_gfp()));
-	if (!fresh)
-		return NULL;
-	refcount_set(&fresh->refs, 1);
-	fresh->port = port;
-	fresh->address = address;
-	INIT_WORK(&fresh->work, cm_pace_work);
-	spin_lock_init(&fresh->lock);
-	cm_lane_init(&fresh->replies, CM_PROMPT_REPLY_MS);
-	cm_lane_init(&fresh->requests, CM_PROMPT_REQUEST_MS);
-
-	peer = cm_peer_find(port, &address, fresh);
-	if (peer != fresh)
-		kfree(fresh);
-	return peer;
-}
-
-void cm_peer_put(struct cm_peer *peer)
-{
-	struct cm_device *dev = peer->port->dev;
-	unsigned long flags;
-	bool last;
-
-	if (refcount_dec_not_one(&peer->refs))
-		return;
-
-	spin_lock_irqsave(&dev->lock, flags);
-	last = refcount_dec_and_test(&peer->refs);
-	if (last)
-		rb_erase(&peer->node, &peer->port->peers);
-	spin_unlock_irqrestore(&dev->lock, flags);
-
-	if (last) {
-		kfree(peer);
-		cm_device_put(dev);
-	}
+	spin_lock(&flow->peer->lock);
+	ms = cm_response_overdue_ms(&flow->response);
+	spin_unlock(&flow->peer->lock);
+	return ms;
 }

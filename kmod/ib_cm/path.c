@@ -45,6 +45,12 @@ int cm_av_from_path(struct cm_device *dev, struct sa_path_rec *path,
 	if (ret)
 		return ret;
 
+	/* The entry was deleted after the consumer had chosen it. */
+	if (sgid && !cm_source_exists(&way.ah)) {
+		cm_av_release(&way);
+		return -ENODEV;
+	}
+
 	way.peer = cm_peer_get(way.port, &way.ah);
 	if (!way.peer) {
 		cm_av_release(&way);

@@ -56,6 +56,8 @@ static int cm_attr_rtr(struct cm_id *id, struct ib_qp_attr *attr)
 	const struct cm_terms *terms = &id->terms;
 
 	attr->ah_attr = id->av.ah;
+	if (id->source.netdev)
+		cm_ah_set_source(&attr->ah_attr, cm_source_lend(id));
 	if (id->av.ah.type == RDMA_AH_ATTR_TYPE_IB && terms->data_dlid &&
 	    terms->data_dlid != be16_to_cpu(IB_LID_PERMISSIVE))
 		rdma_ah_set_dlid(&attr->ah_attr, terms->data_dlid);

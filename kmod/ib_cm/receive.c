@@ -30,29 +30,33 @@ static void cm_discard(struct cm_event *ev)
 }
 
 /*
- * The REQ or REP in @ev names a QP that @old is still connected to. So the peer
- * has lost that connection without telling us, and the QP cannot be trusted
+ * The REQ or REP in @ev names a QP that @old was connected to. If it still is, the
+ * peer has lost that connection without telling us, and the QP cannot be trusted
  * until both sides have wound it up. Drops the reference on @old.
+ *
+ * Returns false, having done nothing, if @old has let go of the QP meanwhile.
  */
-void cm_reject_stale(struct cm_event *ev, struct cm_id *old)
+bool cm_reject_stale(struct cm_event *ev, struct cm_id *old)
 {
 	struct cm_msg dreq = { .kind = CM_DREQ };
-	bool closing;
+	bool connected, closing;
 
-	/* Unless it has just told us, and the consumer is yet to hear or act. */
 	spin_lock_irq(&old->lock);
+	connected = cm_remote_has_qp(old);
+	/* The peer has just told us, and the consumer is yet to hear or act. */
 	closing = old->state == CM_DREQ_RCVD &&
 		  (old->draining || hawser_stamp_age_ms(old->told) < CM_TOLD_MS);
 	spin_unlock_irq(&old->lock);
 
 	if (closing) {
 		cm_dropped(CM_DROP_UNEXPECTED);
-	} else {
+	} else if (connected) {
 		cm_message_failed(ev, "stale");
 		cm_reply(ev, CM_REJ, IB_CM_REJ_STALE_CONN);
 		cm_call(old, CM_SEND_DREQ, &dreq);
 	}
 	cm_id_unref(old);
+	return connected;
 }
 
 /* A peer that gives up on its REQ may not know our id, and sends its GUID. */
@@ -119,6 +123,15 @@ static int cm_accept_rep(struct cm_id *id, const struct cm_msg *rep,
 	return 0;
 }
 
+/* A host that has just started may not listen yet, and one with a stale connection ends it. */
+static bool cm_refusal_may_pass(const struct cm_id *id, const struct cm_msg *msg)
+{
+	if (msg->kind == CM_SIDR_REP)
+		return id->state == CM_SIDR_REQ_SENT && msg->status == IB_SIDR_UNSUPPORTED;
+	return (id->state == CM_REQ_SENT || id->state == CM_MRA_REQ_RCVD) &&
+	       (msg->status == IB_CM_REJ_INVALID_SERVICE_ID || msg->status == IB_CM_REJ_STALE_CONN);
+}
+
 /* Returns the input that @msg is for @id, or a negative value to drop it. */
 static int cm_classify(struct cm_id *id, const struct cm_msg *msg,
 		       struct cm_id **stale)
@@ -134,6 +147,8 @@ static int cm_classify(struct cm_id *id, const struct cm_msg *msg,
 	case CM_REJ:
 		/* The other peer has not got as far as its own REQ yet. */
 		if (id->meeting && msg->status == IB_CM_REJ_INVALID_SERVICE_ID)
+			return -EINVAL;
+		if (cm_refusal_may_pass(id, msg) && cm_resend_ask_later(id))
 			return -EINVAL;
 		return msg->status == IB_CM_REJ_STALE_CONN ? CM_RX_REJ_STALE :
 							     CM_RX_REJ;
@@ -154,6 +169,8 @@ static int cm_classify(struct cm_id *id, const struct cm_msg *msg,
 	case CM_DREP:
 		return CM_RX_DREP;
 	case CM_SIDR_REP:
+		if (cm_refusal_may_pass(id, msg) && cm_resend_ask_later(id))
+			return -EINVAL;
 		return CM_RX_SIDR_REP;
 	case CM_APR:
 		/* A late answer to one LAP says nothing about the next. */
@@ -166,7 +183,7 @@ static int cm_classify(struct cm_id *id, const struct cm_msg *msg,
 /* Returns false, leaving @ev to the caller, if @id is not who it is for. */
 static bool cm_offer(struct cm_id *id, struct cm_event *ev)
 {
-	struct cm_id *stale = NULL;
+	struct cm_id *stale;
 	int input;
 
 	if (ev->msg.kind == CM_LAP) {
@@ -174,6 +191,8 @@ static bool cm_offer(struct cm_id *id, struct cm_event *ev)
 		return true;
 	}
 
+again:
+	stale = NULL;
 	spin_lock_irq(&id->lock);
 	if (id->state == CM_DEAD || !cm_from_peer(id, &ev->msg)) {
 		spin_unlock_irq(&id->lock);
@@ -184,8 +203,8 @@ static bool cm_offer(struct cm_id *id, struct cm_event *ev)
 		cm_event_prompt(id, input, ev);
 	spin_unlock_irq(&id->lock);
 
-	if (stale)
-		cm_reject_stale(ev, stale);
+	if (stale && !cm_reject_stale(ev, stale))
+		goto again;
 	if (input < 0)
 		cm_discard(ev);
 	else if (input == CM_RX_REJ || input == CM_RX_REJ_STALE)
@@ -229,9 +248,10 @@ static struct cm_event *cm_decode(struct cm_port *port,
 		return NULL;
 	}
 
-	/* recv->mad_len is the size of the buffer, whatever arrived in it. */
+	/* recv->mad_len is the size of the buffer. The count has the GRH, except on qedr. */
 	len = recv->wc->byte_len;
-	len -= min_t(u32, len, sizeof(struct ib_grh));
+	if (len != CM_MAD_SIZE)
+		len -= min_t(u32, len, sizeof(struct ib_grh));
 	if (!cm_wire_decode(mad, len, &ev->msg) ||
 	    (ev->msg.mtu > CM_MTU_MAX_IB && !rdma_cap_opa_mad(port->dev->ib, port->num))) {
 		cm_dropped(CM_DROP_MALFORMED);

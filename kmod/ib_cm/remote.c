@@ -84,6 +84,18 @@ int cm_remote_claim(struct cm_id *id, const struct cm_msg *msg, u32 qpn,
 	return ret;
 }
 
+bool cm_remote_has_qp(struct cm_id *id)
+{
+	bool has;
+
+	lockdep_assert_held(&id->lock);
+
+	spin_lock(&id->dev->lock);
+	has = !RB_EMPTY_NODE(&id->remote.qp_node);
+	spin_unlock(&id->dev->lock);
+	return has;
+}
+
 void cm_remote_forget(struct cm_id *id)
 {
 	struct cm_device *dev = id->dev;

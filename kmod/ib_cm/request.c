@@ -81,7 +81,8 @@ static void cm_request_unheard(const struct cm_event *ev)
 		cm_reply(ev, CM_REJ, IB_CM_REJ_INVALID_SERVICE_ID);
 }
 
-void cm_request_receive(struct cm_event *ev)
+/* Make an id for the new request in @ev, and take that over. Returns false to be called again. */
+static bool cm_request_take(struct cm_event *ev)
 {
 	struct cm_device *dev = ev->from.port->dev;
 	bool sidr = ev->msg.kind == CM_SIDR_REQ;
@@ -89,15 +90,12 @@ void cm_request_receive(struct cm_event *ev)
 	struct cm_ousted ousted[CM_OUSTED_MAX] = {};
 	int ret;
 
-	if (cm_request_repeated(ev) || (!sidr && cm_meeting_receive(ev)))
-		return;
-
 	/* This thread has no cgroup; the flag lets ib_cm_id_charge() pick one later. */
 	id = cm_id_create(dev, NULL, NULL, GFP_KERNEL_ACCOUNT);
 	if (IS_ERR(id)) {
 		cm_dropped(CM_DROP_NO_RESOURCES);
 		cm_event_free(ev);
-		return;
+		return true;
 	}
 
 	spin_lock_irq(&id->lock);
@@ -113,24 +111,35 @@ void cm_request_receive(struct cm_event *ev)
 		cm_step_event(id, sidr ? CM_RX_SIDR_REQ : CM_RX_REQ, ev);
 		spin_unlock_irq(&id->lock);
 		cm_oust(ousted);
-		return;
+		return true;
 	}
 	spin_unlock_irq(&id->lock);
 	cm_id_finish(id, CM_ABANDON);
 
-	if (stale)
-		cm_reject_stale(ev, stale);
-	else if (ret)
+	if (stale && !cm_reject_stale(ev, stale))
+		return false;
+	if (ret && !stale)
 		cm_dropped(CM_DROP_UNEXPECTED);
-	else if (!ev->listener)
+	if (!ret && !ev->listener)
 		cm_request_unheard(ev);
 	cm_event_free(ev);
+	return true;
+}
+
+void cm_request_receive(struct cm_event *ev)
+{
+	if (cm_request_repeated(ev) || (ev->msg.kind == CM_REQ && cm_meeting_receive(ev)))
+		return;
+	while (!cm_request_take(ev))
+		;
 }
 
 static void cm_set_av(struct cm_id *id, struct cm_av *slot, struct cm_av *av)
 {
 	spin_lock_irq(&id->lock);
 	swap(*slot, *av);
+	if (slot == &id->av)
+		cm_source_note(id);
 	spin_unlock_irq(&id->lock);
 	cm_av_release(av);
 }
@@ -327,6 +336,14 @@ static void cm_request_complete(struct cm_id *id, struct cm_event *ev)
 
 	if (cm_av_from_origin(&ev->from, &back)) {
 		cm_message_failed(ev, "no_way_back");
+		cm_id_finish(id, CM_ABANDON);
+		return;
+	}
+
+	back.peer = cm_peer_get(back.port, &back.ah);
+	if (!back.peer) {
+		cm_dropped(CM_DROP_NO_RESOURCES);
+		cm_av_release(&back);
 		cm_id_finish(id, CM_ABANDON);
 		return;
 	}

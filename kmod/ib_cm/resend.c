@@ -6,10 +6,9 @@
  * MADs are posted with no timeout of their own. So nothing has to be found and
  * cancelled in the MAD layer, and a destroy has nothing to wait for.
  *
- * The two sides agree on an interval and a number of resends. A REQ, REP or DREQ
- * gets that number and the same time in all, but spends its first resends early,
- * where they mend a lost packet, and spreads the rest out. docs/timing.md has the
- * rules.
+ * The two sides agree on an interval and a number of resends, and nothing holds one
+ * of those back. Early resends come on top, to mend a loss sooner. docs/timing.md has
+ * the rules.
  */
 #include "cm.h"
 
@@ -25,22 +24,30 @@ static u32 cm_ms_since(ktime_t then)
 	return min_t(s64, ktime_ms_delta(ktime_get(), then), INT_MAX);
 }
 
-static u32 cm_ms_until(ktime_t then)
+static ktime_t cm_in_ms(u64 ms)
 {
-	return clamp_t(s64, ktime_ms_delta(ktime_add_ns(then, NSEC_PER_MSEC - 1), ktime_get()),
-		       0, INT_MAX);
+	return ktime_add_ms(ktime_get(), ms);
 }
 
-/* When the resends that are left would run out at the agreed interval. */
-static ktime_t cm_agreed_end(const struct cm_resend *resend)
+static ktime_t cm_slot_end(const struct cm_resend *resend)
 {
-	return ktime_add_ms(ktime_get(), (u64)resend->interval_ms * (resend->left + 1));
+	return resend->pace == CM_PACE_SLOT ? ktime_add_ms(resend->since, CM_SLOT_MS) : KTIME_MAX;
+}
+
+/* Only a deadline cuts the agreed resends short. */
+static ktime_t cm_timeout_due(const struct cm_resend *resend)
+{
+	return resend->left && !resend->strict ? KTIME_MAX : resend->end;
 }
 
 /* The timer holds a reference. It starts by taking the lock, so that is in time. */
-static void cm_timer_arm(struct cm_id *id, u32 ms)
+static void cm_timer_arm(struct cm_id *id)
 {
-	unsigned long delay = msecs_to_jiffies(ms);
+	struct cm_resend *resend = &id->resend;
+	ktime_t due = min(min(resend->agreed_due, resend->early_due),
+			  min(cm_slot_end(resend), cm_timeout_due(resend)));
+	s64 us = ktime_us_delta(due, ktime_get());
+	unsigned long delay = usecs_to_jiffies(clamp_t(s64, us, 0, INT_MAX));
 
 	lockdep_assert_held(&id->lock);
 
@@ -49,90 +56,76 @@ static void cm_timer_arm(struct cm_id *id, u32 ms)
 	 * resends in bunches that overrun a backlog. So wake early, and wait again.
 	 * But a slot is short, and the end of timewait need not be exact.
 	 */
-	if (delay > CM_EXACT_JIFFIES && !id->lingers_in && id->resend.pace != CM_PACE_SLOT)
+	if (delay > CM_EXACT_JIFFIES && !id->lingers_in && resend->pace != CM_PACE_SLOT)
 		delay -= delay / 8;
 
-	id->resend.armed = true;
-	if (!mod_delayed_work(cm_timer_wq, &id->resend.timer, delay))
+	resend->armed = true;
+	if (!mod_delayed_work(cm_timer_wq, &resend->timer, delay))
 		cm_id_ref(id);
 }
 
-static void cm_timer_wait(struct cm_id *id, u32 ms)
+/* The wait for an answer starts again: as the message leaves, or on an MRA. */
+static void cm_plan_agreed(struct cm_resend *resend)
 {
-	id->resend.due = ktime_add_ms(ktime_get(), ms);
-	cm_timer_arm(id, id->resend.pace == CM_PACE_SLOT ? min_t(u32, ms, CM_SLOT_MS) : ms);
+	u32 ms = resend->left ? resend->interval_ms : resend->probe_ms;
+
+	resend->agreed_due = resend->left || ms ? cm_in_ms(ms) : KTIME_MAX;
 }
 
-/* Wait for @ms, but not beyond a deadline. */
-static void cm_resend_wait(struct cm_id *id, u32 ms)
+static void cm_plan_early(struct cm_resend *resend, u32 ms)
 {
-	cm_timer_wait(id, id->resend.strict ? min(ms, cm_ms_until(id->resend.end)) : ms);
+	resend->early_due = resend->early_left ? cm_in_ms(ms) : KTIME_MAX;
 }
 
-/* How long from now the next resend would best come, if nothing else mattered. */
-static u32 cm_resend_wish(struct cm_id *id)
+static void cm_plan_backoff(struct cm_id *id)
 {
-	struct cm_resend *resend = &id->resend;
-	u32 age = cm_ms_since(resend->first_sent);
-	u32 ms = cm_setting(id, HAWSER_OPTION_FIRST_RESEND_MS);
+	u32 ms = cm_backoff_ms(cm_ms_since(id->resend.since));
 
-	if (!resend->early)
-		return resend->provoked ? resend->interval_ms : U32_MAX;
-	if (ms && !resend->resent && age < ms)
-		return ms - age;
-
-	if (resend->provisional) {
-		ms = cm_pace_overdue_ms(id);
-	} else {
-		/* Messages that were lost together should not return together. */
-		u32 backoff = cm_backoff_ms(age);
-
-		ms = max(ms, backoff - reciprocal_scale(get_random_u32(), backoff / 8));
-	}
-	return max(ms, cm_shortest_wait_ms(cm_ms_until(resend->end), resend->left));
+	/* Messages that were lost together should not return together. */
+	ms -= reciprocal_scale(get_random_u32(), ms / 8);
+	cm_plan_early(&id->resend, max(ms, cm_setting(id, HAWSER_OPTION_FIRST_RESEND_MS)));
 }
 
-/* Wait @ms for the next resend if the schedule allows, or after the last, for the end. */
-static void cm_resend_schedule(struct cm_id *id, u32 ms)
-{
-	struct cm_resend *resend = &id->resend;
-	u32 rest = cm_ms_until(resend->end);
-	u32 longest = cm_longest_wait_ms(rest, resend->left, resend->interval_ms);
-
-	longest -= min(longest, cm_ms_since(resend->last_sent));
-	cm_resend_wait(id, resend->left ? min(ms, longest) : max(rest, longest));
-}
-
-/* Returns false, having set the timer, if this is too early after all. */
-static bool cm_resend_is_due(struct cm_id *id)
-{
-	struct cm_resend *resend = &id->resend;
-	u32 waited = cm_ms_since(resend->last_sent);
-	u32 overdue = resend->provisional ? cm_pace_overdue_ms(id) : 0;
-
-	resend->provisional = false;
-	if (!resend->early || waited >= resend->interval_ms)
-		return true;
-
-	if (waited < overdue)
-		cm_resend_wait(id, min(overdue, resend->interval_ms) - waited);
-	else if (!cm_pace_early(id))
-		cm_resend_wait(id, min(cm_resend_wish(id), resend->interval_ms - waited));
-	else
-		return true;
-	return false;
-}
-
-static void cm_resend_now(struct cm_id *id)
+static void cm_resend_now(struct cm_id *id, enum cm_copy copy)
 {
 	struct cm_resend *resend = &id->resend;
 
-	resend->left--;
+	/* Only a short first_resend_ms or interval comes before the slot's end. */
+	cm_pace_vacate(id, false);
 	resend->total++;
-	resend->resent = true;
+	resend->copy = copy;
 	resend->last_sent = ktime_get();
 	cm_send(id, true);
-	cm_resend_schedule(id, cm_resend_wish(id));
+	cm_plan_backoff(id);
+}
+
+static void cm_resend_agreed(struct cm_id *id)
+{
+	struct cm_resend *resend = &id->resend;
+
+	if (resend->left && !--resend->left && !resend->strict)
+		resend->end = max(resend->end, cm_in_ms(resend->interval_ms));
+	cm_plan_agreed(resend);
+	cm_resend_now(id, CM_COPY_AGREED);
+}
+
+static void cm_resend_early(struct cm_id *id)
+{
+	struct cm_resend *resend = &id->resend;
+	u32 age = cm_ms_since(resend->since), overdue = 0;
+
+	/* By now, other answers may have shown that this one is not late yet. */
+	if (resend->copy == CM_COPY_FIRST && !cm_setting(id, HAWSER_OPTION_FIRST_RESEND_MS))
+		overdue = cm_pace_overdue_ms(id);
+
+	if (age < overdue) {
+		cm_plan_early(resend, overdue - age);
+	} else if (cm_pace_early(id)) {
+		resend->early_left--;
+		cm_resend_now(id, CM_COPY_EARLY);
+	} else {
+		cm_plan_backoff(id);
+	}
 }
 
 static enum ib_cm_event_type cm_timeout_type(struct cm_id *id)
@@ -154,32 +147,21 @@ static enum ib_cm_event_type cm_timeout_type(struct cm_id *id)
 	}
 }
 
-static void cm_timer_expire(struct cm_id *id)
+/* The timer is to fire once, in @ms, and to send nothing. */
+static void cm_timer_expire_in(struct cm_id *id, u32 ms)
 {
 	struct cm_resend *resend = &id->resend;
-	u32 early_ms = cm_ms_until(resend->due);
+
+	resend->left = 0;
+	resend->agreed_due = KTIME_MAX;
+	resend->early_due = KTIME_MAX;
+	resend->end = cm_in_ms(ms);
+	cm_timer_arm(id);
+}
+
+static void cm_time_out(struct cm_id *id)
+{
 	struct cm_event *ev;
-
-	if (resend->pace == CM_PACE_SLOT) {
-		u32 slot_ms = cm_ms_until(ktime_add_ms(resend->first_sent, CM_SLOT_MS));
-
-		if (!slot_ms)
-			cm_pace_expire(id);
-		else if (!early_ms)
-			cm_pace_leave(id);
-		else
-			early_ms = min(early_ms, slot_ms);
-	}
-	if (early_ms) {
-		cm_timer_arm(id, early_ms);
-		return;
-	}
-
-	if (resend->left && (!resend->strict || cm_ms_until(resend->end))) {
-		if (cm_resend_is_due(id))
-			cm_resend_now(id);
-		return;
-	}
 
 	/* A REP that has not left yet must not promise the peer a connection now. */
 	if (cm_wire_kind(&id->kept) == CM_REP)
@@ -188,11 +170,30 @@ static void cm_timer_expire(struct cm_id *id)
 	/* The consumer must not miss this one, so wait for memory if need be. */
 	ev = cm_event_alloc(GFP_ATOMIC | __GFP_NOWARN);
 	if (!ev) {
-		cm_timer_wait(id, CM_SLOT_MS);
+		cm_timer_expire_in(id, CM_SLOT_MS);
 		return;
 	}
 	ev->type = cm_timeout_type(id);
 	cm_step_event(id, CM_TIMEOUT, ev);
+}
+
+static void cm_timer_expire(struct cm_id *id)
+{
+	struct cm_resend *resend = &id->resend;
+	ktime_t now = ktime_get();
+
+	if (now >= cm_slot_end(resend))
+		cm_pace_vacate(id, true);
+
+	if (now >= cm_timeout_due(resend)) {
+		cm_time_out(id);
+		return;
+	}
+	if (now >= resend->agreed_due)
+		cm_resend_agreed(id);
+	else if (now >= resend->early_due)
+		cm_resend_early(id);
+	cm_timer_arm(id);
 }
 
 static void cm_timer_work(struct work_struct *work)
@@ -215,42 +216,60 @@ void cm_resend_init(struct cm_id *id)
 void cm_resend_await(struct cm_id *id)
 {
 	u32 deadline_ms = cm_setting(id, HAWSER_OPTION_DEADLINE_MS);
-	enum cm_kind kind = cm_wire_kind(&id->kept);
 	struct cm_resend *resend = &id->resend;
 
 	lockdep_assert_held(&id->lock);
 
 	resend->interval_ms = resend->timeout_ms;
-	resend->left = resend->max_retries;
-	/* Linux forgets the other kinds as it answers, and takes a late copy for new. */
-	resend->early = kind == CM_REQ || kind == CM_REP || kind == CM_DREQ;
-	resend->resent = false;
-	resend->provoked = false;
-	resend->provisional = false;
+	resend->as_linux = cm_setting(id, HAWSER_OPTION_FIRST_RESEND_MS) >= resend->timeout_ms;
+	resend->left = resend->as_linux ? resend->max_retries :
+					  cm_resends_to_outlast(resend->max_retries);
+	resend->early_left = resend->as_linux ? 0 : CM_EARLY_MAX;
+	resend->copy = CM_COPY_FIRST;
 	resend->strict = deadline_ms;
-	resend->end = ktime_add_ms(ktime_get(), deadline_ms);
+	resend->probe_ms = deadline_ms ? cm_probe_ms(resend->interval_ms, deadline_ms) : 0;
+	resend->since = ktime_get();
+	resend->agreed_due = KTIME_MAX;
+	resend->early_due = KTIME_MAX;
+	resend->end = ktime_add_ms(resend->since,
+				   deadline_ms ?: (u64)resend->interval_ms * (resend->left + 1));
 
-	cm_pace_submit(id);
-	if (resend->strict && resend->pace == CM_PACE_QUEUED) {
-		resend->due = resend->end;
-		cm_timer_arm(id, deadline_ms);
+	if (cm_pace_join(id)) {
+		cm_resend_begin(id);
+		return;
 	}
+	if (cm_wire_kind(&id->kept) == CM_DREQ)
+		cm_dreq_hold(id);
+	if (resend->strict)
+		cm_timer_arm(id);
 }
 
-/* Pacing has granted the kept message a slot. */
+static void cm_send_first(struct cm_id *id)
+{
+	if (id->resend.held)
+		cm_dreq_release(id);
+	else
+		cm_send(id, false);
+}
+
+/* Pacing lets the kept message leave. */
 void cm_resend_begin(struct cm_id *id)
 {
+	enum cm_kind kind = cm_wire_kind(&id->kept);
 	struct cm_resend *resend = &id->resend;
 
 	lockdep_assert_held(&id->lock);
 
-	resend->first_sent = ktime_get();
-	resend->last_sent = resend->first_sent;
-	resend->provisional = resend->early && !cm_setting(id, HAWSER_OPTION_FIRST_RESEND_MS);
-	if (resend->early && !resend->strict)
-		resend->end = cm_agreed_end(resend);
-	cm_send(id, false);
-	cm_resend_schedule(id, cm_resend_wish(id));
+	resend->since = ktime_get();
+	resend->last_sent = resend->since;
+	if (!resend->strict)
+		resend->end = cm_in_ms(resend->interval_ms);
+	cm_plan_agreed(resend);
+	/* Linux forgets the other kinds as it answers, and takes a copy that crosses for new. */
+	if (kind == CM_REQ || kind == CM_REP || kind == CM_DREQ)
+		cm_plan_early(resend, cm_setting(id, HAWSER_OPTION_FIRST_RESEND_MS) ?: CM_EARLY_MS);
+	cm_send_first(id);
+	cm_timer_arm(id);
 }
 
 /* The peer has answered the kept message. Learn how long it takes. */
@@ -259,12 +278,12 @@ void cm_resend_answered(struct cm_id *id)
 	struct cm_resend *resend = &id->resend;
 
 	lockdep_assert_held(&id->lock);
-	if (!resend->early || resend->pace == CM_PACE_QUEUED)
+	if (resend->pace == CM_PACE_QUEUED)
 		return;
 
 	/* An answer that closely follows a resend is to that, and shows only a loss. */
-	if (!resend->resent || cm_ms_since(resend->last_sent) >= CM_SLOT_MS)
-		cm_pace_measure(id, cm_ms_since(resend->first_sent), true);
+	if (resend->copy == CM_COPY_FIRST || cm_ms_since(resend->last_sent) >= CM_SLOT_MS)
+		cm_pace_measure(id, cm_ms_since(resend->since), true);
 }
 
 /*
@@ -281,11 +300,10 @@ bool cm_resend_stop(struct cm_id *id)
 	if (id->resend.pace == CM_PACE_QUEUED) {
 		heard = !cm_is_request(cm_wire_kind(&id->kept));
 		if (heard)
-			cm_send(id, false);
+			cm_send_first(id);
 	}
 	cm_pace_leave(id);
 
-	id->resend.early = false;
 	id->resend.armed = false;
 	if (cancel_delayed_work(&id->resend.timer))
 		cm_id_unref_held(id);
@@ -296,52 +314,81 @@ bool cm_resend_stop(struct cm_id *id)
  * The peer has the message, and needs @service_timeout to answer it. It may be
  * saying so @again.
  *
- * An MRA that only an early resend has provoked must not cost us the resends at
- * the agreed interval, or a lost answer would take far longer to mend than on
- * Linux. If the peer is still busy at the first of those, it says so again.
+ * Linux then waits that long before each resend, so a lost answer or a dead peer
+ * costs minutes. We keep to the agreed interval. A peer that is still busy says so
+ * at each resend, and is given the time again, for as long as Linux would wait.
  */
 void cm_resend_extend(struct cm_id *id, u8 service_timeout, bool again)
 {
 	u32 ms = cm_time_to_ms(service_timeout) + cm_time_to_ms(id->av.timeout);
 	struct cm_resend *resend = &id->resend;
-	u32 age = cm_ms_since(resend->first_sent);
+	ktime_t limit;
 
 	lockdep_assert_held(&id->lock);
-	if (again && !resend->provoked)
+	if (resend->pace == CM_PACE_QUEUED || (again && resend->as_linux))
 		return;
 
-	cm_pace_leave(id);
-	resend->provoked = resend->resent && age < resend->timeout_ms;
-	resend->early = false;
-	resend->provisional = false;
-	if (resend->provoked) {
-		cm_pace_measure(id, age, false);
+	cm_pace_vacate(id, false);
+	if (!again && resend->copy != CM_COPY_FIRST)
+		cm_pace_measure(id, cm_ms_since(resend->since), false);
+
+	/* Linux would not hear an MRA that a resend of ours has drawn, or not yet. */
+	if (resend->as_linux ||
+	    (!again && resend->copy == CM_COPY_FIRST && ms < resend->interval_ms)) {
+		resend->interval_ms = ms;
+		cm_plan_agreed(resend);
 		if (!resend->strict)
-			resend->end = max(resend->end, ktime_add_ms(ktime_get(), ms));
-		cm_resend_schedule(id, resend->timeout_ms - age);
-		return;
+			resend->end = cm_in_ms(ms);
+	} else if (!resend->strict) {
+		limit = ktime_add_ms(resend->since, cm_patience_ms(resend->max_retries,
+								   resend->interval_ms, ms));
+		resend->end = max(resend->end, min(cm_in_ms(cm_late_ms(ms)), limit));
+		resend->probe_ms = cm_probe_ms(resend->interval_ms, ms);
+		if (resend->agreed_due == KTIME_MAX)
+			cm_plan_agreed(resend);
 	}
-
-	resend->interval_ms = ms;
-	resend->last_sent = ktime_get();
-	if (!resend->strict)
-		resend->end = resend->last_sent;
-	cm_resend_schedule(id, ms);
+	cm_plan_early(resend, max_t(u32, ms, CM_EARLY_MS));
+	cm_timer_arm(id);
 }
 
-/* The id has ended, so bound how long the current message can keep it around. */
+/*
+ * The peer has refused the kept request, for a reason that may pass. If that can be
+ * its answer to an early resend, Linux would ask later and might be accepted. Then
+ * this returns true, and the answer to the next agreed resend is the one that counts.
+ */
+bool cm_resend_ask_later(struct cm_id *id)
+{
+	struct cm_resend *resend = &id->resend;
+
+	lockdep_assert_held(&id->lock);
+	if (!resend->armed || resend->copy != CM_COPY_EARLY ||
+	    resend->agreed_due >= cm_timeout_due(resend))
+		return false;
+
+	resend->early_due = KTIME_MAX;
+	return true;
+}
+
+/*
+ * The id has ended. Its DREQ leaves now, since its address or the whole host may be
+ * the next to go, and gets at most @resends of either sort.
+ */
 void cm_resend_limit(struct cm_id *id, u8 resends)
 {
 	struct cm_resend *resend = &id->resend;
 
 	lockdep_assert_held(&id->lock);
 
-	resend->left = min(resend->left, resends);
+	cm_pace_release(id);
 	resend->interval_ms = min_t(u32, resend->interval_ms, CM_CLOSING_MS);
-	resend->end = min(resend->end, cm_agreed_end(resend));
-	if (resend->armed && resend->pace != CM_PACE_QUEUED &&
-	    cm_ms_until(resend->due) > CM_CLOSING_MS)
-		cm_timer_wait(id, CM_CLOSING_MS);
+	resend->left = min(resend->left, resends);
+	resend->end = min(resend->end, cm_in_ms(resend->interval_ms * (resend->left + 1)));
+	resend->probe_ms = 0;
+	resend->early_left = min(resend->early_left, resends);
+	if (!resend->early_left)
+		resend->early_due = KTIME_MAX;
+	cm_plan_agreed(resend);
+	cm_timer_arm(id);
 }
 
 /* Wait until the packets of the old connection have left the network. */
@@ -349,6 +396,6 @@ void cm_resend_timewait(struct cm_id *id)
 {
 	lockdep_assert_held(&id->lock);
 
-	id->resend.left = 0;
-	cm_timer_wait(id, cm_linger_begin(id, CM_TIMEWAIT) ? cm_time_to_ms(id->av.timeout) : 0);
+	cm_timer_expire_in(id, cm_linger_begin(id, CM_TIMEWAIT) ?
+			       cm_time_to_ms(id->av.timeout) : 0);
 }

@@ -19,6 +19,13 @@ MODULE_PARM_DESC(max_sends, "Messages per port that are being sent (default 6553
 /* A peer can ask for any number of repeats, so they get only this fraction of that. */
 #define CM_REPEAT_SHARE 8
 
+/* The length of QP1's send queue, unless ib_core is told otherwise. */
+#define CM_SEND_QUEUE 128
+
+/* Whoever waits for that to drain is woken after so many MADs, and gives up after so long. */
+#define CM_DRAIN_STEP 16
+#define CM_DRAIN_MS 100
+
 /**
  * struct cm_pending_reply - a reply that waits for its address to be resolved
  * @work: does that, and sends
@@ -39,59 +46,30 @@ u64 cm_new_tid(struct cm_port *port)
 	return (u64)port->agent->hi_tid << 32 | (u32)atomic_inc_return(&port->tid);
 }
 
-/* A send from a deleted address fails in the driver, and rxe's QP1 never recovers from that. */
-static bool cm_source_exists(const struct rdma_ah_attr *ah)
+void cm_send_init(struct cm_port *port)
 {
-	bool exists;
-
-	if (ah->type != RDMA_AH_ATTR_TYPE_ROCE)
-		return true;
-	/* A consumer's path need not suit the port. */
-	if (!ah->grh.sgid_attr)
-		return false;
-
-	rcu_read_lock();
-	exists = !IS_ERR(rdma_read_gid_attr_ndev_rcu(ah->grh.sgid_attr));
-	rcu_read_unlock();
-	return exists;
+	init_waitqueue_head(&port->drained);
+	port->stalled_at = -1;
 }
 
-static int cm_post_buf(struct cm_av *av, struct ib_mad_send_buf *buf, bool again)
+/* The MADs that have been made and are not yet freed. */
+static int cm_sends(const struct cm_port *port)
 {
-	struct cm_handle *handle = cm_handle_get(av, again);
-	int ret;
-
-	if (!handle)
-		return -ENOMEM;
-
-	buf->ah = cm_handle_ah(handle);
-	buf->context[0] = handle;
-	cm_object_add(CM_OBJ_SEND, 1);
-	atomic_inc(&av->port->sends);
-	ret = fallible_int(ib_post_send_mad(buf, NULL));
-	if (ret) {
-		atomic_dec(&av->port->sends);
-		cm_object_add(CM_OBJ_SEND, -1);
-		cm_handle_put(handle);
-	}
-	return ret;
+	return atomic_read(&port->sends_begun) - atomic_read(&port->sends_done);
 }
 
-static void cm_post(struct cm_av *av, u32 qpn, const struct cm_mad *mad,
-		    bool again)
+/* Returns a buffer with @mad in it, to be posted or freed; or NULL, and the MAD is lost. */
+static struct ib_mad_send_buf *cm_mad_alloc(const struct cm_av *av, u32 qpn,
+					    const struct cm_mad *mad, bool again)
 {
 	enum cm_kind kind = cm_wire_kind(mad);
 	struct cm_port *port = av->port;
-	unsigned int limit = READ_ONCE(cm_max_sends);
+	int limit = READ_ONCE(cm_max_sends);
 	struct ib_mad_send_buf *buf;
 
-	if (atomic_read(&port->sends) >= (again ? DIV_ROUND_UP(limit, CM_REPEAT_SHARE) : limit)) {
+	if (cm_sends(port) >= (again ? DIV_ROUND_UP(limit, CM_REPEAT_SHARE) : limit)) {
 		cm_dropped(CM_DROP_TX_FULL);
-		return;
-	}
-	if (!cm_source_exists(&av->ah)) {
-		cm_dropped(CM_DROP_TX_FAILED);
-		return;
+		return NULL;
 	}
 
 	/* Counted first, so that nobody sees the answer before the count. */
@@ -103,44 +81,97 @@ static void cm_post(struct cm_av *av, u32 qpn, const struct cm_mad *mad,
 	buf = fallible_ptr(ib_create_send_mad(port->agent, qpn, av->pkey_index, 0,
 					      IB_MGMT_MAD_HDR, IB_MGMT_MAD_DATA, GFP_ATOMIC,
 					      IB_MGMT_BASE_VERSION));
-	if (!IS_ERR(buf)) {
-		memcpy(buf->mad, mad, sizeof(*mad));
-		if (!cm_post_buf(av, buf, again))
-			return;
-		ib_free_send_mad(buf);
+	if (IS_ERR(buf)) {
+		cm_dropped(CM_DROP_TX_FAILED);
+		return NULL;
 	}
-	cm_dropped(CM_DROP_TX_FAILED);
+	memcpy(buf->mad, mad, sizeof(*mad));
+	cm_object_add(CM_OBJ_SEND, 1);
+	atomic_inc(&port->sends_begun);
+	return buf;
 }
 
-/* Removal takes the id's path before the agent goes. */
-void cm_send_mad(struct cm_id *id, const struct cm_mad *mad, bool again)
+void cm_mad_free(struct cm_port *port, struct ib_mad_send_buf *buf)
 {
-	lockdep_assert_held(&id->lock);
+	/* Its full barrier pairs with that of the wait in cm_send_drain(). */
+	int done = atomic_inc_return(&port->sends_done);
 
-	if (id->av.port)
-		cm_post(&id->av, id->pub.remote_cm_qpn, mad, again);
+	if (waitqueue_active(&port->drained) && (done % CM_DRAIN_STEP == 0 || !cm_sends(port)))
+		wake_up(&port->drained);
+	ib_free_send_mad(buf);
+	cm_object_add(CM_OBJ_SEND, -1);
+}
+
+/*
+ * Send @mad to the peer of @id. The caller keeps the id's path from changing, and
+ * removal takes that before the agent goes.
+ */
+void cm_post(const struct cm_id *id, const struct cm_mad *mad, bool again)
+{
+	const struct ib_gid_attr *renewed = NULL;
+	struct rdma_ah_attr attr = id->av.ah;
+	struct ib_mad_send_buf *buf;
+
+	if (!id->av.port)
+		return;
+
+	if (!cm_source_exists(&attr)) {
+		renewed = cm_source_lookup(id);
+		if (!renewed) {
+			cm_dropped(CM_DROP_TX_FAILED);
+			return;
+		}
+		cm_ah_set_source(&attr, renewed);
+	}
+
+	buf = cm_mad_alloc(&id->av, id->pub.remote_cm_qpn, mad, again);
+	if (buf)
+		cm_post_to_peer(id->av.peer, &attr, buf);
+	if (renewed)
+		rdma_put_gid_attr(renewed);
 }
 
 void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 {
-	struct cm_port *port = agent->context;
-
-	atomic_dec(&port->sends);
 	if (wc->status != IB_WC_SUCCESS && wc->status != IB_WC_WR_FLUSH_ERR)
 		cm_dropped(CM_DROP_TX_FAILED);
-	cm_handle_put(wc->send_buf->context[0]);
-	ib_free_send_mad(wc->send_buf);
-	cm_object_add(CM_OBJ_SEND, -1);
+	cm_ah_put(wc->send_buf->context[0]);
+	cm_mad_free(agent->context, wc->send_buf);
+}
+
+/*
+ * Wait until all but @rest of the port's present MADs have left, but not for long,
+ * and not at all for a port that has stalled. No answer is waited for.
+ */
+void cm_send_drain(struct cm_port *port, unsigned int rest)
+{
+	int done = atomic_read(&port->sends_done);
+	int goal = atomic_read(&port->sends_begun) - rest;
+
+	if (done != READ_ONCE(port->stalled_at) &&
+	    !wait_event_timeout(port->drained, atomic_read(&port->sends_done) - goal >= 0,
+				msecs_to_jiffies(CM_DRAIN_MS)))
+		WRITE_ONCE(port->stalled_at, done);
+}
+
+/* For callers that send without pacing. Every other MAD of the port queues behind theirs. */
+void cm_send_throttle(struct cm_port *port)
+{
+	if (cm_sends(port) > CM_SEND_QUEUE)
+		cm_send_drain(port, CM_SEND_QUEUE / 2);
 }
 
 static void cm_reply_work(struct work_struct *work)
 {
 	struct cm_pending_reply *reply = container_of(work, typeof(*reply), work);
 	struct cm_device *dev = reply->to.port->dev;
+	struct ib_mad_send_buf *buf;
 	struct cm_av av;
 
 	if (!READ_ONCE(dev->gone) && !cm_av_from_origin(&reply->to, &av)) {
-		cm_post(&av, 1, &reply->mad, reply->again);
+		buf = cm_mad_alloc(&av, 1, &reply->mad, reply->again);
+		if (buf)
+			cm_post_alone(av.port, &av.ah, buf);
 		cm_av_release(&av);
 	}
 	kfree(reply);
@@ -154,8 +185,7 @@ static void cm_reply_work(struct work_struct *work)
 }
 
 /* Send @mad back to where a message came from. */
-void cm_reply_mad(const struct cm_origin *to, const struct cm_mad *mad,
-		  bool again)
+static void cm_reply_mad(const struct cm_origin *to, const struct cm_mad *mad, bool again)
 {
 	struct cm_pending_reply *reply = fallible_alloc(kmalloc(sizeof(*reply), GFP_KERNEL));
 	struct cm_device *dev = to->port->dev;

@@ -76,12 +76,12 @@ u32 cm_setting(const struct cm_id *id, enum hawser_option option)
 	return READ_ONCE(id->settings[option]) ?: READ_ONCE(cm_settings[option].value);
 }
 
-/* The window for @id, to a peer that has @earned further slots. Any context. */
-u32 cm_window(const struct cm_id *id, unsigned int earned)
+/* The window for @id, to a peer that has earned @credits further slots. Any context. */
+u32 cm_window_size(const struct cm_id *id, unsigned int credits)
 {
 	if (READ_ONCE(id->settings[HAWSER_OPTION_WINDOW]) || !READ_ONCE(cm_window_grows))
-		earned = 0;
-	return cm_setting(id, HAWSER_OPTION_WINDOW) + earned;
+		credits = 0;
+	return cm_setting(id, HAWSER_OPTION_WINDOW) + credits;
 }
 
 /* A request starts with the settings of its listener. */

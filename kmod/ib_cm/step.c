@@ -96,7 +96,22 @@ static noinline_for_stack void cm_reconfirm(struct cm_id *id, const struct cm_ms
 	cm_msg_address(id, &rtu);
 	rtu.tid = rep->tid;
 	cm_wire_encode(&rtu, &mad);
-	cm_send_mad(id, &mad, true);
+	cm_post(id, &mad, true);
+}
+
+/*
+ * Whether the duplicate in @msg gets the kept message again.
+ *
+ * With SR-IOV, mlx4 maps our id at its first MRA, and does not unmap it at our REJ. Linux
+ * leaks that too, but only if the peer has waited its whole time. So there an early
+ * resend draws no MRA.
+ */
+static bool cm_may_repeat(const struct cm_id *id, const struct cm_msg *msg)
+{
+	if (id->state == CM_MRA_REQ_SENT && id->dev->ib->ops.driver_id == RDMA_DRIVER_MLX4)
+		return cm_late_ms(hawser_stamp_age_ms(id->born)) >=
+		       cm_time_to_ms(msg->remote_timeout);
+	return id->resend.pace != CM_PACE_QUEUED;
 }
 
 static void cm_set_state(struct cm_id *id, enum cm_state state)
@@ -154,9 +169,11 @@ int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 
 	if (todo & CM_SEND)
 		cm_send(id, todo & CM_DUPLICATE);
+	if (input == CM_SEND_REQ || input == CM_SEND_REP)
+		cm_dreq_send_for_qp(id->dev, (msg->qpn ?: msg->eecn) & CM_24_BITS);
 	if (todo & CM_AWAIT)
 		cm_resend_await(id);
-	if ((todo & CM_REPEAT) && id->resend.pace != CM_PACE_QUEUED)
+	if ((todo & CM_REPEAT) && cm_may_repeat(id, msg))
 		cm_send(id, true);
 	if (todo & CM_EXTEND)
 		cm_resend_extend(id, msg->service_timeout, todo & CM_DUPLICATE);

@@ -105,27 +105,40 @@ static inline u32 cm_response_overdue_ms(const struct cm_response *response)
 }
 
 /*
- * The wait before a further resend grows with the message's age. So a peer that
- * comes back is reached within about half the time that it was away.
+ * Linux's resends drift, so whenever a link comes back, one of them may be due. Ours
+ * are less than a second apart, and there are enough for the whole wait of rdma_cm.
  */
+#define CM_BACKOFF_MAX_MS 800
+#define CM_EARLY_MAX 160
+
+/* The wait before a further early resend grows with the message's age. */
 static inline u32 cm_backoff_ms(u32 age_ms)
 {
-	return cm_ms_max((age_ms + CM_EARLY_MS) / 2, CM_EARLY_MS);
+	return cm_ms_min(cm_ms_max(age_ms / 2 + CM_EARLY_MS / 2, CM_EARLY_MS), CM_BACKOFF_MAX_MS);
 }
 
-/*
- * The shortest and the longest wait before a resend, given that @left resends
- * have to cover @rest_ms. The last ones must not be spent early, and none need
- * come later than an even share would, or than the two sides agreed.
- */
-static inline u32 cm_shortest_wait_ms(u32 rest_ms, unsigned int left)
+/* The latest that a kernel timer of @ms fires. Linux's waits are made of those. */
+static inline u64 cm_late_ms(u64 ms)
 {
-	return left < 16 ? rest_ms >> 2 * left : 0;
+	return ms + ms / 8;
 }
 
-static inline u32 cm_longest_wait_ms(u32 rest_ms, unsigned int left, u32 agreed_ms)
+/* So many resends on time last as long as @retries of Linux's can. */
+static inline u8 cm_resends_to_outlast(u8 retries)
 {
-	return cm_ms_max(rest_ms / (left + 1), agreed_ms);
+	return cm_ms_min(retries + retries / 8 + 1, 255);
+}
+
+/* The longest that Linux waits in all, if an MRA asks for @mra_ms. */
+static inline u64 cm_patience_ms(u8 retries, u32 interval_ms, u32 mra_ms)
+{
+	return cm_late_ms((retries + 1ULL) * ((u64)interval_ms + mra_ms));
+}
+
+/* The time between resends in a wait of @wait_ms that outlasts the agreed ones. */
+static inline u32 cm_probe_ms(u32 interval_ms, u32 wait_ms)
+{
+	return cm_ms_max(interval_ms, wait_ms / 16);
 }
 
 #endif

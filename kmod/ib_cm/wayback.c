@@ -54,12 +54,20 @@ void cm_wayback_exit(void)
 	unregister_netdevice_notifier(&cm_netdev_block);
 }
 
+/* mlx4, hns and qedr leave it to the header to say. */
+static enum rdma_network_type cm_origin_network(const struct cm_origin *from)
+{
+	if (from->wc.wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE)
+		return from->wc.network_hdr_type;
+	if (ib_get_rdma_header_version((const void *)&from->grh) == 4)
+		return RDMA_NETWORK_IPV4;
+	return from->grh.next_hdr == IPPROTO_UDP ? RDMA_NETWORK_IPV6 : RDMA_NETWORK_ROCE_V1;
+}
+
 /* For a message that came over RoCE. */
 bool cm_origin_is_ipv4(const struct cm_origin *from)
 {
-	if (from->wc.wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE)
-		return from->wc.network_hdr_type == RDMA_NETWORK_IPV4;
-	return ib_get_rdma_header_version((const void *)&from->grh) == 4;
+	return cm_origin_network(from) == RDMA_NETWORK_IPV4;
 }
 
 /* Returns the slot for the sender's way, or NULL if that is not worth keeping. */
@@ -69,13 +77,13 @@ static struct cm_way *cm_way_slot(const struct cm_origin *from, struct cm_sender
 	struct cm_port *port = from->port;
 
 	memset(sender, 0, sizeof(*sender));
-	if (!rdma_protocol_roce(port->dev->ib, port->num) || !(wc->wc_flags & IB_WC_GRH) ||
-	    !(wc->wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE) ||
-	    ib_get_gids_from_rdma_hdr((const void *)&from->grh, wc->network_hdr_type,
-				      &sender->remote, &sender->local))
+	if (!rdma_protocol_roce(port->dev->ib, port->num) || !(wc->wc_flags & IB_WC_GRH))
 		return NULL;
 
-	sender->network = wc->network_hdr_type;
+	sender->network = cm_origin_network(from);
+	if (ib_get_gids_from_rdma_hdr((const void *)&from->grh, sender->network,
+				      &sender->remote, &sender->local))
+		return NULL;
 	sender->vlan = wc->wc_flags & IB_WC_WITH_VLAN ? wc->vlan_id : U16_MAX;
 	sender->links = ib_cm_link_changes();
 	return &port->ways[jhash(&sender->remote, sizeof(sender->remote), 0) % CM_WAYS];

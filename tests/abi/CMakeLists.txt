@@ -18,5 +18,6 @@ hawser_guest_test(abi_test
     padding_test.cpp
     query_test.cpp
     resolve_test.cpp
+    successor_test.cpp
 )
 target_link_libraries(abi_test PRIVATE ucm_steps)

@@ -151,7 +151,7 @@ FAULT_TEST_F(Sweep, AListenThatFailsOnALaterDeviceUndoesTheEarlierOnes) {
 FAULT_TEST_F(Sweep, EachAllocationAndSendOfAConnectionOverRoce) {
     Swept swept =
         sweep([](Trial& trial) { connect_and_disconnect(trial, roce_ends()); }, OnLoss::start_over);
-    EXPECT_GT(swept.faults_in("cm_post_buf"), 0);
+    EXPECT_GT(swept.faults_in("cm_ah_post"), 0);
     EXPECT_GT(swept.faults_in("cma_fill_paths"), 0);
 }
 

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
 hawser_guest_test(protocol_test
+    ah_test.cpp
     dialogue.cpp
     duplicate_test.cpp
-    handle_test.cpp
     lookup_test.cpp
     malformed_test.cpp
     namespace_test.cpp
@@ -13,6 +13,7 @@ hawser_guest_test(protocol_test
     script.cpp
     settings_test.cpp
     sidr_test.cpp
+    source_test.cpp
     state_test.cpp
     table_test.cpp
     timer_test.cpp

@@ -18,6 +18,7 @@ constexpr size_t window = 64;
 constexpr size_t widest = 256;
 constexpr size_t burst = 4 * window;
 constexpr auto slot_lifetime = 100ms;
+constexpr auto longest_wait = 500ms;
 
 class Pacing : public Dialogue {
 protected:
@@ -68,11 +69,12 @@ protected:
         seen.insert(seen.end(), messages.begin(), messages.end());
     }
 
-    // Receives a number of messages, checking that they come no faster than slots expire.
+    // Receives a number of messages, checking that until they are overdue, they come no faster
+    // than slots expire.
     void receive_paced(Kind kind, size_t count, size_t at_once = window) {
         while (seen.size() < count) {
             seen.push_back(peer.expect(kind));
-            if (deviates("pacing")) {
+            if (deviates("pacing") && Clock::now() - start < longest_wait) {
                 const size_t expiries = (Clock::now() - start) / slot_lifetime;
                 ASSERT_LE(seen.size(), at_once + window * expiries);
             }
@@ -255,27 +257,83 @@ HAWSER_ONLY_TEST_F(Pacing, AFullBacklogDoesNotHoldUpAnotherPort, "pacing") {
     EXPECT_EQ(std::ranges::count(seen_values(Kind::req, req::qpn), qpn), 1);
 }
 
-HAWSER_ONLY_TEST_F(Pacing, ARequestDoesNotOvertakeADreq, "pacing") {
-    std::vector<Connection> connections = establish(peer, 2 * window);
-    const ucm::Id successor = routed_to(peer);
-    for (const Connection& connection : connections) {
-        ucm::check(connection.local.disconnect());
+// At the window's own pace, these would take longer than a test waits.
+HAWSER_ONLY_TEST_F(Pacing, NoMessageWaitsLongForASilentPeer, "pacing") {
+    const FixedWindow narrow(1);
+    connect_burst(2 * burst);
+    const auto deadline = start + scaled(default_timeout);
+    while (seen.size() < ids.size()) {
+        seen.push_back(peer.expect(Kind::req));
+        ASSERT_LT(Clock::now(), deadline) << "after " << seen.size();
     }
-    ucm::check(successor.connect(ucm::conn_param(ucm::fresh_qpn())));
-    for (size_t count = 0; count < connections.size(); ++count) {
-        peer.expect(Kind::dreq);
-    }
-    peer.expect(Kind::req);
+    EXPECT_EQ(seen_values(Kind::req, req::qpn), qpns);
 }
 
-// More than pacing lets out, to a silent peer, in the second that removal allows for it.
-HAWSER_ONLY_TEST_F(Pacing, RemovalSendsWhatDestroyedIdsHaveLeftQueued, "pacing") {
+// Two windows of connections are disconnected, and the peer does not answer.
+class QueuedDreqs : public Pacing {
+protected:
+    void disconnect_all() const {
+        for (const Connection& connection : connections) {
+            ucm::check(connection.local.disconnect());
+        }
+    }
+
+    // Whether the last connection's DREQ has come, and before any message of that kind.
+    bool last_dreq_precedes(Kind kind) {
+        catch_up();
+        const auto other = std::ranges::find(seen, kind, &Message::kind);
+        EXPECT_NE(other, seen.end()) << "the successor has waited";
+        return std::any_of(seen.begin(), other, [&](const Message& message) {
+            return message[remote_id] == connections.back().remote.id;
+        });
+    }
+
+    // Each DREQ still goes out once.
+    void expect_the_rest() {
+        while (seen.size() <= connections.size()) {
+            seen.push_back(peer.expect(Kind::dreq));
+        }
+        EXPECT_TRUE(silence());
+    }
+
+    const std::vector<Connection> connections = establish(peer, 2 * window);
+    const ucm::rdma_ucm_conn_param same_qp = ucm::conn_param(connections.back().remote.kernel_qpn);
+};
+
+TEST_F(QueuedDreqs, ARequestDoesNotOvertakeThatOfItsQp) {
+    const ucm::Id successor = routed_to(peer);
+    disconnect_all();
+    ucm::check(successor.connect(same_qp));
+    EXPECT_TRUE(last_dreq_precedes(Kind::req));
+    expect_the_rest();
+}
+
+TEST_F(QueuedDreqs, NorDoesAReplyOnAnotherService) {
+    const Connection successor = reach(State::req_received);
+    disconnect_all();
+    ucm::check(successor.local.accept(same_qp));
+    EXPECT_TRUE(last_dreq_precedes(Kind::rep));
+    expect_the_rest();
+}
+
+TEST_F(QueuedDreqs, ARequestForAnotherQpWaitsForNone) {
+    const ucm::Id bystander = routed_to(peer);
+    disconnect_all();
+    ucm::check(bystander.connect(ucm::conn_param(ucm::fresh_qpn())));
+    catch_up();
+    EXPECT_EQ(seen_values(Kind::req, req::qpn).size(), 1U);
+}
+
+HAWSER_ONLY_TEST_F(Pacing, RemovalSendsWhatIsStillQueued, "pacing") {
     const FixedWindow narrow(2);
     Link doomed("rxe_doomed", "tap_doomed", "198.51.100.1");
     Peer remote(doomed, "198.51.100.2");
-    const size_t count = establish(remote, window).size();
+    const std::vector<Connection> connections = establish(remote, window);
+    for (const Connection& connection : connections) {
+        ucm::check(connection.local.disconnect());
+    }
     doomed.device().remove();
-    EXPECT_EQ(collect(remote).size(), count);
+    EXPECT_EQ(collect(remote).size(), connections.size());
 }
 
 // The peer hears of an id's end if, and only if, it has heard of the id.

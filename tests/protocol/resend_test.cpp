@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // Early resends. The agreed interval is minutes unless a test says otherwise, so any resend that
 // comes at all is an early one.
-#include <thread>
-
 #include "protocol/dialogue.h"
 #include "support/parameter.h"
+#include "support/tick.h"
 
 namespace hawser::peer {
 namespace {
@@ -15,8 +14,19 @@ using Clock = std::chrono::steady_clock;
 class EarlyResends : public Dialogue {
 protected:
     static constexpr auto earliest = 200ms;
+    static constexpr uint8_t half_a_second = 17;
 
     EarlyResends() { resend_early(); }
+
+    // A request that names this timing for the REP, and a short path.
+    Connection requested(uint8_t timeout, uint8_t retries) {
+        Connection connection(peer);
+        request(connection, connection.remote.req(service)
+                                .with(req::local_response_timeout, timeout)
+                                .with(req::max_retries, retries)
+                                .with(req::ack_timeout, 8));
+        return connection;
+    }
 
     // Returns once a REQ that starts now has been resent twice.
     void outlast_two_resends() {
@@ -56,18 +66,26 @@ HAWSER_ONLY_TEST_F(EarlyResends, MendALostReqRepAndDreq, "early-resend") {
     EXPECT_EQ(expect_event(EventType::disconnected).code(), 0);
 }
 
-HAWSER_ONLY_TEST_F(EarlyResends, KeepToTheAgreedNumberAndTotalTime, "early-resend") {
-    constexpr uint8_t half_a_second = 17;
+// A link that is down until just before the last agreed resend must still get that one.
+TEST_F(EarlyResends, ComeOnTopOfTheAgreedOnes) {
     constexpr uint8_t retries = 3;
-    Connection connection(peer);
-    request(connection, connection.remote.req(service)
-                            .with(req::local_response_timeout, half_a_second)
-                            .with(req::max_retries, retries));
-    const auto start = Clock::now();
+    Connection connection = requested(half_a_second, retries);
+    const auto start = last_tick();
     const Message rep = accept(connection);
+    size_t copies = 0;
+    while (Clock::now() - start < retries * 500ms) {
+        EXPECT_EQ(peer.expect(Kind::rep), rep);
+        ++copies;
+    }
+
     EXPECT_EQ(expect_event(EventType::unreachable).code(), -ETIMEDOUT);
     EXPECT_GE(Clock::now() - start, (retries + 1) * 500ms);
-    EXPECT_EQ(collect(peer), std::vector(retries, rep));
+    copies += collect(peer).size();
+    if (deviates("early-resend")) {
+        EXPECT_GT(copies, retries);
+    } else {
+        EXPECT_EQ(copies, retries);
+    }
 }
 
 HAWSER_ONLY_TEST_F(EarlyResends, EndAtAnMra, "early-resend") {
@@ -80,24 +98,76 @@ HAWSER_ONLY_TEST_F(EarlyResends, EndAtAnMra, "early-resend") {
     EXPECT_TRUE(silence());
 }
 
-// Linux would not have heard that MRA, and would mend a lost RTU at the agreed time.
-HAWSER_ONLY_TEST_F(EarlyResends, AnMraThatTheyProvokeLeavesTheAgreedResends, "early-resend") {
-    const Parameter prompt("ib_cm", "first_resend_ms", "1");
-    Connection connection(peer);
-    request(connection,
-            connection.remote.req(service).with(req::local_response_timeout, brief() + 2));
+// The network has repeated the REP, which drew the MRA, and has lost the RTU.
+HAWSER_ONLY_TEST_F(EarlyResends, AnMraLeavesTheAgreedResends, "mra-once") {
+    Connection connection = requested(brief() + 2, 15);
     const Message rep = accept(connection);
-    EXPECT_EQ(peer.expect(Kind::rep), rep);
-    peer.send(connection.remote.mra(about_rep));
-    collect(peer);
+    for (int round = 0; round < 2; ++round) {
+        peer.send(connection.remote.mra(about_rep));
+        collect(peer);
+        EXPECT_EQ(peer.expect(Kind::rep), rep);
+    }
+    peer.send(connection.remote.rtu());
+    expect_event(EventType::established);
+}
 
-    EXPECT_EQ(peer.expect(Kind::rep), rep);
-    EXPECT_EQ(peer.expect(Kind::rep), rep);
-    peer.send(connection.remote.mra(about_rep));
-    collect(peer);
-    std::this_thread::sleep_for(1s);
-    outlast_two_resends();
-    EXPECT_TRUE(silence());
+// Linux would wait the MRA's time sixteen times, which is longer than any wait of a test's.
+HAWSER_ONLY_TEST_F(EarlyResends, TheMraOfAPeerThatDiesCountsOnce, "mra-once") {
+    Connection connection = requested(brief(), 15);
+    accept(connection);
+    const auto start = last_tick();
+    peer.send(connection.remote.mra(about_rep, brief() + 5));
+    EXPECT_EQ(expect_event(EventType::unreachable).code(), -ETIMEDOUT);
+    EXPECT_GE(Clock::now() - start, 4s);
+}
+
+TEST_F(EarlyResends, APeerThatKeepsSendingMrasIsWaitedForAsLongAsOnLinux) {
+    constexpr uint8_t retries = 2;
+    Connection connection = requested(brief() + 1, retries);
+    accept(connection);
+    const auto start = last_tick();
+    const Message mra = connection.remote.mra(about_rep, brief() + 3);
+    peer.send(mra);
+    ASSERT_TRUE(wait_until([&] {
+        if (!collect(peer).empty()) {
+            peer.send(mra);
+        }
+        return channel.readable();
+    }));
+    EXPECT_EQ(expect_event(EventType::unreachable).code(), -ETIMEDOUT);
+    EXPECT_GE(Clock::now() - start, (retries + 1) * 1s);
+}
+
+// The first REQ is lost while the peer starts. Linux asks again only once it listens.
+HAWSER_ONLY_TEST_F(EarlyResends, DoNotTakeTheRefusalOfAPeerThatIsNotReady, "early-resend") {
+    for (const uint16_t reason : {rej::invalid_service, rej::stale_connection}) {
+        Connection connection(peer);
+        const Message req = connect(connection);
+        EXPECT_EQ(peer.expect(Kind::req), req);
+        peer.send(connection.remote.rej(about_req, reason));
+        collect(peer);
+        EXPECT_FALSE(channel.readable());
+
+        peer.send(connection.remote.rep());
+        expect_event(EventType::connect_response);
+        connection.local = {};
+        collect(peer);
+    }
+}
+
+HAWSER_ONLY_TEST_F(EarlyResends, SuchARefusalCountsAtTheAgreedTime, "early-resend") {
+    Connection connection(peer);
+    connect(connection, 8);
+    peer.expect(Kind::req);
+    const Message rej = connection.remote.rej(about_req, rej::invalid_service);
+    peer.send(rej);
+    ASSERT_TRUE(wait_until([&] {
+        if (!collect(peer).empty()) {
+            peer.send(rej);
+        }
+        return channel.readable();
+    }));
+    EXPECT_EQ(expect_event(EventType::rejected).code(), rej::invalid_service);
 }
 
 HAWSER_ONLY_TEST_F(EarlyResends, ComeLaterToAPeerThatIsKnownToBeSlow, "early-resend") {
@@ -135,14 +205,14 @@ HAWSER_ONLY_TEST_F(EarlyResends, DoNotFloodASilentPeer, "early-resend") {
     }
 }
 
-HAWSER_ONLY_TEST_F(EarlyResends, LeaveOutSidr, "early-resend") {
+HAWSER_ONLY_TEST_F(EarlyResends, LeaveOutSidrUntilItsFirstAgreedResend, "early-resend") {
     const ucm::Id lookup = ucm::routed(channel, ucm::Address(peer.ip(), peer_port), ucm::datagrams);
     const auto start = Clock::now();
     ucm::check(lookup.connect(ucm::conn_param(0)));
     peer.expect(Kind::sidr_req);
     outlast_two_resends();
     const size_t copies = collect(peer).size();
-    EXPECT_LE(copies, static_cast<size_t>((Clock::now() - start) / 4s));
+    EXPECT_TRUE(copies == 0 || Clock::now() - start >= 4s);
 }
 
 } // namespace

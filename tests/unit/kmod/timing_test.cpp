@@ -73,33 +73,46 @@ TEST(Timing, ABusyPeerIsGivenFourTimesAsLong) {
     EXPECT_GE(cm_response_overdue_ms(&response), CM_RESPONSE_MAX_MS);
 }
 
-// The times at which a message is resent to a peer that never answers.
-std::vector<uint32_t> resends(unsigned retries, uint32_t agreed) {
-    const uint32_t end = (retries + 1) * agreed;
+// The times at which a message is resent early to a peer that never answers.
+std::vector<uint32_t> early_resends() {
     std::vector<uint32_t> times;
-    for (uint32_t age = 0, left = retries; left > 0; --left) {
-        age += std::min(std::max(cm_backoff_ms(age), cm_shortest_wait_ms(end - age, left)),
-                        cm_longest_wait_ms(end - age, left, agreed));
-        times.push_back(age);
+    for (uint32_t age = 0; times.size() < CM_EARLY_MAX;) {
+        times.push_back(age += cm_backoff_ms(age));
     }
     return times;
 }
 
-TEST(Timing, ResendsBeginEarlyAndLastNearlyAsLongAsLinuxs) {
-    const auto times = resends(15, 4608);
-    EXPECT_EQ(std::vector(times.begin(), times.begin() + 5),
-              (std::vector<uint32_t>{200, 400, 700, 1150, 1825}));
-    EXPECT_GT(times.back(), 60000U);
-    EXPECT_LT(times.back(), 16 * 4608U);
+TEST(Timing, EarlyResendsBackOffToLessThanASecond) {
+    const auto times = early_resends();
+    EXPECT_EQ(std::vector(times.begin(), times.begin() + 7),
+              (std::vector<uint32_t>{200, 400, 700, 1150, 1825, 2625, 3425}));
+    EXPECT_LT(cm_backoff_ms(UINT32_MAX), 1000U);
 }
 
-TEST(Timing, AFewResendsAreNotAllSpentEarly) {
-    EXPECT_EQ(resends(1, 4000), std::vector<uint32_t>{2000});
-    EXPECT_GT(resends(3, 4096).back(), 4096U);
+// rdma_cm's longest interval on RoCE is Linux 6.1's, and jitter takes up to an eighth off.
+TEST(Timing, EarlyResendsLastAsLongAsLinuxsOwn) {
+    EXPECT_GT(early_resends().back() / 8 * 7, cm_late_ms(15 * uint64_t{6144}));
 }
 
-TEST(Timing, NoResendComesLaterThanAgreed) {
-    EXPECT_EQ(resends(3, 16), (std::vector<uint32_t>{16, 32, 48}));
+TEST(Timing, TheAgreedResendsOutlastLinuxsLateTimers) {
+    constexpr uint64_t interval = 4608;
+    for (uint8_t retries = 0; retries < 200; ++retries) {
+        const uint64_t ours = cm_resends_to_outlast(retries);
+        EXPECT_GE(ours * interval, retries * cm_late_ms(interval));
+        EXPECT_GE((ours + 1) * interval, (retries + 1) * cm_late_ms(interval));
+    }
+    EXPECT_EQ(cm_resends_to_outlast(15), 17);
+    EXPECT_EQ(cm_resends_to_outlast(255), 255);
+}
+
+TEST(Timing, APeerThatRepeatsItsMraGetsAllThatLinuxWouldGive) {
+    EXPECT_GE(cm_patience_ms(15, 4608, 66048), 16 * cm_late_ms(66048) + cm_late_ms(4608));
+    EXPECT_GT(cm_patience_ms(255, UINT32_MAX, UINT32_MAX), 512 * uint64_t{UINT32_MAX});
+}
+
+TEST(Timing, ALongWaitCostsFewResends) {
+    EXPECT_EQ(cm_probe_ms(4608, 66048), 4608U);
+    EXPECT_EQ(cm_probe_ms(1, 1600000), 100000U);
 }
 
 } // namespace
