@@ -11,7 +11,7 @@ from pysupport.waiting import scaled
 
 def pytest_addoption(parser):
     group = parser.getgroup("hawser", "for host tests, which boot their own guests")
-    group.addoption("--kernel", choices=["6.1", "6.12", "debug"], default="6.12")
+    group.addoption("--kernel", default="6.12", help="as scripts/vm takes it")
     group.addoption("--stack", choices=["hawser", "stock"], default="hawser")
 
 

@@ -37,7 +37,8 @@ def main() -> int:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("--kernel", choices=kernels.NAMES, action="append", help="repeatable; default: 6.1, 6.12")
+    add("--kernel", type=kernels.name_argument, action="append",
+        help=f"{kernels.NAMES}; repeatable; default: {', '.join(kernels.USUAL)}")
     add("--stack", choices=module_tree.STACKS, default="hawser", help="default: hawser")
     add("--without", metavar="SUITE", action="append", default=[], help="repeatable; leave it out")
     add("suites", nargs="*", metavar="SUITE", help=f"default: {', '.join(usual)}")
@@ -45,7 +46,7 @@ def main() -> int:
     if unknown := [name for name in args.suites + args.without if name not in names]:
         parser.error(f"no suite {unknown[0]!r}; choose from {', '.join(names)}")
 
-    kernel_names = list(dict.fromkeys(args.kernel or kernels.META_PACKAGES))
+    kernel_names = list(dict.fromkeys(args.kernel or kernels.USUAL))
     wanted = set(args.suites or usual) - set(args.without)
     chosen = [suite for suite in known if suite.name in wanted]
     if kernel_names == ["debug"] and not args.suites:

@@ -76,7 +76,7 @@ def _parser() -> argparse.ArgumentParser:
     def action(name: str, summary: str) -> argparse.ArgumentParser:
         sub = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         add = sub.add_mutually_exclusive_group().add_argument
-        add("--kernel", choices=kernels.NAMES, help="default: 6.12")
+        add("--kernel", type=kernels.name_argument, help=f"{kernels.NAMES}; default: 6.12")
         add("--kernel-build", type=Path, metavar="DIR", help="your own kernel's build folder")
         return sub
 
@@ -95,7 +95,9 @@ def _parser() -> argparse.ArgumentParser:
         action="store_true",
         help="one emulated CPU, whose clock counts instructions and skips idle time",
     )
-    pair.add_argument("--peer-kernel", choices=kernels.NAMES, help="guest 2's; default: guest 1's")
+    pair.add_argument(
+        "--peer-kernel", type=kernels.name_argument, help="guest 2's; default: guest 1's"
+    )
     pair.add_argument("--peer-stack", choices=module_tree.STACKS, help="likewise")
     pair.add_argument("--capture", type=Path, metavar="FILE", help="record the link as pcap")
     for sub in (run, pair):
@@ -114,6 +116,8 @@ def _kernel(args: argparse.Namespace) -> kernels.Kernel:
 
 def _job(args: argparse.Namespace) -> Job:
     kernel = _kernel(args)
+    if kernel.name in ("custom", "host"):
+        custom.check(kernel, args.stack)
     modules = custom.modules(args.module, kernel)
     if args.kmemleak and "DEBUG_KMEMLEAK" not in kernel.config:
         raise RunnerError(f"--kmemleak needs CONFIG_DEBUG_KMEMLEAK=y in {kernel.headers}/.config")

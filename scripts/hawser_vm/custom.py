@@ -7,7 +7,7 @@ from pathlib import Path
 
 from . import kbuild
 from .host import BUILD, RunnerError, cached, run
-from .kernels import META_PACKAGES, Kernel
+from .kernels import Kernel
 from .module_tree import CM_MODULES
 
 IMAGE = "arch/x86/boot/bzImage"
@@ -17,7 +17,7 @@ LISTS = ("modules.order", "modules.builtin", "modules.builtin.modinfo")
 # What guest/init and guest/main use, built in or as modules.
 NEEDED = """
     X86_64 SMP MODULE_UNLOAD BLK_DEV_INITRD DEVTMPFS TMPFS DEBUG_FS MAGIC_SYSRQ SERIAL_8250_CONSOLE
-    VIRTIO_PCI VIRTIO_CONSOLE NET_9P_VIRTIO 9P_FS CONFIGFS_FS CRYPTO_CRC32 DUMMY
+    VIRTIO_PCI VIRTIO_CONSOLE NET_9P_VIRTIO 9P_FS CONFIGFS_FS DUMMY
     INFINIBAND_USER_ACCESS INFINIBAND_ADDR_TRANS RDMA_RXE
 """.split()
 
@@ -41,7 +41,6 @@ def kernel(build: Path) -> Kernel:
     home = BUILD / "kernels" / digest.hexdigest()[:16]
     stamp = repr([module.stat().st_mtime_ns for module in modules])
     found = Kernel("custom", home, release, build, stamp)
-    _check(found)
 
     def fill(draft: Path) -> None:
         tree = draft / found.modules.relative_to(home)
@@ -57,14 +56,12 @@ def kernel(build: Path) -> Kernel:
     return found
 
 
-def _check(kernel: Kernel) -> None:
-    if ".".join(kernel.release.split(".")[:2]) not in META_PACKAGES:
-        supported = " and ".join(META_PACKAGES)
-        raise RunnerError(f"{kernel.headers} holds Linux {kernel.release}; {supported} will do")
+def check(kernel: Kernel, stack: str) -> None:
+    """Refuse a configuration that a guest cannot work with."""
     changes = [f"CONFIG_{name}=y" for name in NEEDED if name not in kernel.config]
-    if kernel.config.get("INFINIBAND") != "m":
+    if stack == "hawser" and kernel.config.get("INFINIBAND") != "m":
         changes.append("CONFIG_INFINIBAND=m")
-    if "MODULE_SIG_FORCE" in kernel.config:
+    if stack == "hawser" and "MODULE_SIG_FORCE" in kernel.config:
         changes.append("CONFIG_MODULE_SIG_FORCE=n")
     if changes:
         raise RunnerError(f"a guest needs {' '.join(changes)} in {kernel.headers}/.config")

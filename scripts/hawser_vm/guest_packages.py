@@ -4,11 +4,12 @@
 import hashlib
 from pathlib import Path
 
-from .host import CHECKOUT, cache_dir, cached, unpack_packages
+from . import apt
+from .host import CHECKOUT, cache_dir, cached
 
 
 def obtain() -> Path:
     """Return the folder in which everything in scripts/guest-packages.txt is unpacked."""
     names = (CHECKOUT / "scripts/guest-packages.txt").read_text().split()
     key = hashlib.sha256(" ".join(sorted(names)).encode()).hexdigest()[:12]
-    return cached(cache_dir() / f"packages-{key}", lambda draft: unpack_packages(names, draft))
+    return cached(cache_dir() / f"packages-{key}", lambda draft: apt.HOST.unpack(names, draft))

@@ -79,15 +79,3 @@ def cached(path: Path, fill: Callable[[Path], None]) -> Path:
                 fill(draft)
                 draft.rename(path)
     return path
-
-
-def unpack_packages(names: list[str], root: Path) -> None:
-    """Download Debian packages and unpack them under root, installing nothing."""
-    with tempfile.TemporaryDirectory(dir=root.parent) as name:
-        downloads = Path(name)
-        try:
-            run("apt-get", "-qq", "-oAPT::Sandbox::User=root", "download", *names, cwd=downloads)
-        except RunnerError as error:
-            raise RunnerError(f"{error}; if apt's lists are old, run apt-get update") from None
-        for package in downloads.glob("*.deb"):
-            run("dpkg-deb", "-x", package, root)

@@ -72,7 +72,7 @@ def _script(job: Job, tree: Path, kvm: bool, work: Path) -> str:
         "job_interactive": not job.command,
     }
     folders = {CHECKOUT, BUILD.resolve(), Path.cwd(), cache_dir()}
-    if job.kernel.name == "custom":
+    if job.kernel.name in ("custom", "host"):
         folders.add(job.kernel.headers)
     shares = [
         str(folder)

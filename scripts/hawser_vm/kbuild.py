@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .host import BUILD, CHECKOUT, cached, locked, run, say
-from .kernels import META_PACKAGES, Kernel
+from .host import BUILD, CHECKOUT, RunnerError, cached, locked, run, say
+from .kernels import Kernel
 
 # What Kbuild leaves beside the sources when someone runs it at the root.
 PRODUCTS = (".*", "*.o", "*.ko", "*.mod", "*.mod.c", "*.order", "*.symvers")
@@ -23,6 +23,8 @@ LAYOUT = ("CFLAGS_restrack.o=-g", "kmod/rdma_cm/restrack.o")
 @contextmanager
 def project(kernel: Kernel) -> Iterator[Path]:
     """Bring the working tree's modules up to date, and hold their folder still."""
+    if kernel.too_old:
+        raise RunnerError(f"Linux {kernel.release} is too old for Hawser; use --stack stock")
     out = BUILD / "kmod" / kernel.name
     with locked(out):
         stamp = out / "built-for"
@@ -43,16 +45,20 @@ def built_modules(folder: Path) -> list[Path]:
 
 def build_siw(kernel: Kernel) -> list[Path]:
     """Return the software iWARP driver, which Debian's kernels leave out."""
-    if kernel.name not in META_PACKAGES:
+    packages = kernel.packages
+    if not packages or kernel.too_old:
         return []
 
     def fill(draft: Path) -> None:
-        source = Path(run(CHECKOUT / "scripts/kernel-source", kernel.name).strip())
         say(f"building siw for Linux {kernel.release}, once")
-        shutil.copytree(source / "drivers/infiniband/sw/siw", draft / "source")
-        _make(kernel, draft / "source", "CONFIG_RDMA_SIW=m")
-        run("strip", "--strip-debug", "-o", draft / "siw.ko", draft / "source/siw.ko")
-        shutil.rmtree(draft / "source")
+        name = "linux-source-" + ".".join(kernel.release.split(".")[:2])
+        work = draft / "work"
+        source = f"{name}/drivers/infiniband/sw/siw"
+        packages.unpack([name], work)
+        run("tar", "-xf", work / f"usr/src/{name}.tar.xz", "-C", work, source)
+        _make(kernel, work / source, "CONFIG_RDMA_SIW=m")
+        run("strip", "--strip-debug", "-o", draft / "siw.ko", work / source / "siw.ko")
+        shutil.rmtree(work)
 
     return [cached(kernel.home / "siw", fill) / "siw.ko"]
 

@@ -4,10 +4,11 @@
 import hashlib
 import re
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 
 from . import kbuild
-from .host import RunnerError, cached, run
+from .host import RunnerError, cached, run, say
 from .kernels import Kernel
 
 STACKS = ("hawser", "stock")
@@ -19,7 +20,15 @@ def assemble(kernel: Kernel, stack: str, extra: list[Path], work: Path) -> Path:
 
     Both are there so that a test can swap stacks within one boot.
     """
-    with kbuild.project(kernel) as folder:
+    with ExitStack() as held:
+        try:
+            folder = held.enter_context(kbuild.project(kernel))
+        except RunnerError:
+            # On the kernels that Hawser is tested with, a broken build must not go unnoticed.
+            if stack == "hawser" or not (kernel.too_old or kernel.name in ("custom", "host")):
+                raise
+            say(f"going on without Hawser's test modules, which Linux {kernel.release} cannot have")
+            return _make_tree(kernel, extra, work / "stock")
         ours = kbuild.built_modules(folder)
         missing = set(CM_MODULES) - {module.stem for module in ours}
         if missing and stack == "hawser":

@@ -1,0 +1,104 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Debian's packages, from the host's apt or from other releases in the same archive."""
+
+import hashlib
+import os
+import re
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from .host import RunnerError, cache_dir, locked, run, say
+
+KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
+HOST_LISTS = Path("/var/lib/apt/lists")
+
+
+@dataclass(frozen=True)
+class Apt:
+    """A set of package lists. Nothing is ever installed from it."""
+
+    options: tuple[str, ...] = ()  # none for the host's own lists
+
+    def names(self, prefix: str) -> set[str]:
+        return set(run("apt-cache", *self.options, "pkgnames", prefix).split())
+
+    def dependencies(self, packages: list[str], pattern: str) -> list[str]:
+        """Return what the packages depend on directly, as far as it matches pattern."""
+        listing = run("apt-cache", *self.options, "depends", *packages)
+        return sorted(set(re.findall(rf"Depends: ({pattern})$", listing, re.MULTILINE)))
+
+    def closure(self, packages: list[str]) -> list[str]:
+        """Return the packages, with all that they would bring to an empty machine."""
+        options = (*self.options, f"-oDir::State::status={os.devnull}", "--no-install-recommends")
+        plan = run("apt-get", *options, "--simulate", "install", *packages)
+        return re.findall(r"^Inst (\S+)", plan, re.MULTILINE)
+
+    def unpack(self, packages: list[str], root: Path) -> None:
+        with tempfile.TemporaryDirectory(dir=root.parent) as name:
+            options = (*self.options, "-qq", "-oAPT::Sandbox::User=root")
+            try:
+                run("apt-get", *options, "download", *packages, cwd=Path(name))
+            except RunnerError as error:
+                raise RunnerError(f"{error}; if apt's lists are old, run apt-get update") from None
+            for package in Path(name).glob("*.deb"):
+                run("dpkg-deb", "-x", package, root)
+
+
+HOST = Apt()
+
+
+def _archive() -> str:
+    """Return the address of Debian's archive."""
+    if given := os.environ.get("HAWSER_ARCHIVE", "").strip():
+        if not re.fullmatch(r"[a-z+]+:\S+", given):
+            raise RunnerError(f"HAWSER_ARCHIVE must be a URL, not {given!r}")
+        return given
+    query = ("indextargets", "--format", "$(REPO_URI)", "Origin: Debian", "Label: Debian")
+    for address in run("apt-get", *query).split():
+        return address
+    raise RunnerError(
+        "apt names no Debian archive: run apt-get update, set HAWSER_ARCHIVE to the URL of a "
+        "mirror, or use --kernel host or --kernel-build"
+    )
+
+
+def of_suites(*suites: str) -> Apt:
+    """Return lists that are kept in the cache, and renewed whenever the host's have been."""
+    if not KEYRING.exists():
+        raise RunnerError(f"{KEYRING} is missing; install debian-archive-keyring")
+    address = _archive()
+    sources = "".join(
+        f"deb [arch=amd64 signed-by={KEYRING}] {address} {suite} main\n" for suite in suites
+    )
+    state = cache_dir() / f"apt-{hashlib.sha256(sources.encode()).hexdigest()[:12]}"
+    # The host's settings, such as its proxy, still apply.
+    settings = {
+        "Dir::Etc::sourcelist": state / "sources.list",
+        "Dir::Etc::sourceparts": state / "empty",
+        "Dir::Etc::preferences": os.devnull,
+        "Dir::Etc::preferencesparts": state / "empty",
+        "Dir::State": state,
+        "Dir::State::lists": state / "lists",
+        "Dir::State::status": os.devnull,
+        "Dir::Cache": state,
+        "Dir::Cache::pkgcache": "pkgcache.bin",
+        "Acquire::Languages": "none",
+        "Acquire::AllowReleaseInfoChange": "true",  # "stable" moves on
+        "APT::Architecture": "amd64",
+    }
+    found = Apt(tuple(f"-o{name}={value}" for name, value in settings.items()))
+    with locked(state):
+        stamp = state / "updated"
+        if not stamp.exists() or stamp.stat().st_mtime < HOST_LISTS.stat().st_mtime:
+            say(f"reading the package lists of Debian's {' and '.join(suites)}")
+            for folder in ("empty", "lists/partial"):
+                (state / folder).mkdir(parents=True, exist_ok=True)
+            (state / "sources.list").write_text(sources)
+            # These hooks would tell the host's programs of an update that is not theirs.
+            hooks = ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success")
+            (state / "apt.conf").write_text("".join(f"#clear APT::Update::{h};\n" for h in hooks))
+            options = ("-c", str(state / "apt.conf"), *found.options, "-oAPT::Sandbox::User=root")
+            run("apt-get", *options, "-qq", "--error-on=any", "update")
+            stamp.touch()
+    return found
