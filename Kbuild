@@ -12,3 +12,5 @@ HAWSER_TESTING ?= y
 ifeq ($(HAWSER_TESTING),y)
 obj-m += kmod/testing/
 endif
+
+include $(src)/kmod/compat/probe.mk

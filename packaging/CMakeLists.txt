@@ -24,7 +24,7 @@ set(tree share/hawser)
 install(FILES ${from}/Kbuild ${from}/setup.cfg DESTINATION ${tree})
 install(FILES ${from}/docs/deviations.md DESTINATION ${tree}/docs)
 install(DIRECTORY ${from}/kmod DESTINATION ${tree}
-        FILES_MATCHING REGEX "(\\.(c|h|mk|awk)|/Kbuild)$" PATTERN *.mod.c EXCLUDE)
+        FILES_MATCHING REGEX "(\\.(c|h|mk|awk|sh|txt)|/Kbuild)$" PATTERN *.mod.c EXCLUDE)
 install(DIRECTORY ${from}/scripts DESTINATION ${tree} USE_SOURCE_PERMISSIONS
         REGEX "/(__pycache__|scripts/(coverage|deb-packages.txt|describe|lint))$" EXCLUDE)
 install(DIRECTORY ${from}/tests DESTINATION ${tree} USE_SOURCE_PERMISSIONS

@@ -1,63 +1,80 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Everything that differs between the supported kernels. */
+/* Everything that differs between kernels. The HAVE_ macros come from probes.txt. */
 #ifndef HAWSER_COMPAT_H
 #define HAWSER_COMPAT_H
 
-#include <linux/version.h>
-
-#define COMPAT_SERIES(major, minor) (LINUX_VERSION_CODE >> 8 == ((major) << 8 | (minor)))
-
-#if !COMPAT_SERIES(6, 1) && !COMPAT_SERIES(6, 12)
-#error "Unsupported kernel: Hawser builds against Linux 6.1 and 6.12 only"
-#endif
-
 #include <linux/random.h>
 #include <linux/slab.h>
+#include <linux/version.h>
 #include <linux/workqueue.h>
 #include <rdma/ib_verbs.h>
 
-#if COMPAT_SERIES(6, 1)
+/* The namespace of the symbols in hawser/internal.h. */
+#ifndef HAVE_BARE_NAMESPACE
+#define HAWSER_INTERNAL "HAWSER_INTERNAL"
+#endif
 
-#define COMPAT_ROCE_PACKET_LIFETIME 18
+#ifdef HAVE_SIZED_SYSCTL
+#define COMPAT_SYSCTL_END
+#else
 #define COMPAT_SYSCTL_END {}
-#define COMPAT_IWARP_GID_HAS_NETDEV false /* but the GID is the MAC address */
-#define compat_sa_path_count int
-#define compat_devnode_device struct device
+#endif
 
+#ifdef HAVE_UNSIGNED_PATH_COUNT
+#define compat_sa_path_count unsigned int
+#else
+#define compat_sa_path_count int
+#endif
+
+#ifdef HAVE_CONST_DEVNODE
+#define compat_devnode_device const struct device
+#else
+#define compat_devnode_device struct device
+#endif
+
+/* If not, the GID is the MAC address. */
+#define COMPAT_IWARP_GID_HAS_NETDEV (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 6, 0))
+
+/* No header shows Linux's default. It changed in the release that brought FLUSH. */
+#ifdef HAVE_FLUSH
+#define COMPAT_ROCE_PACKET_LIFETIME 16
+#else
+#define COMPAT_ROCE_PACKET_LIFETIME 18
+#endif
+
+/* The access flags that let a peer use the FLUSH operation, if it exists. */
 static inline int compat_flush_access(const struct ib_device *device)
 {
+#ifdef HAVE_FLUSH
+	if (device->attrs.device_cap_flags &
+	    (IB_DEVICE_FLUSH_GLOBAL | IB_DEVICE_FLUSH_PERSISTENT))
+		return IB_ACCESS_FLUSH_GLOBAL | IB_ACCESS_FLUSH_PERSISTENT;
+#endif
 	return 0;
 }
 
+#ifdef HAVE_KMEM_CACHE_CHARGE
+#define compat_charge kmem_cache_charge
+#else
 /* Memory that is allocated already cannot be charged to a cgroup. */
 static inline bool compat_charge(void *object, gfp_t gfp)
 {
 	return true;
 }
-
-#else
-
-#define COMPAT_ROCE_PACKET_LIFETIME 16
-#define COMPAT_SYSCTL_END
-#define COMPAT_IWARP_GID_HAS_NETDEV true
-#define compat_sa_path_count unsigned int
-#define compat_devnode_device const struct device
-#define compat_charge kmem_cache_charge
-
-/* The access flags that let a peer use the FLUSH operation, if it exists. */
-static inline int compat_flush_access(const struct ib_device *device)
-{
-	if (device->attrs.device_cap_flags &
-	    (IB_DEVICE_FLUSH_GLOBAL | IB_DEVICE_FLUSH_PERSISTENT))
-		return IB_ACCESS_FLUSH_GLOBAL | IB_ACCESS_FLUSH_PERSISTENT;
-	return 0;
-}
-
 #endif
 
 /* Early releases of 6.1 have no way to exempt a variable from being cleared. */
 #ifndef __uninitialized
 #define __uninitialized
+#endif
+
+/* Each queue has to say WQ_PERCPU or WQ_UNBOUND, or newer kernels warn. */
+#ifndef HAVE_WQ_PERCPU
+#define WQ_PERCPU 0
+#endif
+
+#ifndef HAVE_SYSTEM_DFL_WQ
+#define system_dfl_wq system_unbound_wq
 #endif
 
 /*
@@ -66,6 +83,6 @@ static inline int compat_flush_access(const struct ib_device *device)
  * and handlers written for it may flush any queue; __WQ_LEGACY keeps that from
  * raising the workqueue code's dependency warning.
  */
-#define COMPAT_WQ_HANDLERS (WQ_MEM_RECLAIM | __WQ_LEGACY)
+#define COMPAT_WQ_HANDLERS (WQ_MEM_RECLAIM | WQ_PERCPU | __WQ_LEGACY)
 
 #endif

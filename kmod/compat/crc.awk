@@ -2,7 +2,7 @@
 #
 # Reads the kernel's Module.symvers, then lines of "#SYMVER name crc".
 # With pin=1, prints those lines with the CRCs of the stock module "module".
-# Otherwise fails unless they give each of its exports, with its CRC.
+# Otherwise fails unless they give each of its exports, with its CRC or "any".
 
 NR == FNR {
 	if ($3 ~ "/" module "$")
@@ -20,10 +20,10 @@ END {
 	if (pin)
 		exit 0
 	for (name in stock) {
-		if (ours[name] "" == stock[name] "")
+		if (ours[name] "" == stock[name] "" || ours[name] == "any")
 			continue
-		printf "error: %s: the kernel's consumers need %s with CRC %s, but ours is %s\n",
-		       module, name, stock[name],
+		printf "error: %s: the kernel's consumers need %s%s, but ours is %s\n",
+		       module, name, stock[name] ~ /^0x0+$/ ? "" : " with CRC " stock[name],
 		       ours[name] == "" ? "missing" : ours[name] > "/dev/stderr"
 		failed = 1
 	}

@@ -12,18 +12,23 @@
 
 ccflags-y += -Werror=missing-prototypes
 
-ifdef CONFIG_MODVERSIONS
 crc-tool = $(AWK) -f $(src)/../compat/crc.awk -v module=$(replaces)
 crc-stock = $(objtree)/Module.symvers
 
-$(obj)/%.o: genksyms += | $(crc-tool) -v pin=1 $(crc-stock) -
+ifdef CONFIG_MODVERSIONS
+# This runs genksyms or gendwarfksyms. The latter reads debug information.
+$(obj)/%.o: cmd_gensymtypes_c += | $(crc-tool) -v pin=1 $(crc-stock) -
+ccflags-$(CONFIG_GENDWARFKSYMS) += -g
 
 # Pinning leans on a Kbuild internal, so check what modpost is going to read.
-quiet_cmd_check_crcs = CRC     $(replaces)
-      cmd_check_crcs = $(crc-tool) $(crc-stock) \
-	$(patsubst %,$(obj)/.%.cmd,$($(replaces)-y)) && touch $@
+our-exports = cat $(patsubst %,$(obj)/.%.cmd,$($(replaces)-y))
+else
+our-exports = $(NM) $< | sed -En 's/.* __(export_symbol|ksymtab)_(.*)/$(pound)SYMVER \2 any/p'
+endif
+
+quiet_cmd_check_crcs = EXPORTS $(replaces)
+      cmd_check_crcs = $(our-exports) | $(crc-tool) $(crc-stock) - && touch $@
 
 always-y += .crcs-match
 $(obj)/.crcs-match: $(obj)/$(replaces).o $(crc-stock)
 	$(call cmd,check_crcs)
-endif

@@ -2,9 +2,8 @@
 /*
  * What ib_core exports without declaring it in an installed header.
  *
- * Nothing checks these prototypes, since an import's CRC is simply taken from
- * Module.symvers. Compare them with the source before adding a kernel to
- * compat.h.
+ * An import's CRC is simply taken from Module.symvers, and so checks nothing.
+ * btf.sh compares these with ib_core's BTF, where there is any.
  */
 #ifndef HAWSER_IB_CORE_H
 #define HAWSER_IB_CORE_H

@@ -7,9 +7,9 @@
  * its members. No header gives their offsets and no CRC covers them. Locks lie
  * in between, so the offsets move with the kernel's debug options.
  *
- * This stand-in has members of the same sizes, and so yields the offsets for
- * any configuration. rdma_cm/restrack.c puts the result to the test before it
- * hands ib_core a real id.
+ * btf.sh reads them from ib_core's BTF. Without that, a stand-in with members
+ * of the same sizes yields them for any configuration. Either way,
+ * rdma_cm/restrack.c puts the result to the test before it hands ib_core a real id.
  */
 #ifndef HAWSER_RESTRACK_LAYOUT_H
 #define HAWSER_RESTRACK_LAYOUT_H
@@ -19,11 +19,25 @@
 #include <rdma/rdma_cm.h>
 #include <rdma/restrack.h>
 
+#ifdef BTF_ID_RES
+struct restrack_layout {
+	struct rdma_cm_id id;
+	u8 skip0[BTF_ID_STATE - sizeof(struct rdma_cm_id)];
+	u32 state;
+	u8 skip1[BTF_ID_QP_NUM - BTF_ID_STATE - sizeof(u32)];
+	u32 qp_num;
+	u8 skip2[BTF_ID_RES - BTF_ID_QP_NUM - sizeof(u32)];
+	struct rdma_restrack_entry res;
+};
+#else
 struct restrack_layout {
 	struct rdma_cm_id id;
 	void *skip0[12];
 	u32 skip1;
 	u32 state;
+#ifdef HAVE_RESTRICT_NODE_TYPE
+	u8 node_type;
+#endif
 	spinlock_t skip2; /* never taken */
 	struct mutex skip3; /* never taken */
 	struct completion skip4;
@@ -36,6 +50,7 @@ struct restrack_layout {
 	u32 skip10[4];
 	struct rdma_restrack_entry res;
 };
+#endif
 
 /* The number of bytes between two members that ib_core reads. */
 #define RESTRACK_GAP(from, to)			\

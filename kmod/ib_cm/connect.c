@@ -4,6 +4,9 @@
 
 #include "cm.h"
 
+/* An exponent of 4.096 us. */
+#define CM_PREPARED_MRA_TIME 24
+
 /**
  * struct cm_opening - what an id takes on when it sends a request
  * @service_id: the service that it asks for
@@ -369,6 +372,19 @@ int ib_send_cm_mra(struct ib_cm_id *cm_id, u8 service_timeout,
 	return cm_call(to_cm_id(cm_id), defer ? CM_DEFER_MRA : CM_SEND_MRA, &mra);
 }
 EXPORT_SYMBOL(ib_send_cm_mra);
+
+/**
+ * ib_prepare_cm_mra() - ask the peer for 69 s more, should it repeat itself
+ * @cm_id: an id with an unanswered REQ, REP or LAP
+ *
+ * Context: Any.
+ * Return: 0, or -EINVAL in the wrong state.
+ */
+int ib_prepare_cm_mra(struct ib_cm_id *cm_id)
+{
+	return ib_send_cm_mra(cm_id, IB_CM_MRA_FLAG_DELAY | CM_PREPARED_MRA_TIME, NULL, 0);
+}
+EXPORT_SYMBOL(ib_prepare_cm_mra);
 
 /**
  * ib_send_cm_sidr_req() - ask a peer which datagram QP serves a service id

@@ -32,7 +32,8 @@ def project(kernel: Kernel) -> Iterator[Path]:
             shutil.rmtree(out)
         mirror_sources(out)
         stamp.write_text(str(kernel.home))
-        _make(kernel, out, "HAWSER_FAULTS=y", *LAYOUT,
+        # A guest has its kernel's own ib_core, whichever one the host has installed.
+        _make(kernel, out, "HAWSER_FAULTS=y", "HAWSER_FOREIGN_IB_CORE=y", *LAYOUT,
               *(COVERAGE if kernel.name == "debug" else ()))
         yield out
 

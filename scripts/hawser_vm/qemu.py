@@ -93,6 +93,8 @@ def _kernel_arguments(job: Job) -> list[str]:
     if job.virtual_time:
         # Minutes can pass in the guest while it waits for one read from the host.
         arguments.append("sysctl.kernel.hung_task_timeout_secs=0")
+    if job.stack == "hawser" and any(module.stem == "ib_core" for module in job.modules):
+        arguments.append("ib_cm.foreign_ib_core=1")
     if job.slub_debug:
         arguments.append(f"slub_debug={job.slub_debug}")
     return arguments

@@ -8,6 +8,7 @@ import pytest
 
 from pysupport import modules
 from pysupport.commands import attempt, run
+from pysupport.environment import BIN
 
 pytestmark = pytest.mark.hawser_only
 
@@ -35,3 +36,24 @@ def test_a_mixed_set_is_refused(kernel_log, below, above, reason):
     finally:
         modules.unload_cm()
         modules.load_cm()
+
+
+def test_a_foreign_ib_core_is_refused(kernel_log, tmp_path):
+    """A copy of the kernel's own stands in, without its signature and its mark of origin."""
+    image = (STOCK / "ib_core.ko").read_bytes()
+    assert b"intree=Y" in image
+    foreign = tmp_path / "ib_core.ko"
+    foreign.write_bytes(image.replace(b"intree=Y", b"origin=?").replace(b"~Module sig", b"~" * 11))
+    try:
+        run("rdma", "link", "delete", "rxe0")
+        modules.unload("ib_core")
+        run("insmod", foreign)
+        assert attempt("insmod", OWN / "ib_cm.ko")[0] != 0 and not modules.owner("ib_cm")
+        assert "refusing an ib_core that is not the kernel's own" in "\n".join(kernel_log.lines())
+        assert "ib_core is not that of Linux" in attempt(BIN / "hawser", "doctor")[1]
+        run("insmod", OWN / "ib_cm.ko", "foreign_ib_core=1")
+    finally:
+        modules.unload("ib_core")
+        run("modprobe", "-a", "ib_uverbs", "rdma_rxe")
+        modules.load_cm()
+        run("rdma", "link", "add", "rxe0", "type", "rxe", "netdev", "hw0")

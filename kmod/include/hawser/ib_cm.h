@@ -11,6 +11,10 @@
 
 #define IB_CM_COMPARE_SIZE 64
 
+#ifndef IB_CM_MRA_FLAG_DELAY
+#define IB_CM_MRA_FLAG_DELAY 0x80
+#endif
+
 /**
  * struct ib_cm_compare_data - a filter on the start of a request's private data
  * @data: the bits to expect
@@ -35,6 +39,11 @@ int ib_send_cm_lap(struct ib_cm_id *cm_id, struct sa_path_rec *alternate_path,
 int ib_send_cm_apr(struct ib_cm_id *cm_id, enum ib_cm_apr_status status,
 		   const void *info, u8 info_length, const void *private_data,
 		   u8 private_data_len);
+
+/* Each kernel's header has one of these. Hawser has both on all. */
+int ib_send_cm_mra(struct ib_cm_id *cm_id, u8 service_timeout,
+		   const void *private_data, u8 private_data_len);
+int ib_prepare_cm_mra(struct ib_cm_id *cm_id);
 
 int ib_cm_set_timing(struct ib_cm_id *cm_id, enum hawser_option option, u32 value);
 

@@ -13,6 +13,8 @@
 #include <hawser/fault.h>
 #include <hawser/record.h>
 
+#include "compat/compat.h"
+
 #define HAWSER_VERSION "hawser-0.1.0"
 
 /* For how many jiffies the result of a route and neighbour lookup may be shared. */

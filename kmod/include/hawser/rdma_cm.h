@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* What Hawser's rdma_cm offers beyond <rdma/rdma_cm.h>; see docs/timing.md. */
+/* What Hawser's rdma_cm offers beyond <rdma/rdma_cm.h>; see docs/kernel-api.md. */
 #ifndef HAWSER_RDMA_CM_H
 #define HAWSER_RDMA_CM_H
 
@@ -7,5 +7,8 @@
 #include <uapi/hawser_cm.h>
 
 int rdma_set_timing(struct rdma_cm_id *cm_id, enum hawser_option option, u32 value);
+
+/* Not every kernel's header has these. Hawser has them on all. */
+struct rdma_cm_id *rdma_res_to_id(struct rdma_restrack_entry *res);
 
 #endif

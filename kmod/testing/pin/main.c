@@ -9,9 +9,26 @@ MODULE_PARM_DESC(device, "The name of the device");
 
 static struct ib_device *pin_device;
 
+static int pin_add(struct ib_device *device)
+{
+	if (!strcmp(dev_name(&device->dev), pin_name) && ib_device_try_get(device))
+		pin_device = device;
+	return -EOPNOTSUPP;
+}
+
+/* Being a client for a moment is the one way to find a device by name on every kernel. */
 static int __init pin_init(void)
 {
-	pin_device = ib_device_get_by_name(pin_name, RDMA_DRIVER_UNKNOWN);
+	static struct ib_client client = {
+		.name = KBUILD_MODNAME,
+		.add = pin_add,
+		.no_kverbs_req = true,
+	};
+	int ret = ib_register_client(&client);
+
+	if (ret)
+		return ret;
+	ib_unregister_client(&client);
 	return pin_device ? 0 : -ENODEV;
 }
 module_init(pin_init);

@@ -35,8 +35,26 @@ TEST_F(Doctor, KnowsTheSupportedKernels) {
     expect("kernel", Health::ok, "6.12.9");
     release = "6.1.0-59-amd64";
     expect("kernel", Health::ok, "6.1.0");
-    release = "6.10.3";
-    expect("kernel", Health::problem, "not supported");
+    for (const char* newer : {"6.10.3", "7.3.8+deb13-amd64", "10.0.1"}) {
+        release = newer;
+        expect("kernel", Health::ok, newer);
+    }
+    for (const char* older : {"6.0.19", "5.15.0-91-generic"}) {
+        release = older;
+        expect("kernel", Health::problem, "not supported");
+    }
+}
+
+TEST_F(Doctor, SeesAForeignIbCore) {
+    const std::string index = "lib/modules/6.12.9-amd64/modules.dep";
+    tree.write(index, "updates/ib_cm.ko: kernel/core/ib_core.ko.xz\nkernel/core/ib_core.ko.xz:\n");
+    expect("kernel", Health::ok, "6.12.9");
+    tree.write(index, "updates/dkms/ib_core.ko: updates/dkms/mlx_compat.ko\n");
+    expect("kernel", Health::problem, "MLNX_OFED");
+    tree.write("sys/module/ib_core/taint", "\n");
+    expect("kernel", Health::ok, "6.12.9");
+    tree.write("sys/module/ib_core/taint", "OE\n");
+    expect("kernel", Health::problem, "MLNX_OFED");
 }
 
 TEST_F(Doctor, SeesAKernelThatCannotSwap) {

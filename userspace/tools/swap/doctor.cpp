@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
+#include <sstream>
 
 #include "lib/error.h"
 #include "lib/fd.h"
@@ -21,15 +23,34 @@ std::string module_tree(const Machine& machine) {
     return machine.root + "/lib/modules/" + machine.release;
 }
 
-Check check_kernel(const Machine& machine) {
+// Whether the ib_core that is loaded, or else the one that would be, is not the kernel's own.
+bool foreign_ib_core(const Machine& machine) {
+    if (const auto taint = try_read_file(machine.root + "/sys/module/ib_core/taint")) {
+        return taint->find('O') != std::string::npos;
+    }
+    std::istringstream index(try_read_file(module_tree(machine) + "/modules.dep").value_or(""));
+    for (std::string line; std::getline(index, line);) {
+        if (line.substr(0, line.find(':')).find("/ib_core.ko") != std::string::npos) {
+            return !line.starts_with("kernel/");
+        }
+    }
+    return false;
+}
+
+Check check_kernel(const Machine& machine, bool built) {
     const std::string name = "Linux " + machine.release;
-    if (!machine.release.starts_with("6.1.") && !machine.release.starts_with("6.12.")) {
-        return {"kernel", problem, name + " is not supported", "boot Linux 6.1 or 6.12"};
+    // Vendors bring old kernels up to date, so modules that were built outrank the number.
+    if (!built && strverscmp(machine.release.c_str(), "6.1") < 0) {
+        return {"kernel", problem, name + " is not supported", "boot Linux 6.1 or later"};
     }
     const auto built_in = try_read_file(module_tree(machine) + "/modules.builtin");
     if (built_in && built_in->find("/ib_cm.ko") != std::string::npos) {
         return {"kernel", problem, name + " has ib_cm built in",
                 "boot a kernel with CONFIG_INFINIBAND=m"};
+    }
+    if (foreign_ib_core(machine)) {
+        return {"kernel", problem, "ib_core is not that of " + name + ", as with MLNX_OFED",
+                "uninstall what brought it, and reboot"};
     }
     if (modules_disabled(machine.root)) {
         return {"kernel", problem, "kernel.modules_disabled is set", "reboot without it"};
@@ -149,7 +170,7 @@ std::vector<Check> examine(const Machine& machine) {
     ModuleSet own;
     ModuleSet stock;
     const Check own_files = check_files(Stack::hawser, machine.own, own);
-    std::vector<Check> checks = {check_kernel(machine),
+    std::vector<Check> checks = {check_kernel(machine, !own.empty()),
                                  check_headers(machine, !own.empty()),
                                  own_files,
                                  check_files(Stack::stock, machine.stock, stock),
