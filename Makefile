@@ -12,10 +12,12 @@ JOBS := $(or $(HAWSER_JOBS),$(shell nproc))
 
 VM = scripts/vm run --stack $(STACK)
 TESTS = scripts/run-tests --stack $(STACK) $(addprefix --without ,$(WITHOUT)) $(SUITES)
+CONFIGURE = cmake -S . -B build/user -G Ninja --log-level=WARNING >/dev/null
 STRESS = build/user/bin/hawser stress
 
 .PHONY: help modules demo test test-debug coverage soak flood fuzz bench lint clean
 .PHONY: deb test-deb install install-modules install-tools uninstall-modules
+.PHONY: install-dkms uninstall-dkms
 .PHONY: deps configure harness programs
 .NOTPARALLEL:
 
@@ -37,6 +39,7 @@ help:
 	@echo
 	@echo "STACK=stock uses Linux's own modules."
 	@echo "KERNELS=6.12, SUITES='abi tools' and WITHOUT=interop narrow a test."
+	@echo "KERNELS=newest tests on the newest kernel that Debian has."
 	@echo "BENCH='--rounds 1 --divide 50' shortens the benchmark; see scripts/bench --help."
 
 modules:
@@ -52,6 +55,12 @@ install-modules: modules
 
 uninstall-modules:
 	packaging/modules remove '$(KDIR)' '$(DESTDIR)'
+
+install-dkms:
+	packaging/dkms install '$(DESTDIR)'
+
+uninstall-dkms:
+	packaging/dkms remove '$(DESTDIR)'
 
 install-tools:
 	cmake -S . -B build/install -DBUILD_TESTING=OFF --log-level=WARNING
@@ -79,7 +88,7 @@ coverage:
 	$(MAKE) test-debug STACK=hawser
 	@scripts/coverage
 
-soak: harness
+soak: configure harness
 	for kernel in $(KERNELS); do \
 		$(VM) --kernel $$kernel --slub-debug --timeout 7200 -- $(STRESS) --cycles 200 || exit; \
 	done
@@ -96,7 +105,7 @@ flood: programs
 fuzz: configure
 	@ninja -C build/user fuzz
 
-bench: harness
+bench: configure harness
 	@scripts/bench $(BENCH)
 
 lint: deps
@@ -104,7 +113,7 @@ lint: deps
 
 clean:
 	rm -rf build Module.symvers modules.order .Module.symvers.cmd .modules.order.cmd \
-		.module-common.o ..module-common.o.cmd
+		.module-common.o ..module-common.o.cmd .features.* ..features.h.*
 	find kmod -type f \( -name '*.o' -o -name '*.ko' -o -name '*.mod' -o -name '*.mod.c' \
 		-o -name '.*.cmd' -o -name '.*.d' -o -name .digest -o -name modules.order \) -delete
 
@@ -112,9 +121,12 @@ deps:
 	@scripts/install-deps
 
 configure: deps
-	@cmake -S . -B build/user -G Ninja --log-level=WARNING >/dev/null
+	@$(CONFIGURE) -DBUILD_TESTING=ON
 
-harness: configure
+# The tests need more packages, so a folder that is new is set up without them.
+harness:
+	@scripts/install-deps scripts/demo-packages.txt
+	@test -e build/user/build.ninja || $(CONFIGURE) -DBUILD_TESTING=OFF
 	@ninja -C build/user -j$(JOBS) bin/hawser
 
 programs: configure

@@ -6,6 +6,7 @@ import json
 import signal
 import sys
 from pathlib import Path
+from hawser_vm.kernels import name_argument
 
 from hawser_vm.host import BUILD
 
@@ -31,7 +32,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("parts", nargs="*", metavar="PART", help=f"of {', '.join(NAMES)}; default: all")
-    add("--kernel", choices=("6.1", "6.12"), default="6.12", help="default: 6.12")
+    add("--kernel", type=name_argument, default="6.12", help="as for scripts/vm; default: 6.12")
     add("--rounds", type=_positive, metavar="N", help="default: 1 to 11, as each part needs")
     add("--divide", type=_positive, default=1, metavar="N", help="divide every count by N")
     add("--limit", type=_positive, default=180, metavar="SECONDS", help="per phase; default: 180")

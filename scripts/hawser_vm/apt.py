@@ -4,6 +4,7 @@
 import hashlib
 import os
 import re
+import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,8 @@ class Apt:
     options: tuple[str, ...] = ()  # none for the host's own lists
 
     def names(self, prefix: str) -> set[str]:
+        if not shutil.which("apt-cache"):
+            return set()
         return set(run("apt-cache", *self.options, "pkgnames", prefix).split())
 
     def dependencies(self, packages: list[str], pattern: str) -> list[str]:
@@ -65,8 +68,11 @@ def _archive() -> str:
 
 def of_suites(*suites: str) -> Apt:
     """Return lists that are kept in the cache, and renewed whenever the host's have been."""
-    if not KEYRING.exists():
-        raise RunnerError(f"{KEYRING} is missing; install debian-archive-keyring")
+    if not shutil.which("apt-get") or not KEYRING.exists():
+        raise RunnerError(
+            "Debian's kernels need apt and debian-archive-keyring: install those, or use "
+            "--kernel host or --kernel-build"
+        )
     address = _archive()
     sources = "".join(
         f"deb [arch=amd64 signed-by={KEYRING}] {address} {suite} main\n" for suite in suites
@@ -88,9 +94,10 @@ def of_suites(*suites: str) -> Apt:
         "APT::Architecture": "amd64",
     }
     found = Apt(tuple(f"-o{name}={value}" for name, value in settings.items()))
+    renewed = HOST_LISTS.stat().st_mtime if HOST_LISTS.exists() else 0
     with locked(state):
         stamp = state / "updated"
-        if not stamp.exists() or stamp.stat().st_mtime < HOST_LISTS.stat().st_mtime:
+        if not stamp.exists() or stamp.stat().st_mtime < renewed:
             say(f"reading the package lists of Debian's {' and '.join(suites)}")
             for folder in ("empty", "lists/partial"):
                 (state / folder).mkdir(parents=True, exist_ok=True)

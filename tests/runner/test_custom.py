@@ -69,7 +69,6 @@ def test_an_unfinished_build_is_refused(build, missing):
 @pytest.mark.parametrize(
     "file, old, new, said",
     [
-        (custom.RELEASE, "6.12.", "6.13.", "6.1 and 6.12"),
         (".config", "CONFIG_9P_FS=m", "", "needs CONFIG_9P_FS=y in"),
         (".config", "CONFIG_INFINIBAND=m", "CONFIG_INFINIBAND=y", "needs CONFIG_INFINIBAND=m in"),
     ],

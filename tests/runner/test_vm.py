@@ -77,7 +77,7 @@ def test_ctrl_c_leaves_nothing_behind(options):
 @pytest.mark.parametrize(
     "arguments",
     [
-        ["--kernel", "5.10"],
+        ["--kernel", "6.12.1"],
         ["--timeout", "nan"],
         ["--env", "a b=c"],
         ["--kmemleak"],
