@@ -46,9 +46,9 @@ def built_modules(folder: Path) -> list[Path]:
 
 def build_siw(kernel: Kernel) -> list[Path]:
     """Return the software iWARP driver, which Debian's kernels leave out."""
-    packages = kernel.packages
-    if not packages or kernel.too_old:
+    if not kernel.packages or kernel.too_old:
         return []
+    packages = kernel.packages
 
     def fill(draft: Path) -> None:
         say(f"building siw for Linux {kernel.release}, once")

@@ -87,9 +87,9 @@ def installed(release: str, system: Path = Path("/")) -> Kernel:
     """Return a copy of an installed kernel, without the modules that were added to it."""
     tree = system / "lib/modules" / release
     images = (system / f"boot/vmlinuz-{release}", tree / "vmlinuz")
-    image = next((file for file in images if os.access(file, os.R_OK)), None)
-    if not image:
-        raise RunnerError(f"cannot read {images[0]}, the image of the running kernel")
+    image = next((file for file in images if os.access(file, os.R_OK)), images[0])
+    if not os.access(image, os.R_OK):
+        raise RunnerError(f"cannot read {image}, the image of the running kernel")
     if not (tree / "build/.config").exists():
         raise RunnerError(f"{tree}/build has no kernel headers; install those of Linux {release}")
 

@@ -17,7 +17,7 @@ def relocate(root: Path, final: Path, headers: Path) -> None:
     starts it with its own release's loader and libraries.
     """
     folders = [f"{lib}/{TRIPLET}" for lib in ("lib", "usr/lib")]
-    loader = next(final / folder / LOADER for folder in folders if (root / folder / LOADER).exists())
+    loader = next(final / lib / LOADER for lib in folders if (root / lib / LOADER).exists())
     start = [str(loader), "--library-path", ":".join(str(final / folder) for folder in folders)]
     for program in [file for place in PROGRAMS for file in root.glob(f"{place}/**/*")]:
         if _is_program(program):

@@ -122,7 +122,7 @@ def test_the_dkms_source_is_staged_from_a_checkout(tmp_path):
     (source,) = tmp_path.glob("usr/src/hawser-*")
     version = source.name.removeprefix("hawser-")
     assert f'PACKAGE_VERSION="{version}"' in (source / "dkms.conf").read_text()
-    assert sorted(os.listdir(source / "kmod/compat")) == sorted(os.listdir(CHECKOUT / "kmod/compat"))
+    assert set(os.listdir(source / "kmod/compat")) == set(os.listdir(CHECKOUT / "kmod/compat"))
     assert not (source / "kmod/testing").exists()
     subprocess.run([*make, "uninstall-dkms"], check=True)
     assert not source.exists()
