@@ -6,12 +6,14 @@
 # have to differ within a module.
 #
 # The other files go in front of main.c, which creates the tracepoints.
-# HAWSER_SPLIT=y compiles each on its own, for checkers and coverage.
+# HAWSER_SPLIT=y compiles each on its own, for checkers and coverage, and
+# HAWSER_APART names objects to compile on their own as well.
 
 ifneq ($(HAWSER_SPLIT),y)
 whole := $(basename $(obj-m))
 parts := $(patsubst ucm_%,../ucm/%,$(filter-out main.c,$($(whole)-y:.o=.c)))
 
+always-y += $(filter $(HAWSER_APART),$($(whole)-y))
 $(whole)-y := main.o
 CFLAGS_main.o += $(addprefix -include $(src)/,$(parts))
 endif

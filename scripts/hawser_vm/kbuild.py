@@ -17,7 +17,7 @@ PRODUCTS = (".*", "*.o", "*.ko", "*.mod", "*.mod.c", "*.order", "*.symvers")
 COVERAGE = ("HAWSER_SPLIT=y", "GCOV_PROFILE=y", "CFLAGS_MODULE=-fprofile-update=atomic")
 
 # The test of an id's layout reads this object's debug information.
-LAYOUT = ("CFLAGS_restrack.o=-g", "kmod/rdma_cm/restrack.o")
+LAYOUT = ("CFLAGS_restrack.o=-g", "HAWSER_APART=restrack.o")
 
 
 @contextmanager
