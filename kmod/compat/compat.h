@@ -5,7 +5,6 @@
 
 #include <linux/random.h>
 #include <linux/slab.h>
-#include <linux/version.h>
 #include <linux/workqueue.h>
 #include <rdma/ib_verbs.h>
 
@@ -31,9 +30,6 @@
 #else
 #define compat_devnode_device struct device
 #endif
-
-/* If not, the GID is the MAC address. */
-#define COMPAT_IWARP_GID_HAS_NETDEV (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 6, 0))
 
 /* No header shows Linux's default. It changed in the release that brought FLUSH. */
 #ifdef HAVE_FLUSH

@@ -29,6 +29,31 @@ union iucm_ip {
 	struct sockaddr_in6 in6;
 };
 
+static void iucm_path_convert(struct sa_path_rec *path, const struct ib_user_path_rec *given)
+{
+	*path = (struct sa_path_rec) {
+		.rec_type = SA_PATH_REC_TYPE_IB,
+		.ib = { .dlid = given->dlid, .slid = given->slid },
+		.pkey = given->pkey,
+		.sl = given->sl,
+		.flow_label = given->flow_label,
+		.hop_limit = given->hop_limit,
+		.traffic_class = given->traffic_class,
+		.mtu = given->mtu,
+		.rate = given->rate,
+		.packet_life_time = given->packet_life_time,
+	};
+	memcpy(&path->sgid, given->sgid, sizeof(path->sgid));
+	memcpy(&path->dgid, given->dgid, sizeof(path->dgid));
+
+	/* Omni-Path's LIDs are too long for their fields, and travel in the GIDs. */
+	if (ib_is_opa_gid(&path->sgid) || ib_is_opa_gid(&path->dgid)) {
+		path->rec_type = SA_PATH_REC_TYPE_OPA;
+		sa_path_set_slid(path, opa_get_lid_from_gid(&path->sgid));
+		sa_path_set_dlid(path, opa_get_lid_from_gid(&path->dgid));
+	}
+}
+
 /* Copy a path in, if each value that goes on the wire fits its field there. */
 int iucm_path_fetch(struct sa_path_rec *path, u64 from)
 {
@@ -42,7 +67,7 @@ int iucm_path_fetch(struct sa_path_rec *path, u64 from)
 	    given.packet_life_time > 63 || be32_to_cpu(given.flow_label) > IB_GRH_FLOWLABEL_MASK)
 		return -EINVAL;
 
-	ib_copy_path_rec_from_user(path, &given);
+	iucm_path_convert(path, &given);
 	return 0;
 }
 

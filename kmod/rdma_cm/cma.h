@@ -51,11 +51,14 @@ enum cma_state {
 	CMA_LISTEN,
 	CMA_DEVICE_REMOVAL,
 	CMA_DESTROYING,
+	CMA_ADDRINFO_QUERY,
+	CMA_ADDRINFO_RESOLVED,
 };
 
 /* What an id's work item has to report, in this order. */
 enum cma_news {
 	CMA_NEWS_ADDR,
+	CMA_NEWS_SERVICE,
 	CMA_NEWS_ROUTE,
 	CMA_NEWS_GROUP,
 	CMA_NEWS_ADDR_CHANGE,
@@ -117,6 +120,7 @@ struct cma_device {
  * @reuseaddr: may share its port with others that set this, until it listens
  * @afonly: a wildcard covers its own address family only
  * @afonly_set: @afonly is the consumer's choice, not the default
+ * @node_type: the only kind of device that will do, or RDMA_NODE_UNSPECIFIED
  * @timing: for ib_cm, by &enum hawser_option; a request reads its listener's unlocked
  */
 struct cma_options {
@@ -126,6 +130,7 @@ struct cma_options {
 	bool reuseaddr;
 	bool afonly;
 	bool afonly_set;
+	u8 node_type;
 	u32 timing[HAWSER_OPTIONS];
 };
 
@@ -198,7 +203,7 @@ struct cma_wildcard {
  * @unanswered: for iWARP, a request awaits accept or reject. iw_cm refuses those
  *	at any other time too, but in doing so sets itself up for a BUG().
  * @lookup: the address lookup in progress, or NULL
- * @path_query: the path query in progress, or NULL
+ * @query: the question to the subnet administrator that is in progress, or NULL
  * @groups: the multicast groups that it has joined
  * @reporting_group: the group whose event is in the handler; only compared
  * @reporter: the task that is running that handler
@@ -247,7 +252,7 @@ struct cma_id {
 	u8 srq;
 	bool unanswered;
 	struct cma_lookup *lookup;
-	struct cma_path_query *path_query;
+	struct cma_sa_query *query;
 	struct list_head groups;
 	const struct cma_group *reporting_group;
 	const struct task_struct *reporter;
@@ -329,6 +334,30 @@ struct cma_question {
 	u32 links;
 };
 
+/**
+ * struct cma_sa_query - a question to the subnet administrator
+ * @id: who asked; counted until the answer, which comes even after a cancel
+ * @sa_query: for cancelling; under cma_id.lock
+ * @sa_id: likewise
+ * @ticket: its index among the unanswered; constant
+ * @status: the result
+ * @count: the number of @paths, or of @records
+ * @records: the answer about a service, or NULL if memory was short
+ * @paths: the answer about a path
+ *
+ * ib_sa's callback writes the members from @status on, and cma_id.lock guards them after.
+ */
+struct cma_sa_query {
+	struct cma_id *id;
+	struct ib_sa_query *sa_query;
+	int sa_id;
+	u32 ticket;
+	int status;
+	unsigned int count;
+	struct sa_service_rec *records;
+	struct sa_path_rec paths[];
+};
+
 static inline struct cma_id *to_cma_id(struct rdma_cm_id *pub)
 {
 	return container_of(pub, struct cma_id, pub);
@@ -375,12 +404,20 @@ static inline void cma_set_ib_conn(struct cma_id *id, struct ib_cm_id *conn)
 /* Whether the consumer has had its last event. */
 static inline bool cma_retired(struct cma_id *id)
 {
-	return READ_ONCE(id->state) >= CMA_DEVICE_REMOVAL;
+	enum cma_state state = READ_ONCE(id->state);
+
+	return state == CMA_DEVICE_REMOVAL || state == CMA_DESTROYING;
 }
 
 static inline struct cma_port_defaults *cma_defaults(struct cma_device *dev, u32 port)
 {
 	return &dev->defaults[port - rdma_start_port(dev->ib)];
+}
+
+static inline bool cma_type_fits(const struct cma_id *id, const struct cma_device *dev)
+{
+	return id->options.node_type == RDMA_NODE_UNSPECIFIED ||
+	       id->options.node_type == dev->ib->node_type;
 }
 
 /* main.c */
@@ -473,11 +510,23 @@ void cma_recent_add(const struct cma_question *question, const union cma_addr *s
 bool cma_resolve_report(struct cma_id *id, struct rdma_cm_event *event);
 void cma_resolve_cancel(struct cma_id *id);
 
+/* sa.c */
+int cma_sa_ask(struct cma_id *id, size_t size,
+	       int (*send)(struct cma_sa_query *query, void *context, const void *arg),
+	       const void *arg);
+struct cma_sa_query *cma_sa_answer(void *context);
+void cma_sa_answered(struct cma_sa_query *query, enum cma_news news);
+void cma_sa_cancel(struct cma_id *id);
+void cma_sa_free(struct cma_id *id);
+
+/* service.c */
+bool cma_service_report(struct cma_id *id, struct rdma_cm_event *event);
+void cma_service_free(struct cma_id *id);
+
 /* route.c */
 int cma_route_by_sa(struct cma_id *id, unsigned long timeout_ms);
 int cma_route_by_netdev(struct cma_id *id, unsigned long timeout_ms);
 bool cma_route_report(struct cma_id *id, struct rdma_cm_event *event);
-void cma_route_cancel(struct cma_id *id);
 void cma_route_free(struct cma_id *id);
 
 /* listen.c */

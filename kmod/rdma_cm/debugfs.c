@@ -28,6 +28,8 @@ const char *cma_state_name(enum cma_state state)
 		[CMA_LISTEN]		= "LISTEN",
 		[CMA_DEVICE_REMOVAL]	= "DEVICE_REMOVAL",
 		[CMA_DESTROYING]	= "DESTROYING",
+		[CMA_ADDRINFO_QUERY]	= "ADDRINFO_QUERY",
+		[CMA_ADDRINFO_RESOLVED]	= "ADDRINFO_RESOLVED",
 	};
 
 	return names[state];

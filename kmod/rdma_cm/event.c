@@ -51,6 +51,8 @@ static bool cma_report(struct cma_id *id, enum cma_news news,
 	switch (news) {
 	case CMA_NEWS_ADDR:
 		return cma_resolve_report(id, event);
+	case CMA_NEWS_SERVICE:
+		return cma_service_report(id, event);
 	case CMA_NEWS_ROUTE:
 		return cma_route_report(id, event);
 	case CMA_NEWS_GROUP:

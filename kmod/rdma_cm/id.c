@@ -27,7 +27,7 @@ static struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handl
 	id->born = hawser_stamp();
 	id->pid = task_tgid_nr(current);
 	id->psn = get_random_u32() & GENMASK(23, 0);
-	id->options = (struct cma_options) { -1, -1, -1 };
+	id->options = (struct cma_options) { -1, -1, -1, .node_type = RDMA_NODE_UNSPECIFIED };
 	mutex_init(&id->handler_lock);
 	mutex_init(&id->lock);
 	INIT_LIST_HEAD(&id->wildcard.item);
@@ -68,6 +68,8 @@ struct cma_id *cma_id_create_like(struct cma_id *parent, enum ib_qp_type qp_type
 
 void cma_id_free(struct cma_id *id)
 {
+	cma_sa_free(id);
+	cma_service_free(id);
 	cma_route_free(id);
 	mem_cgroup_put(id->payer);
 	put_net(cma_link(id)->net);
@@ -120,7 +122,7 @@ void cma_retire(struct cma_id *id, enum cma_state state)
 
 	cma_set_state(id, state);
 	cma_resolve_cancel(id);
-	cma_route_cancel(id);
+	cma_sa_cancel(id);
 }
 
 /*

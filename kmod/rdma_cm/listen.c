@@ -65,6 +65,8 @@ static int cma_proxy_create(struct cma_id *owner, struct cma_device *dev,
 
 	lockdep_assert_held(&cma_topology);
 
+	if (!cma_type_fits(owner, dev))
+		return 0;
 	if (cma_family(owner) == AF_IB && !rdma_cap_ib_cm(dev->ib, rdma_start_port(dev->ib)))
 		return 0;
 

@@ -14,7 +14,8 @@ static int cma_try_port(struct cma_id *id, struct cma_device *dev, u32 port,
 {
 	struct rdma_dev_addr *link = cma_link(id);
 
-	if (!rdma_dev_access_netns(dev->ib, link->net) || !test(id, dev, port))
+	if (!rdma_dev_access_netns(dev->ib, link->net) || !cma_type_fits(id, dev) ||
+	    !test(id, dev, port))
 		return -ENODEV;
 	if (!cma_attach(id, dev, port))
 		return 0;
@@ -58,6 +59,26 @@ static const struct ib_gid_attr *cma_iwarp_gid(struct ib_device *device, u32 por
 	return ERR_PTR(-ENODEV);
 }
 
+/* Before Linux 6.6 it does not, and the GID is the MAC address. */
+static bool cma_iwarp_gid_has_netdev(struct ib_device *device, u32 port)
+{
+	const struct ib_gid_attr *gid = rdma_get_gid_attr(device, port, 0);
+	bool has;
+
+	if (IS_ERR(gid))
+		return false;
+	has = rcu_access_pointer(gid->ndev);
+	rdma_put_gid_attr(gid);
+	return has;
+}
+
+/* rxe hands its packets to IP, and so can do without a link layer, as on TUN. */
+static bool cma_can_carry_roce(struct ib_device *device, unsigned short link_type)
+{
+	return link_type == ARPHRD_ETHER ||
+	       (link_type == ARPHRD_NONE && device->ops.driver_id == RDMA_DRIVER_RXE);
+}
+
 static const struct ib_gid_attr *cma_source_gid(struct cma_id *id,
 						struct cma_device *dev, u32 port)
 {
@@ -66,7 +87,7 @@ static const struct ib_gid_attr *cma_source_gid(struct cma_id *id,
 	union ib_gid gid;
 
 	if (rdma_protocol_ib(dev->ib, port) ||
-	    (rdma_protocol_iwarp(dev->ib, port) && !COMPAT_IWARP_GID_HAS_NETDEV)) {
+	    (rdma_protocol_iwarp(dev->ib, port) && !cma_iwarp_gid_has_netdev(dev->ib, port))) {
 		rdma_addr_get_sgid(link, &gid);
 		return rdma_find_gid_by_port(dev->ib, &gid, IB_GID_TYPE_IB, port, NULL);
 	}
@@ -77,7 +98,7 @@ static const struct ib_gid_attr *cma_source_gid(struct cma_id *id,
 	if (rdma_protocol_iwarp(dev->ib, port))
 		return cma_iwarp_gid(dev->ib, port, netdev);
 
-	if (link->dev_type != ARPHRD_ETHER || rdma_ip2gid(&cma_src(id)->sa, &gid))
+	if (!cma_can_carry_roce(dev->ib, link->dev_type) || rdma_ip2gid(&cma_src(id)->sa, &gid))
 		return ERR_PTR(-ENODEV);
 	return rdma_find_gid_by_port(dev->ib, &gid,
 				     READ_ONCE(cma_defaults(dev, port)->gid_type),

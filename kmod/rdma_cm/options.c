@@ -116,6 +116,35 @@ int rdma_set_afonly(struct rdma_cm_id *cm_id, int afonly)
 EXPORT_SYMBOL(rdma_set_afonly);
 
 /**
+ * rdma_restrict_node_type() - let an id use only one kind of device
+ * @cm_id: an idle id
+ * @node_type: RDMA_NODE_IB_CA for InfiniBand and RoCE, RDMA_NODE_RNIC for iWARP, or
+ *	RDMA_NODE_UNSPECIFIED for any
+ *
+ * This holds for every choice of a device, and for those that a wildcard listens on.
+ *
+ * Context: May sleep.
+ * Return: 0; -EINVAL for another type, or -EALREADY once the id is bound.
+ */
+int rdma_restrict_node_type(struct rdma_cm_id *cm_id, u8 node_type)
+{
+	struct cma_id *id = to_cma_id(cm_id);
+	bool allowed;
+
+	if (node_type != RDMA_NODE_IB_CA && node_type != RDMA_NODE_RNIC &&
+	    node_type != RDMA_NODE_UNSPECIFIED)
+		return -EINVAL;
+
+	cma_lock(id);
+	allowed = id->state == CMA_IDLE;
+	if (allowed)
+		id->options.node_type = node_type;
+	cma_unlock(id);
+	return allowed ? 0 : -EALREADY;
+}
+EXPORT_SYMBOL(rdma_restrict_node_type);
+
+/**
  * rdma_set_timing() - override one of ib_cm's timing parameters for an id
  * @cm_id: the id. A listener passes the setting on to new requests.
  * @option: which setting

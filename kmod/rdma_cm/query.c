@@ -23,6 +23,10 @@ static const char * const cma_event_texts[] = {
 	EVENT(MULTICAST_ERROR, "multicast error"),
 	EVENT(ADDR_CHANGE, "address change"),
 	EVENT(TIMEWAIT_EXIT, "timewait exit"),
+#ifdef HAVE_SERVICE_RECORDS
+	EVENT(ADDRINFO_RESOLVED, "service resolved"),
+	EVENT(ADDRINFO_ERROR, "service error"),
+#endif
 };
 
 /**

@@ -11,35 +11,10 @@
 /* A path for CM messages, and for a routed connection, one for data each way. */
 #define CMA_MAX_PATHS 3
 
-/**
- * struct cma_path_query - a question to the SA
- * @id: who asked; counted until the answer, which comes even after a cancel
- * @sa_query: for cancelling; under cma_id.lock
- * @sa_id: likewise
- * @ticket: its index in cma_path_queries; constant
- * @status: the result
- * @count: the number of @paths
- * @paths: the answer
- */
-struct cma_path_query {
-	struct cma_id *id;
-	struct ib_sa_query *sa_query;
-	int sa_id;
-	u32 ticket;
-	int status;
-	unsigned int count;
-	struct sa_path_rec paths[CMA_MAX_PATHS];
-};
-
-/*
- * Unanswered queries. A cancel that crosses the answer makes ib_sa call back twice,
- * so the context is a ticket, and only the first call finds anything.
- */
-static DEFINE_XARRAY_ALLOC(cma_path_queries);
-static u32 cma_next_ticket; /* under the array's lock */
-
-static void cma_paths_free(struct rdma_route *route)
+void cma_route_free(struct cma_id *id)
 {
+	struct rdma_route *route = &id->pub.route;
+
 	route->num_pri_alt_paths = 0;
 	kfree(route->path_rec);
 	kfree(route->path_rec_inbound);
@@ -47,20 +22,6 @@ static void cma_paths_free(struct rdma_route *route)
 	route->path_rec = NULL;
 	route->path_rec_inbound = NULL;
 	route->path_rec_outbound = NULL;
-}
-
-static void cma_path_query_free(struct cma_id *id)
-{
-	if (id->path_query)
-		cma_object_add(CMA_OBJ_LOOKUP, -1);
-	kfree(id->path_query);
-	id->path_query = NULL;
-}
-
-void cma_route_free(struct cma_id *id)
-{
-	cma_path_query_free(id);
-	cma_paths_free(&id->pub.route);
 }
 
 static int cma_path_store(struct sa_path_rec **slot, const struct sa_path_rec *path)
@@ -81,22 +42,17 @@ static int cma_route_set(struct cma_id *id, const struct sa_path_rec *path)
 static void cma_path_query_done(int status, struct sa_path_rec *paths,
 				compat_sa_path_count count, void *context)
 {
-	struct cma_path_query *query = xa_erase(&cma_path_queries, (unsigned long)context);
-	struct cma_id *id;
+	struct cma_sa_query *query = cma_sa_answer(context);
 
 	if (!query)
 		return;
 
-	id = query->id;
 	query->status = status;
 	if (!status) {
 		query->count = min_t(unsigned int, count, CMA_MAX_PATHS);
 		memcpy(query->paths, paths, query->count * sizeof(*paths));
 	}
-	/* Pairs with test_and_clear_bit() in cma_deliver(). */
-	smp_wmb();
-	cma_post(id, CMA_NEWS_ROUTE);
-	cma_id_put(id);
+	cma_sa_answered(query, CMA_NEWS_ROUTE);
 }
 
 static ib_sa_comp_mask cma_path_question(struct cma_id *id, struct sa_path_rec *path)
@@ -125,60 +81,25 @@ static ib_sa_comp_mask cma_path_question(struct cma_id *id, struct sa_path_rec *
 	return mask | IB_SA_PATH_REC_TRAFFIC_CLASS;
 }
 
+static int cma_path_query_send(struct cma_sa_query *query, void *context, const void *arg)
+{
+	const unsigned long *timeout_ms = arg;
+	struct cma_id *id = query->id;
+	struct sa_path_rec question;
+	ib_sa_comp_mask mask = cma_path_question(id, &question);
+
+	return ib_sa_path_rec_get(&cma_sa_client, id->pub.device, id->pub.port_num, &question,
+				  mask, *timeout_ms, GFP_KERNEL, cma_path_query_done, context,
+				  &query->sa_query);
+}
+
 int cma_route_by_sa(struct cma_id *id, unsigned long timeout_ms)
 {
-	struct cma_path_query *query = fallible_alloc(kzalloc(sizeof(*query), hawser_gfp()));
-	struct sa_path_rec question;
-	ib_sa_comp_mask mask;
-	int ret;
-
-	if (!query)
-		return -ENOMEM;
-
-	query->id = id;
-	ret = fallible_int(xa_alloc_cyclic(&cma_path_queries, &query->ticket, query, xa_limit_32b,
-					   &cma_next_ticket, GFP_KERNEL));
-	if (ret < 0) {
-		kfree(query);
-		return ret;
-	}
-
-	mask = cma_path_question(id, &question);
-	cma_id_get(id);
-	ret = fallible_int(ib_sa_path_rec_get(&cma_sa_client, id->pub.device, id->pub.port_num,
-					      &question, mask, timeout_ms, GFP_KERNEL,
-					      cma_path_query_done,
-					      (void *)(unsigned long)query->ticket,
-					      &query->sa_query));
-	if (ret < 0) {
-		xa_erase(&cma_path_queries, query->ticket);
-		cma_id_put(id);
-		kfree(query);
-		return ret;
-	}
-
-	query->sa_id = ret;
-	id->path_query = query;
-	cma_object_add(CMA_OBJ_LOOKUP, 1);
-	return 0;
+	return cma_sa_ask(id, struct_size(id->query, paths, CMA_MAX_PATHS), cma_path_query_send,
+			  &timeout_ms);
 }
 
-void cma_route_cancel(struct cma_id *id)
-{
-	struct cma_path_query *query = id->path_query;
-
-	lockdep_assert_held(&id->lock);
-	if (!query)
-		return;
-
-	/* ib_sa frees its query after the callback, which this lock holds up. */
-	xa_lock(&cma_path_queries);
-	if (xa_load(&cma_path_queries, query->ticket) == query)
-		ib_sa_cancel_query(query->sa_id, query->sa_query);
-	xa_unlock(&cma_path_queries);
-}
-
-static int cma_path_query_adopt(struct cma_id *id, const struct cma_path_query *query)
+static int cma_path_query_adopt(struct cma_id *id, const struct cma_sa_query *query)
 {
 	struct rdma_route *route = &id->pub.route;
 	int ret = query->status;
@@ -200,7 +121,7 @@ static int cma_path_query_adopt(struct cma_id *id, const struct cma_path_query *
 	if (!ret && !route->path_rec)
 		ret = -EINVAL;
 	if (ret)
-		cma_paths_free(route);
+		cma_route_free(id);
 	return ret;
 }
 
@@ -210,10 +131,10 @@ bool cma_route_report(struct cma_id *id, struct rdma_cm_event *event)
 
 	lockdep_assert_held(&id->lock);
 
-	if (id->path_query)
-		event->status = cma_path_query_adopt(id, id->path_query);
+	if (id->query)
+		event->status = cma_path_query_adopt(id, id->query);
 	set_active_memcg(outer);
-	cma_path_query_free(id);
+	cma_sa_free(id);
 
 	cma_set_state(id, event->status ? CMA_ADDR_RESOLVED : CMA_ROUTE_RESOLVED);
 	event->event = event->status ? RDMA_CM_EVENT_ROUTE_ERROR :
@@ -312,7 +233,7 @@ int cma_route_by_netdev(struct cma_id *id, unsigned long timeout_ms)
 
 /**
  * rdma_resolve_route() - find the path to an id's destination
- * @cm_id: an id whose address is resolved
+ * @cm_id: an id whose address or service is resolved
  * @timeout_ms: how long to wait for the subnet administrator; not 0
  *
  * The event is ROUTE_RESOLVED or ROUTE_ERROR.
@@ -326,7 +247,7 @@ int rdma_resolve_route(struct rdma_cm_id *cm_id, unsigned long timeout_ms)
 	int ret = -EINVAL;
 
 	cma_lock(id);
-	if (timeout_ms && id->state == CMA_ADDR_RESOLVED)
+	if (timeout_ms && (id->state == CMA_ADDR_RESOLVED || id->state == CMA_ADDRINFO_RESOLVED))
 		ret = id->transport->resolve_route(id, timeout_ms);
 	if (!ret)
 		cma_set_state(id, CMA_ROUTE_QUERY);

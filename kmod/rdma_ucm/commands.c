@@ -7,7 +7,7 @@ enum ucma_needs {
 	UCMA_QUIET	= BIT(1), /* and is to get no event meanwhile */
 };
 
-static_assert(sizeof(struct rdma_ucm_accept) <= UCM_COMMAND_MAX);
+static_assert(sizeof(struct rdma_ucm_write_cm_event) <= UCM_COMMAND_MAX);
 static_assert(sizeof(struct rdma_ucm_event_resp) <= UCM_REPLY_MAX);
 
 #define ROW(name, type, ...) \
@@ -47,6 +47,13 @@ static const struct ucm_command ucma_commands[] = {
 	      .reply_size = offsetof(struct rdma_ucm_query_route_resp, ibdev_index)),
 	ON_ID(INIT_QP_ATTR, init_qp_attr, UCMA_DEVICE, ucma_init_qp_attr,
 	      ucma_init_qp_attr_valid, .reply_size = sizeof(struct ib_uverbs_qp_attr)),
+	ON_ID(WRITE_CM_EVENT, write_cm_event, UCMA_QUIET, ucma_write_event,
+	      ucma_write_event_valid, .starts = true),
+#ifdef HAVE_SERVICE_RECORDS
+	ON_ID(RESOLVE_IB_SERVICE, resolve_ib_service, 0, ucma_resolve_service, .starts = true),
+#else
+	[RDMA_USER_CM_CMD_RESOLVE_IB_SERVICE] = { ucma_resolve_service },
+#endif
 };
 
 static int ucma_run_on_id(const struct ucm_command *command, struct ucm_call *call)

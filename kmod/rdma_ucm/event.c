@@ -104,3 +104,34 @@ int ucma_get_event(struct ucm_call *call)
 {
 	return ucm_event_read(call, ucma_deliver);
 }
+
+bool ucma_write_event_valid(struct ucm_call *call)
+{
+	const struct rdma_ucm_write_cm_event *cmd = call->in;
+
+	return cmd->event == RDMA_CM_EVENT_USER || cmd->event == RDMA_CM_EVENT_INTERNAL;
+}
+
+/* An event from the application to itself. The dispatcher has made room for it. */
+int ucma_write_event(struct ucm_call *call)
+{
+	const struct rdma_ucm_write_cm_event *cmd = call->in;
+	u64 uid = to_ucma_ctx(call->ctx)->uid;
+	struct rdma_ucm_event_resp *resp;
+	struct ucm_event *ev;
+
+	if (!uid)
+		return -EINVAL;
+
+	ev = ucm_event_create(call->ctx);
+	resp = (void *)ev->report;
+	*resp = (struct rdma_ucm_event_resp) {
+		.uid = uid,
+		.id = cmd->id,
+		.event = cmd->event,
+		.status = cmd->status,
+	};
+	memcpy(&resp->param, &cmd->param.arg, sizeof(cmd->param.arg));
+	ucm_event_queue(ev);
+	return 0;
+}

@@ -105,7 +105,7 @@ static int __init ucma_init(void)
 {
 	int ret = -ENOMEM;
 
-	ucma_wq = fallible_alloc(alloc_workqueue("rdma_ucm", 0, 0));
+	ucma_wq = fallible_alloc(alloc_workqueue("rdma_ucm", WQ_PERCPU, 0));
 	if (!ucma_wq)
 		return ret;
 	ucma_sysctl = fallible_alloc(register_net_sysctl(&init_net, "net/rdma_ucm", ucma_settings));

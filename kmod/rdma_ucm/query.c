@@ -124,6 +124,8 @@ int ucma_query(struct ucm_call *call)
 		return ucma_query_paths(call);
 	if (what == RDMA_USER_CM_QUERY_ADDR || what == RDMA_USER_CM_QUERY_GID)
 		return ucma_query_addr(call, what == RDMA_USER_CM_QUERY_GID);
+	if (what == RDMA_USER_CM_QUERY_IB_SERVICE)
+		return ucma_query_services(call);
 	return -ENOSYS;
 }
 

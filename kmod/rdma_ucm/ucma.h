@@ -4,9 +4,8 @@
 #define UCMA_H
 
 #include <linux/llist.h>
-#include <rdma/rdma_cm.h>
-#include <rdma/rdma_user_cm.h>
 
+#include "compat/user_cm.h"
 #include "ucm/ucm.h"
 
 #define UCMA_OBJ_GROUP UCM_OBJECTS
@@ -77,6 +76,8 @@ int ucma_migrate_id(struct ucm_call *call);
 /* event.c */
 int ucma_event_handler(struct rdma_cm_id *cm_id, struct rdma_cm_event *event);
 int ucma_get_event(struct ucm_call *call);
+bool ucma_write_event_valid(struct ucm_call *call);
+int ucma_write_event(struct ucm_call *call);
 
 /* connect.c */
 bool ucma_bind_ip_valid(struct ucm_call *call);
@@ -107,6 +108,10 @@ int ucma_query_route(struct ucm_call *call);
 int ucma_query(struct ucm_call *call);
 bool ucma_init_qp_attr_valid(struct ucm_call *call);
 int ucma_init_qp_attr(struct ucm_call *call);
+
+/* service.c */
+int ucma_resolve_service(struct ucm_call *call);
+int ucma_query_services(struct ucm_call *call);
 
 /* multicast.c */
 extern struct xarray ucma_group_handles;

@@ -82,6 +82,8 @@ static int ucm_run(const struct ucm_command *command, struct ucm_call *call,
 	ret = command->on_id ? ucm_run_on_id(command, call) : command->run(call);
 	if (ret || !call->reply_len)
 		return ret;
+	if (call->long_out)
+		return ucm_copy_out(call->reply_to, call->long_out, call->reply_len);
 	if (WARN_ON_ONCE(call->reply_len > UCM_REPLY_MAX))
 		return -EFAULT;
 	return ucm_copy_out(call->reply_to, call->out, call->reply_len);
@@ -116,6 +118,8 @@ ssize_t ucm_write(struct file *filp, const char __user *buf, size_t len, loff_t 
 	payer = get_mem_cgroup_from_mm(current->mm);
 	outer = set_active_memcg(payer);
 	ret = ucm_run(&ucm_abi.commands[row], &call, buf + sizeof(header), header.in);
+	if (call.long_out)
+		kvfree(call.long_out);
 	set_active_memcg(outer);
 	mem_cgroup_put(payer);
 	return ret ?: (ssize_t)len;

@@ -22,7 +22,7 @@ void ucm_file_wake(struct ucm_file *file, struct ucm_ctx *ctx)
 	lockdep_assert_held(&ctx->lock);
 
 	if (READ_ONCE(file->crowded))
-		queue_work(system_unbound_wq, &file->wake_work);
+		queue_work(system_dfl_wq, &file->wake_work);
 	else
 		wake_up_interruptible_poll(&file->wait, EPOLLIN | EPOLLRDNORM);
 }

@@ -32,8 +32,8 @@
 
 #include "compat/compat.h"
 
-/* The longest command, and the longest reply or event, of either ABI. */
-#define UCM_COMMAND_MAX 296
+/* The longest command, and the longest event or reply of a fixed size, of either ABI. */
+#define UCM_COMMAND_MAX 320
 #define UCM_REPLY_MAX 496
 
 /* The first lines of the "objects" file in debugfs; a module may add more. */
@@ -152,6 +152,7 @@ struct ucm_event {
  * @in: the command, padded with zeros to the size in its row
  * @extra: what it points to, if its row fetches that
  * @out: room for the reply, not cleared; see ucm_blank_reply()
+ * @long_out: a reply too long for @out, to be sent in its place and freed; or NULL
  * @room: how much of that the application can take
  * @reply_to: where @out goes once all locks are released
  * @reply_len: how much of it, or 0
@@ -163,6 +164,7 @@ struct ucm_call {
 	void *in;
 	void *extra;
 	void *out;
+	void *long_out;
 	u16 room;
 	u64 reply_to;
 	size_t reply_len;

@@ -10,5 +10,6 @@ int rdma_set_timing(struct rdma_cm_id *cm_id, enum hawser_option option, u32 val
 
 /* Not every kernel's header has these. Hawser has them on all. */
 struct rdma_cm_id *rdma_res_to_id(struct rdma_restrack_entry *res);
+int rdma_restrict_node_type(struct rdma_cm_id *cm_id, u8 node_type);
 
 #endif

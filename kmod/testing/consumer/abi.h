@@ -32,7 +32,8 @@ enum consumer_op {
 	CONSUMER_IB_REQ,		/* route, service_id, qp_num, timeouts, retries, data */
 	CONSUMER_IB_REP,		/* qp_num, data */
 	CONSUMER_IB_RTU,		/* data */
-	CONSUMER_IB_MRA,		/* timeout, data */
+	CONSUMER_IB_MRA,		/* timeout, data; or else as the next */
+	CONSUMER_IB_PREPARE_MRA,	/* -EOPNOTSUPP if the module lacks the call */
 	CONSUMER_IB_REJ,		/* data */
 	CONSUMER_IB_DREQ,		/* data */
 	CONSUMER_IB_DREP,		/* data */
@@ -62,6 +63,7 @@ enum consumer_op {
 	CONSUMER_RDMA_SET_TOS,		/* value */
 	CONSUMER_RDMA_SET_ACK_TIMEOUT,	/* value */
 	CONSUMER_RDMA_SET_RNR_TIMER,	/* value */
+	CONSUMER_RDMA_RESTRICT,		/* value (node type); -EOPNOTSUPP as above */
 	CONSUMER_RDMA_QP_ATTR,		/* value (QP state) */
 	CONSUMER_RDMA_CREATE_QP,
 	CONSUMER_RDMA_POST_RECV,

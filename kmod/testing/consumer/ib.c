@@ -19,6 +19,10 @@ struct consumer_device {
 static LIST_HEAD(consumer_devices);	/* consumer_device_lock */
 static struct ib_client consumer_client;
 
+/* Each stock module has only one of these, and the other is then NULL. */
+#pragma weak ib_send_cm_mra
+#pragma weak ib_prepare_cm_mra
+
 /* Hawser's additions, which are NULL on the stock module. Set once, at load. */
 static struct {
 	struct ib_cm_id *(*create_and_listen)(struct ib_device *device, ib_cm_handler handler,
@@ -357,7 +361,11 @@ int consumer_ib_call(const struct consumer_request *req)
 	case CONSUMER_IB_RTU:
 		return ib_send_cm_rtu(ib, call->data, call->data_len);
 	case CONSUMER_IB_MRA:
-		return ib_send_cm_mra(ib, call->timeout, call->data, call->data_len);
+		if (ib_send_cm_mra)
+			return ib_send_cm_mra(ib, call->timeout, call->data, call->data_len);
+		fallthrough;
+	case CONSUMER_IB_PREPARE_MRA:
+		return ib_prepare_cm_mra ? ib_prepare_cm_mra(ib) : -EOPNOTSUPP;
 	case CONSUMER_IB_REJ:
 		return ib_send_cm_rej(ib, IB_CM_REJ_CONSUMER_DEFINED, NULL, 0, call->data,
 				      call->data_len);

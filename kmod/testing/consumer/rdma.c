@@ -5,7 +5,12 @@
 #include <linux/sched.h>
 #include <linux/slab.h>
 
+#include <hawser/rdma_cm.h>
+
 #include "consumer.h"
+
+/* NULL on the stock modules before Linux 7.0. */
+#pragma weak rdma_restrict_node_type
 
 #define CONSUMER_RESOLVE_MS	30000
 #define CONSUMER_QUEUE_DEPTH	4
@@ -294,6 +299,9 @@ int consumer_rdma_call(const struct consumer_request *req)
 		return rdma_set_ack_timeout(rdma, call->value);
 	case CONSUMER_RDMA_SET_RNR_TIMER:
 		return rdma_set_min_rnr_timer(rdma, call->value);
+	case CONSUMER_RDMA_RESTRICT:
+		return rdma_restrict_node_type ? rdma_restrict_node_type(rdma, call->value) :
+						 -EOPNOTSUPP;
 	case CONSUMER_RDMA_QP_ATTR:
 		return consumer_rdma_qp_attr(req);
 	default:

@@ -148,7 +148,7 @@ std::string parse_state(const std::string& text) {
         "CONNECT DISCONNECT REQ_SENT REQ_RCVD MRA_REQ_SENT MRA_REQ_RCVD REP_SENT REP_RCVD "
         "MRA_REP_SENT MRA_REP_RCVD DREQ_SENT DREQ_RCVD TIMEWAIT SIDR_REQ_SENT SIDR_REQ_RCVD "
         "LAP_IDLE LAP_SENT LAP_RCVD MRA_LAP_SENT MRA_LAP_RCVD CLOSING DEAD DEVICE_REMOVAL "
-        "DESTROYING";
+        "DESTROYING ADDRINFO_QUERY ADDRINFO_RESOLVED";
     for (const std::string& state : split(states, ' ')) {
         if (strcasecmp(state.c_str(), text.c_str()) == 0) {
             return state;

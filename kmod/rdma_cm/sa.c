@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* An id's question to the subnet administrator (SA), from asking to the answer or a cancel. */
+#include <linux/slab.h>
+
+#include "cma.h"
+
+/*
+ * Unanswered queries. A cancel that crosses the answer makes ib_sa call back twice,
+ * so the context is a ticket, and only the first call finds anything.
+ */
+static DEFINE_XARRAY_ALLOC(cma_sa_queries);
+static u32 cma_next_ticket; /* under the array's lock */
+
+/*
+ * Make the id's query, of @size bytes, and have @send hand it to ib_sa. That gets @arg,
+ * and the context for cma_sa_answer(). It returns what ib_sa does.
+ */
+int cma_sa_ask(struct cma_id *id, size_t size,
+	       int (*send)(struct cma_sa_query *query, void *context, const void *arg),
+	       const void *arg)
+{
+	struct cma_sa_query *query = fallible_alloc(kzalloc(size, hawser_gfp()));
+	int ret;
+
+	lockdep_assert_held(&id->lock);
+	if (!query)
+		return -ENOMEM;
+
+	query->id = id;
+	ret = fallible_int(xa_alloc_cyclic(&cma_sa_queries, &query->ticket, query, xa_limit_32b,
+					   &cma_next_ticket, GFP_KERNEL));
+	if (ret < 0) {
+		kfree(query);
+		return ret;
+	}
+
+	cma_id_get(id);
+	ret = fallible_int(send(query, (void *)(unsigned long)query->ticket, arg));
+	if (ret < 0) {
+		xa_erase(&cma_sa_queries, query->ticket);
+		cma_id_put(id);
+		kfree(query);
+		return ret;
+	}
+
+	query->sa_id = ret;
+	id->query = query;
+	cma_object_add(CMA_OBJ_LOOKUP, 1);
+	return 0;
+}
+
+/* For ib_sa's callback: the query to fill in and pass to cma_sa_answered(), or NULL. */
+struct cma_sa_query *cma_sa_answer(void *context)
+{
+	return xa_erase(&cma_sa_queries, (unsigned long)context);
+}
+
+void cma_sa_answered(struct cma_sa_query *query, enum cma_news news)
+{
+	struct cma_id *id = query->id;
+
+	/* Pairs with test_and_clear_bit() in cma_deliver(). */
+	smp_wmb();
+	cma_post(id, news);
+	cma_id_put(id);
+}
+
+void cma_sa_cancel(struct cma_id *id)
+{
+	struct cma_sa_query *query = id->query;
+
+	lockdep_assert_held(&id->lock);
+	if (!query)
+		return;
+
+	/* ib_sa frees its query after the callback, which this lock holds up. */
+	xa_lock(&cma_sa_queries);
+	if (xa_load(&cma_sa_queries, query->ticket) == query)
+		ib_sa_cancel_query(query->sa_id, query->sa_query);
+	xa_unlock(&cma_sa_queries);
+}
+
+/* Free the id's query, which has been answered, if there is one. */
+void cma_sa_free(struct cma_id *id)
+{
+	if (!id->query)
+		return;
+
+	kfree(id->query->records);
+	kfree(id->query);
+	id->query = NULL;
+	cma_object_add(CMA_OBJ_LOOKUP, -1);
+}
