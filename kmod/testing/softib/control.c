@@ -77,6 +77,13 @@ static int sib_do_pkeys(const struct sib_call *call)
 	return 0;
 }
 
+static int sib_do_service(const struct sib_call *call)
+{
+	if (!rdma_is_port_valid(&call->dev->ib, call->numbers[0]))
+		return -ERANGE;
+	return sib_service_add(sib_port(&call->dev->ib, call->numbers[0]), call->numbers[1]);
+}
+
 static int sib_do_migrate(const struct sib_call *call)
 {
 	return sib_qp_migrate(call->dev, call->numbers[0]);
@@ -141,6 +148,7 @@ static const struct sib_command {
 	{ "up",		sib_do_up,	SIB_DEVICE_PORT, 1, 1 },
 	{ "down",	sib_do_down,	SIB_DEVICE_PORT, 1, 1 },
 	{ "pkeys",	sib_do_pkeys,	SIB_DEVICE_PORT, 2, SIB_MAX_NUMBERS },
+	{ "service",	sib_do_service,	SIB_DEVICE,	 2, 2 },
 	{ "migrate",	sib_do_migrate,	SIB_DEVICE,	 1, 1 },
 	{ "impair",	sib_do_impair,	SIB_NUMBER,	 5, 5 },
 	{ "lose",	sib_do_lose,	SIB_NUMBER,	 2, 2 },

@@ -14,7 +14,7 @@ static struct dentry *sib_dir;
 
 static int __init sib_init(void)
 {
-	sib_wq = alloc_workqueue(KBUILD_MODNAME, WQ_MEM_RECLAIM | WQ_HIGHPRI, 0);
+	sib_wq = alloc_workqueue(KBUILD_MODNAME, WQ_MEM_RECLAIM | WQ_HIGHPRI | WQ_PERCPU, 0);
 	if (!sib_wq)
 		return -ENOMEM;
 

@@ -137,6 +137,11 @@ static void sib_sa_answer(struct sib_port *asker, const struct sib_packet *reque
 	answer->qkey = IB_QP1_QKEY;
 
 	mad = memcpy(answer->data, request->data, request->length);
+	if (sib_sa_mode == SIB_SA_ANSWER && mad->mad_hdr.method == IB_SA_METHOD_GET_TABLE &&
+	    be16_to_cpu(mad->mad_hdr.attr_id) == IB_SA_ATTR_SERVICE_REC) {
+		sib_service_answer(answer, sib_sa_delay_ms);
+		return;
+	}
 	status = sib_sa_serve(asker, mad);
 	sib_count(SIB_SA_REFUSALS, !!status);
 	mad->mad_hdr.status = cpu_to_be16(status);
@@ -146,6 +151,13 @@ static void sib_sa_answer(struct sib_port *asker, const struct sib_packet *reque
 	mad->mad_hdr.method |= IB_MGMT_METHOD_RESP;
 	memset(&mad->rmpp_hdr, 0, sizeof(mad->rmpp_hdr));
 	sib_switch_forward(answer, sib_sa_delay_ms);
+}
+
+/* Nothing waits for the acknowledgements of a table's segments. */
+static bool sib_sa_is_ack(const struct ib_sa_mad *mad)
+{
+	return ib_get_rmpp_flags((struct ib_rmpp_hdr *)&mad->rmpp_hdr) & IB_MGMT_RMPP_FLAG_ACTIVE &&
+	       mad->rmpp_hdr.rmpp_type != IB_MGMT_RMPP_TYPE_DATA;
 }
 
 void sib_sa_receive(const struct sib_packet *packet)
@@ -162,7 +174,7 @@ void sib_sa_receive(const struct sib_packet *packet)
 		   mad->mgmt_class != IB_MGMT_CLASS_SUBN_ADM ||
 		   (mad->method & IB_MGMT_METHOD_RESP)) {
 		sib_count(SIB_NO_QP, 1);
-	} else {
+	} else if (!sib_sa_is_ack((const void *)mad)) {
 		sib_count(SIB_SA_REQUESTS, 1);
 		sib_count(SIB_SA_PATH_QUERIES, be16_to_cpu(mad->attr_id) == IB_SA_ATTR_PATH_REC);
 		/* Requests are never delayed, so the port is still there. */

@@ -286,6 +286,10 @@ void sib_switch_exit(void);
 void sib_sa_receive(const struct sib_packet *packet);
 void sib_sa_configure(enum sib_sa_mode mode, u32 delay_ms);
 
+/* services.c */
+int sib_service_add(struct sib_port *port, u32 id);
+void sib_service_answer(struct sib_packet *answer, u32 delay_ms);
+
 /* groups.c */
 u16 sib_group_join(struct sib_port *port, ib_sa_comp_mask given, void *record);
 u16 sib_group_leave(struct sib_port *port, ib_sa_comp_mask given, void *record);

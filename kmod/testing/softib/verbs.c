@@ -68,7 +68,7 @@ static struct ib_mr *sib_get_dma_mr(struct ib_pd *pd, int access)
 }
 
 static struct ib_mr *sib_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
-				     int access, struct ib_udata *udata)
+				     int access, COMPAT_REG_MR_REST)
 {
 	return ERR_PTR(-EOPNOTSUPP);
 }
