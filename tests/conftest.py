@@ -4,7 +4,7 @@
 import pytest
 
 from pysupport import modules, objects
-from pysupport.environment import IN_GUEST, KERNEL, STACK
+from pysupport.environment import IN_GUEST, KERNEL, SERIES, STACK
 from pysupport.kernel_log import KernelLog
 from pysupport.waiting import scaled
 
@@ -19,6 +19,8 @@ def _applies(item):
     if item.get_closest_marker("hawser_only") and STACK == "stock":
         return False
     if item.get_closest_marker("harness") and KERNEL != "6.12":
+        return False
+    if (since := item.get_closest_marker("since_linux")) and SERIES < since.args:
         return False
     return not (item.get_closest_marker("distribution_kernel") and KERNEL == "debug")
 

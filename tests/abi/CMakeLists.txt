@@ -19,5 +19,6 @@ hawser_guest_test(abi_test
     query_test.cpp
     resolve_test.cpp
     successor_test.cpp
+    written_event_test.cpp
 )
 target_link_libraries(abi_test PRIVATE ucm_steps)

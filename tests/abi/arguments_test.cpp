@@ -166,7 +166,7 @@ TEST_F(Arguments, QpAttributesExistForThreeStates) {
 TEST_F(Arguments, QueryRefusesUnknownOptions) {
     const Channel channel;
     const Id id(channel);
-    EXPECT_EQ(id.query(3).error, ENOSYS);
+    EXPECT_EQ(id.query(4).error, ENOSYS);
     EXPECT_EQ(id.query(UINT32_MAX).error, ENOSYS);
 }
 

@@ -341,7 +341,7 @@ using Dispatch = GuestTest;
 TEST_F(Dispatch, RefusesUnknownCommands) {
     const Channel channel;
     const std::array<uint8_t, 512> zeros{};
-    for (const uint32_t number : {23U, 24U, 256U, 0x10000U, 0x80000000U, UINT32_MAX}) {
+    for (const uint32_t number : {25U, 256U, 0x10000U, 0x80000000U, UINT32_MAX}) {
         EXPECT_EQ(channel.send({number, zeros, 512}), EINVAL) << number;
     }
 }

@@ -5,5 +5,6 @@ hawser_guest_test(infiniband_test
     device_test.cpp
     ipoib_test.cpp
     route_test.cpp
+    service_test.cpp
 )
 target_link_libraries(infiniband_test PRIVATE ucm_steps)

@@ -2,12 +2,14 @@
 """What scripts/vm tells the tests about their guest."""
 
 import os
+import re
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 BIN = CHECKOUT / "build/user/bin"
 
 KERNEL = os.environ.get("HAWSER_KERNEL", "")
+SERIES = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 STACK = os.environ.get("HAWSER_STACK", "")
 STRICT = os.environ.get("HAWSER_STRICT") == "1"  # expect Hawser's side of a deviation on stock too
 SLOWDOWN = float(os.environ.get("HAWSER_SLOWDOWN", "1"))
