@@ -109,6 +109,8 @@ static void __exit iucm_exit(void)
 	unregister_chrdev_region(iucm_dynamic_base, IUCM_DYNAMIC);
 	unregister_chrdev_region(IUCM_FIXED_BASE, IUCM_FIXED);
 	xa_destroy(&ucm_handles);
+	/* ib_core's worker may still be returning from iucm_lookup_done(). */
+	synchronize_rcu_tasks();
 }
 module_exit(iucm_exit);
 

@@ -15,7 +15,7 @@
  * struct iucm_lookup - a neighbour lookup, on the stack of the command
  * @dev: whose wait queue to wake
  * @link: ib_core's work area
- * @status: -EINPROGRESS, and then the result
+ * @status: -EINPROGRESS, and then the result; set under the lock of that queue
  */
 struct iucm_lookup {
 	struct iucm_device *dev;
@@ -54,7 +54,11 @@ static void iucm_path_convert(struct sa_path_rec *path, const struct ib_user_pat
 	}
 }
 
-/* Copy a path in, if each value that goes on the wire fits its field there. */
+/*
+ * Copy a path in, with each value cut to its field on the wire. Programs pass on
+ * what they were given: librdmacm's flow label has a stray bit on RoCE, and the
+ * SA's bytes have a selector above the MTU, the rate and the lifetime.
+ */
 int iucm_path_fetch(struct sa_path_rec *path, u64 from)
 {
 	struct ib_user_path_rec given;
@@ -63,8 +67,13 @@ int iucm_path_fetch(struct sa_path_rec *path, u64 from)
 		return -EINVAL;
 	if (fallible_copy(copy_from_user(&given, u64_to_user_ptr(from), sizeof(given))))
 		return -EFAULT;
-	if (given.mtu > OPA_MTU_10240 || given.sl > 15 || given.rate > 63 ||
-	    given.packet_life_time > 63 || be32_to_cpu(given.flow_label) > IB_GRH_FLOWLABEL_MASK)
+
+	given.flow_label &= cpu_to_be32(IB_GRH_FLOWLABEL_MASK);
+	given.sl &= GENMASK(3, 0);
+	given.mtu &= GENMASK(3, 0);
+	given.rate &= GENMASK(5, 0);
+	given.packet_life_time &= GENMASK(5, 0);
+	if (given.mtu > OPA_MTU_10240)
 		return -EINVAL;
 
 	iucm_path_convert(path, &given);
@@ -92,9 +101,29 @@ static void iucm_lookup_done(int status, struct sockaddr *src, struct rdma_dev_a
 			     void *context)
 {
 	struct iucm_lookup *lookup = context;
+	wait_queue_head_t *queue = &lookup->dev->lookups;
 
+	spin_lock_irq(&queue->lock);
 	WRITE_ONCE(lookup->status, status);
-	wake_up_all(&lookup->dev->lookups);
+	wake_up_all_locked(queue);
+	spin_unlock_irq(&queue->lock);
+}
+
+/* ib_core searches all lookups for the one to cancel, so an answered one is left alone. */
+static void iucm_lookup_end(struct iucm_lookup *lookup)
+{
+	wait_queue_head_t *queue = &lookup->dev->lookups;
+	bool answered;
+
+	spin_lock_irq(&queue->lock);
+	answered = lookup->status != -EINPROGRESS;
+	spin_unlock_irq(&queue->lock);
+	if (answered)
+		return;
+
+	/* It may not have forgotten the last answered one, which can have had this address. */
+	rdma_addr_cancel(&lookup->link);
+	rdma_addr_cancel(&lookup->link);
 }
 
 /* A removal needs the caller's mutex, and so cuts the wait short. */
@@ -114,8 +143,7 @@ static int iucm_find_neighbour(struct iucm_device *dev, const struct ib_gid_attr
 
 	ret = wait_event_killable(dev->lookups,
 				  READ_ONCE(lookup.status) != -EINPROGRESS || READ_ONCE(dev->gone));
-	/* This also waits for the callback to return. */
-	rdma_addr_cancel(&lookup.link);
+	iucm_lookup_end(&lookup);
 	if (ret || lookup.status)
 		return ret ?: lookup.status == -EINPROGRESS ? -ENXIO : lookup.status;
 

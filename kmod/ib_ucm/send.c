@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * The commands that send a message. Each has two halves: one copies in what the
- * command points to with no lock held, and the other runs on the id. A value
- * that does not fit its field is refused, where ib_cm would cut it short.
+ * command points to with no lock held, and the other runs on the id. Programs
+ * pass values that are too wide for their fields, such as 20 retries, and rely on
+ * their being cut. A time is capped instead, since cutting could make it nothing.
  */
 #include <linux/slab.h>
 #include <rdma/ib_cache.h>
 
 #include "iucm.h"
 
-#define IUCM_QPN_MAX GENMASK(23, 0)
+#define IUCM_QPN_MASK GENMASK(23, 0)
+#define IUCM_QP_RETRIES_MASK GENMASK(2, 0)
+#define IUCM_FAILOVER_MASK GENMASK(1, 0)
 #define IUCM_TIME_MAX 31
-#define IUCM_QP_RETRIES_MAX 7
-#define IUCM_CM_RETRIES_MAX 15
-#define IUCM_FAILOVER_MAX 3
 
 /**
  * struct iucm_pointers - where a command says that its parcel is
@@ -67,15 +67,9 @@ void *iucm_fetch_req(struct ucm_call *call)
 			  .path_count = cmd->alternate_path ? 2 : 1);
 }
 
-static bool iucm_req_fits(const struct ib_ucm_req *cmd, const struct sa_path_rec *path)
+static u8 iucm_time(u8 exponent)
 {
-	return cmd->qpn <= IUCM_QPN_MAX && cmd->qp_type <= IB_QPT_XRC_INI && path->mtu &&
-	       cmd->len <= IB_CM_REQ_PRIVATE_DATA_SIZE &&
-	       cmd->local_cm_response_timeout <= IUCM_TIME_MAX &&
-	       cmd->remote_cm_response_timeout <= IUCM_TIME_MAX &&
-	       cmd->retry_count <= IUCM_QP_RETRIES_MAX &&
-	       cmd->rnr_retry_count <= IUCM_QP_RETRIES_MAX &&
-	       cmd->max_cm_retries <= IUCM_CM_RETRIES_MAX;
+	return min_t(u8, exponent, IUCM_TIME_MAX);
 }
 
 int iucm_send_req(struct ucm_call *call)
@@ -90,21 +84,22 @@ int iucm_send_req(struct ucm_call *call)
 		.private_data = parcel->data,
 		.private_data_len = cmd->len,
 		.qp_type = cmd->qp_type,
-		.qp_num = cmd->qpn,
+		.qp_num = cmd->qpn & IUCM_QPN_MASK,
 		.srq = !!cmd->srq,
 		.starting_psn = cmd->psn,
 		.responder_resources = cmd->responder_resources,
 		.initiator_depth = cmd->initiator_depth,
 		.flow_control = !!cmd->flow_control,
-		.retry_count = cmd->retry_count,
-		.rnr_retry_count = cmd->rnr_retry_count,
-		.local_cm_response_timeout = cmd->local_cm_response_timeout,
-		.remote_cm_response_timeout = cmd->remote_cm_response_timeout,
+		.retry_count = cmd->retry_count & IUCM_QP_RETRIES_MASK,
+		.rnr_retry_count = cmd->rnr_retry_count & IUCM_QP_RETRIES_MASK,
+		.local_cm_response_timeout = iucm_time(cmd->local_cm_response_timeout),
+		.remote_cm_response_timeout = iucm_time(cmd->remote_cm_response_timeout),
 		.max_cm_retries = cmd->max_cm_retries,
 	};
 	int ret;
 
-	if (!iucm_req_fits(cmd, req.primary_path))
+	if (cmd->qp_type > IB_QPT_XRC_INI || !req.primary_path->mtu ||
+	    cmd->len > IB_CM_REQ_PRIVATE_DATA_SIZE)
 		return -EINVAL;
 	if (!iucm_may_use(cmd->sid, IUCM_EXACT))
 		return -EPERM;
@@ -139,20 +134,16 @@ int iucm_send_rep(struct ucm_call *call)
 	struct ib_cm_rep_param rep = {
 		.private_data = parcel->data,
 		.private_data_len = cmd->len,
-		.qp_num = cmd->qpn,
+		.qp_num = cmd->qpn & IUCM_QPN_MASK,
 		.srq = !!cmd->srq,
 		.starting_psn = cmd->psn,
 		.responder_resources = cmd->responder_resources,
 		.initiator_depth = cmd->initiator_depth,
 		.flow_control = !!cmd->flow_control,
-		.rnr_retry_count = cmd->rnr_retry_count,
-		.failover_accepted = cmd->failover_accepted,
+		.rnr_retry_count = cmd->rnr_retry_count & IUCM_QP_RETRIES_MASK,
+		.failover_accepted = cmd->failover_accepted & IUCM_FAILOVER_MASK,
 	};
 	int ret;
-
-	if (cmd->qpn > IUCM_QPN_MAX || cmd->rnr_retry_count > IUCM_QP_RETRIES_MAX ||
-	    cmd->failover_accepted > IUCM_FAILOVER_MAX)
-		return -EINVAL;
 
 	/* The lock keeps the RTU's event back until the id has its tag. */
 	spin_lock(&ctx->ucm.lock);
@@ -206,9 +197,7 @@ int iucm_send_rej(struct ucm_call *call)
 	struct iucm_parcel *parcel = call->extra;
 	const struct ib_ucm_info *cmd = call->in;
 
-	if (cmd->status > U16_MAX)
-		return -EINVAL;
-	return ib_send_cm_rej(iucm_id(call), cmd->status, parcel->info, cmd->info_len,
+	return ib_send_cm_rej(iucm_id(call), (u16)cmd->status, parcel->info, cmd->info_len,
 			      parcel->data, cmd->data_len);
 }
 
@@ -217,9 +206,7 @@ int iucm_send_apr(struct ucm_call *call)
 	struct iucm_parcel *parcel = call->extra;
 	const struct ib_ucm_info *cmd = call->in;
 
-	if (cmd->status > U8_MAX)
-		return -EINVAL;
-	return ib_send_cm_apr(iucm_id(call), cmd->status, parcel->info, cmd->info_len,
+	return ib_send_cm_apr(iucm_id(call), (u8)cmd->status, parcel->info, cmd->info_len,
 			      parcel->data, cmd->data_len);
 }
 
@@ -234,10 +221,10 @@ int iucm_send_mra(struct ucm_call *call)
 {
 	struct iucm_parcel *parcel = call->extra;
 	const struct ib_ucm_mra *cmd = call->in;
+	u8 delay = cmd->timeout & IB_CM_MRA_FLAG_DELAY;
 
-	if ((cmd->timeout & ~IB_CM_MRA_FLAG_DELAY) > IUCM_TIME_MAX)
-		return -EINVAL;
-	return ib_send_cm_mra(iucm_id(call), cmd->timeout, parcel->data, cmd->len);
+	return ib_send_cm_mra(iucm_id(call), delay | iucm_time(cmd->timeout & ~delay),
+			      parcel->data, cmd->len);
 }
 
 void *iucm_fetch_lap(struct ucm_call *call)
@@ -302,8 +289,8 @@ int iucm_send_sidr_rep(struct ucm_call *call)
 	const struct ib_ucm_sidr_rep *cmd = call->in;
 	struct iucm_parcel *parcel = call->extra;
 	struct ib_cm_sidr_rep_param rep = {
-		.status = cmd->status,
-		.qp_num = cmd->qpn,
+		.status = (u8)cmd->status,
+		.qp_num = cmd->qpn & IUCM_QPN_MASK,
 		.qkey = cmd->qkey,
 		.private_data = parcel->data,
 		.private_data_len = cmd->data_len,
@@ -311,7 +298,5 @@ int iucm_send_sidr_rep(struct ucm_call *call)
 		.info_length = cmd->info_len,
 	};
 
-	if (cmd->qpn > IUCM_QPN_MAX || cmd->status > U8_MAX)
-		return -EINVAL;
 	return ib_send_cm_sidr_rep(iucm_id(call), &rep);
 }

@@ -9,5 +9,6 @@ hawser_guest_test(ib_ucm_test
     isolation_test.cpp
     path_test.cpp
     race_test.cpp
+    tolerance_test.cpp
 )
 target_link_libraries(ib_ucm_test PRIVATE ucm_steps)

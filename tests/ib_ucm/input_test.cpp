@@ -151,23 +151,14 @@ IB_UCM_TEST_P(Input, AnEventThatCannotBeDeliveredIsKept) {
     EXPECT_EQ(pair.active.destroy().value(), 1U);
 }
 
-IB_UCM_TEST_P(Input, AReqThatDoesNotFitItsFieldsIsRefused) {
-    using abi::Req;
-    const Req& good = pair.req;
-    int row = 0;
-    for (const Req& bad :
-         {with(good, &Req::qpn, 1 << 24), with(good, &Req::qp_type, ucm::qp_ud),
-          with(good, &Req::qp_type, 0x102), with(good, &Req::remote_cm_response_timeout, 32),
-          with(good, &Req::local_cm_response_timeout, 32), with(good, &Req::retry_count, 8),
-          with(good, &Req::rnr_retry_count, 8), with(good, &Req::max_cm_retries, 16)}) {
-        EXPECT_EQ(pair.active.send_req(bad, pair.path), EINVAL) << "row " << row++;
-    }
+IB_UCM_TEST_P(Input, AReqThatMeansNothingIsRefused) {
+    const abi::Req& good = pair.req;
     const Path& path = pair.path;
-    for (const Path& bad : {with(path, &Path::mtu, 0), with(path, &Path::mtu, 6),
-                            with(path, &Path::mtu, 0x103), with(path, &Path::sl, 16),
-                            with(path, &Path::rate, 64), with(path, &Path::packet_life_time, 64),
-                            with(path, &Path::flow_label, htobe32(1 << 20))}) {
-        EXPECT_EQ(pair.active.send_req(good, bad), EINVAL) << "row " << row++;
+    for (const uint64_t type : {uint64_t{ucm::qp_ud}, uint64_t{0x102}}) {
+        EXPECT_EQ(pair.active.send_req(with(good, &abi::Req::qp_type, type), path), EINVAL) << type;
+    }
+    for (const uint64_t mtu : {0, 6, 15, 0x80}) {
+        EXPECT_EQ(pair.active.send_req(good, with(path, &Path::mtu, mtu)), EINVAL) << mtu;
     }
     EXPECT_EQ(pair.active.send_req(good, with(path, &Path::pkey, htobe16(0x8123))), ENOENT);
     EXPECT_EQ(pair.active.send_req(good, path, pattern(93)), EINVAL);
@@ -180,13 +171,8 @@ IB_UCM_TEST_P(Input, AReqThatDoesNotFitItsFieldsIsRefused) {
 IB_UCM_TEST_P(Input, LaterMessagesThatDoNotFitAreRefused) {
     using abi::Rep;
     pair.request();
-    EXPECT_EQ(pair.passive.send_rep(with(pair.rep, &Rep::qpn, 1 << 24)), EINVAL);
-    EXPECT_EQ(pair.passive.send_rep(with(pair.rep, &Rep::rnr_retry_count, 8)), EINVAL);
-    EXPECT_EQ(pair.passive.send_rep(with(pair.rep, &Rep::failover_accepted, 4)), EINVAL);
     EXPECT_EQ(pair.passive.send_rep(pair.rep, pattern(197)), EINVAL);
-    EXPECT_EQ(pair.passive.send_mra(32), EINVAL);
     EXPECT_EQ(pair.passive.send_mra(20, pattern(223)), EINVAL);
-    EXPECT_EQ(pair.passive.send_rej(0x10000), EINVAL);
     EXPECT_EQ(pair.passive.send_rej(rej_consumer, pattern(149)), EINVAL);
     EXPECT_EQ(pair.passive.send_rej(rej_consumer, {}, pattern(73)), EINVAL);
     EXPECT_EQ(pair.passive.qp_attr(0).error, EINVAL);
@@ -207,14 +193,11 @@ IB_UCM_TEST_P(Input, LaterMessagesThatDoNotFitAreRefused) {
 }
 
 IB_UCM_TEST_P(Input, SidrThatDoesNotFitIsRefused) {
-    using abi::SidrRep;
     EXPECT_EQ(pair.active.send_sidr_req(pair.service, pair.path, 0, 1), EINVAL);
     EXPECT_EQ(pair.active.send_sidr_req(pair.service, pair.path, 1U << 31, 1), EINVAL);
     EXPECT_EQ(pair.active.send_sidr_req(pair.service, pair.path, 100, 1, pattern(217)), EINVAL);
     EXPECT_EQ(pair.ask("good").data, padded("good", 216));
 
-    EXPECT_EQ(pair.passive.send_sidr_rep(with(SidrRep{}, &SidrRep::qpn, 1 << 24)), EINVAL);
-    EXPECT_EQ(pair.passive.send_sidr_rep(with(SidrRep{}, &SidrRep::status, 0x100)), EINVAL);
     EXPECT_EQ(pair.passive.send_sidr_rep({}, pattern(137)), EINVAL);
     EXPECT_EQ(pair.passive.send_sidr_rep({}, {}, pattern(73)), EINVAL);
     EXPECT_EQ(pair.passive.send_rep(pair.rep), EINVAL);

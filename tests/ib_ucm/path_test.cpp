@@ -346,7 +346,6 @@ IB_UCM_TEST_F(AlternatePath, BadPathsAndAnswersChangeNothing) {
     ASSERT_EQ(pair.active.send_lap(second.out, "good"), 0);
     EXPECT_EQ(pair.active.send_lap(crossed.out), EINVAL);
     EXPECT_EQ(expect(pair.server, lap_received).data, padded("good", 168));
-    EXPECT_EQ(pair.passive.send_apr(0x100), EINVAL);
     EXPECT_EQ(pair.passive.send_apr(0, pattern(149)), EINVAL);
     EXPECT_EQ(pair.passive.send_apr(0, {}, pattern(73)), EINVAL);
     ASSERT_EQ(pair.passive.send_apr(0, "good"), 0);
