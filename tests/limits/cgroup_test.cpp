@@ -43,9 +43,16 @@ public:
     // This can be up to 256 KiB too high, since the kernel charges ahead.
     int64_t usage() const { return std::stoll(read_file(path_ + "/memory.current")); }
     void limit(int64_t bytes) const { write_file(path_ + "/memory.max", std::to_string(bytes)); }
-    int64_t ooms() const { return parse_counts(read_file(path_ + "/memory.events")).at("oom"); }
+    void throttle() const { write_file(path_ + "/memory.high", "0"); }
+    int64_t ooms() const { return events("oom"); }
+    // How often a task had to reclaim for it, and then to sleep.
+    int64_t throttlings() const { return events("high"); }
 
 private:
+    int64_t events(const std::string& name) const {
+        return parse_counts(read_file(path_ + "/memory.events")).at(name);
+    }
+
     const std::string root_ = "/run/limits-cgroup";
     const std::string path_ = root_ + "/application";
     Fd way_out_;
@@ -121,6 +128,29 @@ LIMIT_TEST_F(Charge, EventsThatWorkersQueue) {
     }
     member.release();
     EXPECT_GE(cgroup.usage(), events * int64_t{sizeof(ucm::Event)});
+}
+
+// Those workers serve other cgroups' listeners too.
+LIMIT_TEST_F(Charge, NoWorkerIsThrottledForARequest) {
+    ucm::Channel file;
+    ib_ucm::Channel raw_file(device());
+    ucm::Id server;
+    ib_ucm::Id raw_server;
+    cgroup.visit([&] {
+        server = ucm::listening(file, fresh_address());
+        raw_server = ib_ucm::Id(raw_file);
+    });
+    ucm::check(raw_server.listen(raw_service));
+    cgroup.throttle();
+
+    send_requests(peer, service_of(server), many);
+    send_requests(peer, raw_service, many);
+    EXPECT_TRUE(wait_until([] {
+        const Counts counts = object_counts();
+        return counts.at("rdma_ucm/event") == many && counts.at("ib_ucm/event") == many;
+    }));
+    EXPECT_EQ(cgroup.throttlings(), 0);
+    EXPECT_GE(cgroup.usage(), many * (7 * kib / 4 + kib));
 }
 
 LIMIT_TEST_F(Charge, AtTheLimitCreateFailsAndNobodyIsKilled) {
