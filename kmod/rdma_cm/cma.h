@@ -11,7 +11,8 @@
  *				so any call may be made from a handler, or under a
  *				lock that a handler takes.
  *	cma_topology		covers which devices and wildcard listeners exist.
- *				No connection ever takes it.
+ *				No connection ever takes it, and no application is
+ *				charged for memory under it.
  *	spinlocks		cma_device.lock, and the buckets of port_space.c, recent.c
  *				and netevent.c. None is held with another.
  *
@@ -90,6 +91,7 @@ struct cma_port_defaults {
  * struct cma_device - a device that ids can attach to
  * @ib: the device; constant
  * @kref: keeps the memory
+ * @serial: its number in the order of cma_devices, from 1; constant once it is there
  * @item: in cma_devices; changed under cma_topology, read under RCU
  * @lock: guards the members below, but for @defaults
  * @closed: removal has begun
@@ -102,6 +104,7 @@ struct cma_port_defaults {
 struct cma_device {
 	struct ib_device *ib;
 	struct kref kref;
+	u64 serial;
 	struct list_head item;
 	spinlock_t lock; /* see above */
 	bool closed;
@@ -192,6 +195,7 @@ struct cma_wildcard {
  * @user: made for an application, or for a request to one; constant
  * @direct: see rdma_cm_report_directly(); set before the first call
  * @passive: made for a peer's request; constant
+ * @finished: its connection has ended, failed or been rejected; never cleared
  * @dev: the device that it is attached to, or NULL
  * @transport: how to connect on that device's port
  * @conn: the transport's id. Once set it lasts as long as this one, so
@@ -199,12 +203,14 @@ struct cma_wildcard {
  * @gid_type: the port's default when the id was attached
  * @backlog: for iWARP, where the adapter does the queueing
  * @qkey: for datagrams, or 0 while there is none
+ * @qp_going: rdma_destroy_qp() is at work on the QP, without @lock
  * @srq: whether the local QP uses a shared receive queue
  * @unanswered: for iWARP, a request awaits accept or reject. iw_cm refuses those
  *	at any other time too, but in doing so sets itself up for a BUG().
  * @lookup: the address lookup in progress, or NULL
  * @query: the question to the subnet administrator that is in progress, or NULL
  * @groups: the multicast groups that it has joined
+ * @changed_groups: those of them that have news, oldest first
  * @reporting_group: the group whose event is in the handler; only compared
  * @reporter: the task that is running that handler
  */
@@ -242,6 +248,7 @@ struct cma_id {
 	bool user;
 	bool direct;
 	bool passive;
+	bool finished;
 
 	struct cma_device *dev;
 	const struct cma_transport *transport;
@@ -249,11 +256,13 @@ struct cma_id {
 	enum ib_gid_type gid_type;
 	int backlog;
 	u32 qkey;
+	bool qp_going;
 	u8 srq;
 	bool unanswered;
 	struct cma_lookup *lookup;
 	struct cma_sa_query *query;
 	struct list_head groups;
+	struct list_head changed_groups;
 	const struct cma_group *reporting_group;
 	const struct task_struct *reporter;
 };
@@ -383,6 +392,13 @@ static inline sa_family_t cma_family(struct cma_id *id)
 	return cma_src(id)->sa.sa_family;
 }
 
+/* The QP that we manage, or NULL. */
+static inline struct ib_qp *cma_qp(struct cma_id *id)
+{
+	lockdep_assert_held(&id->lock);
+	return id->qp_going ? NULL : id->pub.qp;
+}
+
 static inline void *cma_conn(struct cma_id *id)
 {
 	/* Pairs with cma_set_conn(), and so makes cma_id.transport valid. */
@@ -461,6 +477,7 @@ static inline void cma_unlock(struct cma_id *id)
 
 /* event.c */
 int cma_call_handler(struct cma_id *id, struct rdma_cm_event *event);
+int cma_call_conn_handler(struct cma_id *id, struct rdma_cm_event *event);
 int cma_conn_event_done(struct cma_id *id, int verdict);
 void cma_post(struct cma_id *id, enum cma_news news);
 void cma_post_result(struct cma_id *id, enum cma_news news);
@@ -470,6 +487,7 @@ void cma_news_work(struct work_struct *work);
 /* device.c */
 extern struct mutex cma_topology;
 extern struct list_head cma_devices;
+extern u64 cma_last_serial;
 extern struct ib_client cma_client;
 bool cma_device_closed(struct cma_device *dev, struct cma_id *id);
 int cma_attach(struct cma_id *id, struct cma_device *dev, u32 port);

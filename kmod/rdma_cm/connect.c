@@ -5,7 +5,7 @@
 /* Without a QP of ours, the consumer says which one it manages itself. */
 static void cma_note_qp(struct cma_id *id, const struct rdma_conn_param *param)
 {
-	if (id->pub.qp || !param)
+	if (cma_qp(id) || !param)
 		return;
 	id->qp_num = param->qp_num;
 	id->srq = param->srq;
@@ -168,9 +168,11 @@ int rdma_reject(struct rdma_cm_id *cm_id, const void *private_data,
 	if (!cma_conn(id))
 		return -EINVAL;
 	ret = id->transport->reject(id, private_data, private_data_len, reason);
-	if (!ret)
-		cma_id_failed(id, "refused", reason);
-	return ret;
+	if (ret)
+		return ret;
+	WRITE_ONCE(id->finished, true);
+	cma_id_failed(id, "refused", reason);
+	return 0;
 }
 EXPORT_SYMBOL(rdma_reject);
 

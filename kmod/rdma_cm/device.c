@@ -7,9 +7,10 @@
 #include "cma.h"
 #include "trace.h"
 
-/* Guards cma_devices, and the wildcard listeners of listen.c. */
+/* Guards cma_devices, the serial of the last one added, and the wildcard listeners of listen.c. */
 DEFINE_MUTEX(cma_topology);
 LIST_HEAD(cma_devices);
+u64 cma_last_serial;
 
 static const struct cma_transport *cma_transport_of(struct ib_device *device, u32 port)
 {
@@ -243,6 +244,7 @@ static int cma_device_add(struct ib_device *device)
 
 	mutex_lock(&cma_topology);
 	cma_restrack_probe(device);
+	dev->serial = ++cma_last_serial;
 	list_add_tail_rcu(&dev->item, &cma_devices);
 	cma_listen_add_device(dev, &failed);
 	mutex_unlock(&cma_topology);

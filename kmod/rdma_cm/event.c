@@ -17,6 +17,15 @@ int cma_call_handler(struct cma_id *id, struct rdma_cm_event *event)
 	return id->pub.event_handler(&id->pub, event);
 }
 
+/* The same for an event of the id's connection. All but these two are its end. */
+int cma_call_conn_handler(struct cma_id *id, struct rdma_cm_event *event)
+{
+	if (event->event != RDMA_CM_EVENT_CONNECT_RESPONSE &&
+	    event->event != RDMA_CM_EVENT_ESTABLISHED)
+		WRITE_ONCE(id->finished, true);
+	return cma_call_handler(id, event);
+}
+
 /*
  * End a transport's callback: release the handler lock and act on the handler's
  * @verdict, which is returned. The transport destroys its own id on seeing it,
@@ -59,12 +68,13 @@ static bool cma_report(struct cma_id *id, enum cma_news news,
 		return cma_group_report(id, event);
 	case CMA_NEWS_ADDR_CHANGE:
 		event->event = RDMA_CM_EVENT_ADDR_CHANGE;
-		return true;
+		break;
 	default:
 		event->event = RDMA_CM_EVENT_UNREACHABLE;
 		event->status = -ETIMEDOUT;
-		return true;
 	}
+	/* A change in the network cannot harm a connection that is over. */
+	return !READ_ONCE(id->finished);
 }
 
 /* The news is picked under the handler lock, so that two callers keep its order. */

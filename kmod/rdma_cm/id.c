@@ -33,6 +33,7 @@ static struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handl
 	INIT_LIST_HEAD(&id->wildcard.item);
 	INIT_LIST_HEAD(&id->wildcard.proxies);
 	INIT_LIST_HEAD(&id->groups);
+	INIT_LIST_HEAD(&id->changed_groups);
 	cma_object_add(CMA_OBJ_ID, 1);
 	return id;
 }

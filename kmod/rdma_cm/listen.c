@@ -55,24 +55,23 @@ void cma_proxies_destroy(struct list_head *proxies)
 	}
 }
 
-/* A proxy that was made but does not listen goes on @failed. */
-static int cma_proxy_create(struct cma_id *owner, struct cma_device *dev,
+static bool cma_device_suits(struct cma_device *dev, struct cma_id *owner)
+{
+	if (!cma_type_fits(owner, dev))
+		return false;
+	return cma_family(owner) != AF_IB || rdma_cap_ib_cm(dev->ib, rdma_start_port(dev->ib));
+}
+
+/*
+ * Make the new @proxy one of @owner's, and attach it. If @dev is NULL or on its
+ * way out, which is no error, the proxy goes on @failed and the result is false.
+ */
+static bool cma_proxy_place(struct cma_id *proxy, struct cma_id *owner, struct cma_device *dev,
 			    struct list_head *failed)
 {
-	struct cma_id *proxy;
 	bool attached;
-	int ret = 0;
 
 	lockdep_assert_held(&cma_topology);
-
-	if (!cma_type_fits(owner, dev))
-		return 0;
-	if (cma_family(owner) == AF_IB && !rdma_cap_ib_cm(dev->ib, rdma_start_port(dev->ib)))
-		return 0;
-
-	proxy = cma_id_create_like(owner, owner->pub.qp_type);
-	if (!proxy)
-		return -ENOMEM;
 
 	/* None of this changes while the owner listens, but for its TOS. */
 	*cma_src(proxy) = *cma_src(owner);
@@ -84,22 +83,79 @@ static int cma_proxy_create(struct cma_id *owner, struct cma_device *dev,
 	list_add_tail(&proxy->wildcard.item, &owner->wildcard.proxies);
 	atomic_inc(&owner->wildcard.living);
 
-	/* This comes after cma_topology, unlike the lock of any other id. */
+	/* This comes after cma_topology and its owner's, unlike the lock of any other id. */
 	mutex_lock_nested(&proxy->lock, SINGLE_DEPTH_NESTING);
-	/* It is no error that a device is on its way out. */
-	attached = !cma_attach(proxy, dev, 0);
-	if (attached) {
+	attached = dev && !cma_attach(proxy, dev, 0);
+	mutex_unlock(&proxy->lock);
+	if (!attached)
+		cma_proxy_take(proxy, failed);
+	return attached;
+}
+
+/* For a placed proxy. Unless the caller holds cma_topology, a removal may have taken it. */
+static int cma_proxy_listen(struct cma_id *proxy)
+{
+	int ret = 0;
+
+	mutex_lock_nested(&proxy->lock, SINGLE_DEPTH_NESTING);
+	if (!cma_retired(proxy)) {
 		cma_restrack_add(proxy);
 		ret = cma_listen_here(proxy);
 	}
 	mutex_unlock(&proxy->lock);
+	return ret;
+}
 
-	if (!attached || ret)
-		cma_proxy_take(proxy, failed);
+/* It is no error that ib_cm failed to take a device on, or no wildcard could listen at all. */
+static int cma_proxy_error(struct cma_id *proxy, int ret)
+{
+	return ret == -ENODEV && proxy->transport != &cma_transport_iw ? 0 : ret;
+}
 
-	/* Nor that ib_cm failed to take it on, or no wildcard could listen at all. */
-	if (ret == -ENODEV && rdma_cap_ib_cm(dev->ib, rdma_start_port(dev->ib)))
+/* The first device for @owner with a serial above @after and up to @last. */
+static struct cma_device *cma_next_device(struct cma_id *owner, u64 after, u64 last)
+{
+	struct cma_device *dev;
+
+	lockdep_assert_held(&cma_topology);
+
+	list_for_each_entry(dev, &cma_devices, item)
+		if (dev->serial > after && dev->serial <= last && cma_device_suits(dev, owner))
+			return dev;
+	return NULL;
+}
+
+/*
+ * Listen on the next device, if it is still there, and move @after past it. This lets
+ * go of cma_topology for what can take long: charging a cgroup, and calling a driver.
+ */
+static int cma_listen_on_next(struct cma_id *owner, u64 *after, u64 last,
+			      struct list_head *failed)
+{
+	struct cma_device *dev;
+	struct cma_id *proxy;
+	int ret;
+
+	mutex_unlock(&cma_topology);
+	proxy = cma_id_create_like(owner, owner->pub.qp_type);
+	mutex_lock(&cma_topology);
+	if (!proxy)
+		return -ENOMEM;
+
+	dev = cma_next_device(owner, *after, last);
+	if (dev)
+		*after = dev->serial;
+	if (!cma_proxy_place(proxy, owner, dev, failed))
 		return 0;
+
+	cma_id_get(proxy);
+	mutex_unlock(&cma_topology);
+	ret = cma_proxy_listen(proxy);
+	mutex_lock(&cma_topology);
+	if (ret)
+		cma_proxy_take(proxy, failed);
+	ret = cma_proxy_error(proxy, ret);
+	cma_id_put(proxy);
 	return ret;
 }
 
@@ -116,19 +172,38 @@ static void cma_wildcard_withdraw(struct cma_id *owner, struct list_head *doomed
 
 static int cma_listen_everywhere(struct cma_id *owner, struct list_head *failed)
 {
-	struct cma_device *dev;
+	u64 after = 0, last;
 	int ret = 0;
 
 	mutex_lock(&cma_topology);
+	/* Later devices are left to cma_listen_add_device(). */
 	list_add_tail(&owner->wildcard.item, &cma_wildcards);
-	list_for_each_entry(dev, &cma_devices, item)
-		ret = ret ?: cma_proxy_create(owner, dev, failed);
+	last = cma_last_serial;
+	while (!ret && cma_next_device(owner, after, last))
+		ret = cma_listen_on_next(owner, &after, last, failed);
 	if (ret)
 		cma_wildcard_withdraw(owner, failed);
 	else
 		cma_set_state(owner, CMA_LISTEN);
 	mutex_unlock(&cma_topology);
 	return ret;
+}
+
+static int cma_listen_on_new(struct cma_id *owner, struct cma_device *dev,
+			     struct list_head *failed)
+{
+	struct cma_id *proxy = cma_id_create_like(owner, owner->pub.qp_type);
+	int ret;
+
+	if (!proxy)
+		return -ENOMEM;
+	if (!cma_proxy_place(proxy, owner, dev, failed))
+		return 0;
+
+	ret = cma_proxy_listen(proxy);
+	if (ret)
+		cma_proxy_take(proxy, failed);
+	return cma_proxy_error(proxy, ret);
 }
 
 /* One listener that cannot have the new device does not keep the others from it. */
@@ -140,7 +215,7 @@ void cma_listen_add_device(struct cma_device *dev, struct list_head *failed)
 	lockdep_assert_held(&cma_topology);
 
 	list_for_each_entry(owner, &cma_wildcards, wildcard.item) {
-		ret = cma_proxy_create(owner, dev, failed);
+		ret = cma_device_suits(dev, owner) ? cma_listen_on_new(owner, dev, failed) : 0;
 		if (ret)
 			ibdev_warn_ratelimited(dev->ib, "cannot extend the listener on port %u: %d\n",
 					       cma_addr_port(cma_src(owner)), ret);

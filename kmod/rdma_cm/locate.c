@@ -51,9 +51,11 @@ static const struct ib_gid_attr *cma_iwarp_gid(struct ib_device *device, u32 por
 	if (IS_ERR(gid))
 		return gid;
 
+	/* A VLAN and the interface beneath it can be in different namespaces. */
 	own = rcu_dereference(gid->ndev);
-	if (own && (own == netdev || own == rdma_vlan_dev_real_dev(netdev) ||
-		    netdev == rdma_vlan_dev_real_dev(own)))
+	if (own && net_eq(dev_net(own), dev_net(netdev)) &&
+	    (own == netdev || own == rdma_vlan_dev_real_dev(netdev) ||
+	     netdev == rdma_vlan_dev_real_dev(own)))
 		return gid;
 	rdma_put_gid_attr(gid);
 	return ERR_PTR(-ENODEV);

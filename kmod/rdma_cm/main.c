@@ -20,7 +20,9 @@ static int __init cma_init(void)
 	cma_id_cache = fallible_alloc(KMEM_CACHE(cma_id, 0));
 	if (!cma_id_cache)
 		return ret;
-	cma_wq = fallible_alloc(alloc_workqueue("rdma_cm", COMPAT_WQ_HANDLERS, WQ_MAX_ACTIVE));
+	/* Unbound, since a caller that polls for its event may never give up its CPU. */
+	cma_wq = fallible_alloc(alloc_workqueue("rdma_cm", COMPAT_WQ_HANDLERS | WQ_UNBOUND,
+						WQ_MAX_ACTIVE));
 	if (!cma_wq)
 		goto no_wq;
 	ib_sa_register_client(&cma_sa_client);
@@ -65,13 +67,14 @@ static void __exit cma_exit(void)
 	cma_netevents_exit();
 	/* Cancelled queries still answer, and that queues work. */
 	ib_sa_unregister_client(&cma_sa_client);
-	destroy_workqueue(cma_wq);
-	cma_ports_exit();
 	/*
-	 * When a handler ends its own id, a worker of ib_cm or iw_cm is still in
-	 * our code after that id has let go of its device. It does not sleep again.
+	 * A worker can still be in our code after its id has gone: that of ib_cm or
+	 * iw_cm when a handler ends its own id, and ib_core's when it has answered a
+	 * lookup. It does not sleep again, but may queue work.
 	 */
 	synchronize_rcu_tasks();
+	destroy_workqueue(cma_wq);
+	cma_ports_exit();
 	kmem_cache_destroy(cma_id_cache);
 }
 module_exit(cma_exit);

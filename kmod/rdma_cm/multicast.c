@@ -14,25 +14,27 @@
 /**
  * struct cma_group - an id's membership; under cma_id.lock
  * @item: in cma_id.groups, newest first
+ * @changed_item: in cma_id.changed_groups while @status and @rec are news
  * @id: the member; constant
  * @addr: the group; constant
  * @context: the consumer's; constant
  * @join_state: a set of &enum ib_sa_mc_join_states; constant
  * @sa: the SA's handle, or NULL
  * @igmp_ifindex: where the IP stack has joined for us, or 0
- * @unreported: @status and @rec are news to the consumer
+ * @left: it is in neither list, though the SA may still answer
  * @status: the result of joining, or why the membership has lapsed
  * @rec: the group's parameters
  */
 struct cma_group {
 	struct list_head item;
+	struct list_head changed_item;
 	struct cma_id *id;
 	union cma_addr addr;
 	void *context;
 	u8 join_state;
 	struct ib_sa_multicast *sa;
 	int igmp_ifindex;
-	bool unreported;
+	bool left;
 	int status;
 	struct ib_sa_mcmember_rec rec;
 };
@@ -40,9 +42,12 @@ struct cma_group {
 static void cma_group_changed(struct cma_group *group, int status)
 {
 	lockdep_assert_held(&group->id->lock);
+	if (group->left)
+		return;
 
 	group->status = status;
-	group->unreported = true;
+	if (list_empty(&group->changed_item))
+		list_add_tail(&group->changed_item, &group->id->changed_groups);
 	cma_post(group->id, CMA_NEWS_GROUP);
 }
 
@@ -221,25 +226,25 @@ static void cma_group_describe(struct cma_id *id, struct cma_group *group,
 	ud->qkey = id->qkey;
 }
 
-/* Report the oldest group with news. If so, cma_group_reported() has to follow. */
+/* Report the oldest news of a group. If so, cma_group_reported() has to follow. */
 bool cma_group_report(struct cma_id *id, struct rdma_cm_event *event)
 {
 	struct cma_group *group;
 
 	lockdep_assert_held(&id->lock);
 
-	list_for_each_entry_reverse(group, &id->groups, item) {
-		if (!group->unreported)
-			continue;
-		group->unreported = false;
-		cma_group_describe(id, group, event);
-		id->reporter = current;
-		WRITE_ONCE(id->reporting_group, group);
-		/* There may be more. */
-		cma_post(id, CMA_NEWS_GROUP);
-		return true;
-	}
-	return false;
+	group = list_first_entry_or_null(&id->changed_groups, struct cma_group, changed_item);
+	if (!group)
+		return false;
+
+	list_del_init(&group->changed_item);
+	cma_group_describe(id, group, event);
+	id->reporter = current;
+	WRITE_ONCE(id->reporting_group, group);
+	/* The caller goes on until there is no news. */
+	if (!list_empty(&id->changed_groups))
+		set_bit(CMA_NEWS_GROUP, &id->news);
+	return true;
 }
 
 void cma_group_reported(struct cma_id *id, struct rdma_cm_event *event)
@@ -278,6 +283,8 @@ static bool cma_leave(struct cma_id *id,
 		found = !match || match(group, key);
 		if (found) {
 			list_del(&group->item);
+			list_del(&group->changed_item);
+			group->left = true;
 			break;
 		}
 	}
@@ -371,6 +378,7 @@ int rdma_join_multicast(struct rdma_cm_id *cm_id, struct sockaddr *addr,
 
 	if (!group)
 		return -ENOMEM;
+	INIT_LIST_HEAD(&group->changed_item);
 	group->id = id;
 	group->context = context;
 	group->join_state = join_state;

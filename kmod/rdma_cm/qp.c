@@ -72,9 +72,8 @@ static int cma_qp_move(struct cma_id *id, struct ib_qp *qp, enum ib_qp_state sta
 /* Take our QP to RTS, through INIT again since its access flags are known only now. */
 int cma_qp_connect(struct cma_id *id, const struct rdma_conn_param *param)
 {
-	struct ib_qp *qp = id->pub.qp;
+	struct ib_qp *qp = cma_qp(id);
 
-	lockdep_assert_held(&id->lock);
 	if (!qp)
 		return 0;
 
@@ -93,8 +92,7 @@ static int cma_qp_force(struct ib_qp *qp, enum ib_qp_state state, int zeroed)
 /* Flush the work requests of the id's QP, if it has one. */
 int cma_qp_fail(struct cma_id *id)
 {
-	lockdep_assert_held(&id->lock);
-	return id->pub.qp ? cma_qp_force(id->pub.qp, IB_QPS_ERR, 0) : 0;
+	return cma_qp(id) ? cma_qp_force(cma_qp(id), IB_QPS_ERR, 0) : 0;
 }
 
 static int cma_qp_create(struct cma_id *id, struct ib_pd *pd, struct ib_qp_init_attr *init)
@@ -140,7 +138,7 @@ int rdma_create_qp(struct rdma_cm_id *cm_id, struct ib_pd *pd,
 	int ret = -EINVAL;
 
 	cma_lock(id);
-	if (cm_id->device == pd->device)
+	if (cm_id->device == pd->device && !id->qp_going)
 		ret = cma_qp_create(id, pd, qp_init_attr);
 	cma_unlock(id);
 	return ret;
@@ -156,11 +154,22 @@ EXPORT_SYMBOL(rdma_create_qp);
 void rdma_destroy_qp(struct rdma_cm_id *cm_id)
 {
 	struct cma_id *id = to_cma_id(cm_id);
+	struct ib_qp *qp;
 
 	cma_lock(id);
-	if (cm_id->qp)
-		ib_destroy_qp(cm_id->qp);
-	cm_id->qp = NULL;
+	qp = cma_qp(id);
+	if (qp) {
+		/*
+		 * An iWARP driver waits here for iw_cm's queue, where a callback may
+		 * want the lock. Consumers' completion handlers still read @cm_id->qp.
+		 */
+		id->qp_going = true;
+		mutex_unlock(&id->lock);
+		ib_destroy_qp(qp);
+		mutex_lock(&id->lock);
+		id->qp_going = false;
+		cm_id->qp = NULL;
+	}
 	cma_unlock(id);
 }
 EXPORT_SYMBOL(rdma_destroy_qp);

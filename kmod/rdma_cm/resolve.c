@@ -6,37 +6,49 @@
 
 /**
  * struct cma_lookup - an IP route and neighbour lookup in ib_core
- * @id: who asked; it cancels the lookup before it goes
+ * @id: who asked; it cancels an unanswered lookup before it goes
  * @question: what it asked
- * @shared: it has the result of a recent lookup, and ib_core has never heard of it
  * @link: ib_core's work area, so that a failure leaves the id as it was
  * @src: the source address that was chosen
  * @status: the result
  *
- * ib_core writes the members until its callback, and cma_id.lock guards them after.
+ * ib_core writes the members until CMA_NEWS_ADDR is posted, and cma_id.lock guards
+ * them after.
  */
 struct cma_lookup {
 	struct cma_id *id;
 	struct cma_question question;
-	bool shared;
 	struct rdma_dev_addr link;
 	union cma_addr src;
 	int status;
 };
+
+/*
+ * ib_core knows a lookup by its address, and forgets it only just after the
+ * callback. By then a new lookup may have that address too. Its queue is ordered,
+ * so this is the only one that can be in such a state. It is only compared.
+ */
+static const struct cma_lookup *cma_last_answered;
 
 /* This runs on a queue that all lookups share, so it only hands over. */
 static void cma_lookup_done(int status, struct sockaddr *src,
 			    struct rdma_dev_addr *link, void *context)
 {
 	struct cma_lookup *lookup = context;
+	struct cma_id *id = lookup->id;
 
+	WRITE_ONCE(cma_last_answered, lookup);
 	lookup->status = status;
 	cma_addr_copy(&lookup->src, src);
 	if (!status)
 		cma_recent_add(&lookup->question, &lookup->src, link);
-	/* Pairs with test_and_clear_bit() in cma_deliver(). */
-	smp_wmb();
-	cma_post(lookup->id, CMA_NEWS_ADDR);
+
+	/* Once the news is posted, nobody waits for us. */
+	cma_id_get(id);
+	/* Pairs with the tests of the bit in cma_deliver() and cma_resolve_cancel(). */
+	smp_mb();
+	cma_post(id, CMA_NEWS_ADDR);
+	cma_id_put(id);
 }
 
 static int cma_lookup_start(struct cma_id *id, unsigned long timeout_ms)
@@ -51,8 +63,7 @@ static int cma_lookup_start(struct cma_id *id, unsigned long timeout_ms)
 	lookup->link = *cma_link(id);
 	lookup->src = *cma_src(id);
 	cma_recent_ask(id, &lookup->question);
-	lookup->shared = cma_recent_find(&lookup->question, &lookup->src, &lookup->link);
-	if (lookup->shared)
+	if (cma_recent_find(&lookup->question, &lookup->src, &lookup->link))
 		cma_post_result(id, CMA_NEWS_ADDR);
 	else
 		ret = fallible_int(rdma_resolve_ip(&cma_src(id)->sa, &cma_dst(id)->sa,
@@ -68,18 +79,28 @@ static int cma_lookup_start(struct cma_id *id, unsigned long timeout_ms)
 	return 0;
 }
 
-/* Also for a lookup that is done, since its callback may not have returned yet. */
-void cma_resolve_cancel(struct cma_id *id)
+static void cma_lookup_free(struct cma_id *id)
 {
-	lockdep_assert_held(&id->lock);
-	if (!id->lookup)
-		return;
-
-	if (!id->lookup->shared)
-		rdma_addr_cancel(&id->lookup->link);
+	if (id->lookup)
+		cma_object_add(CMA_OBJ_LOOKUP, -1);
 	kfree(id->lookup);
 	id->lookup = NULL;
-	cma_object_add(CMA_OBJ_LOOKUP, -1);
+}
+
+/* ib_core searches all lookups for the one to cancel, so an answered one is only freed. */
+void cma_resolve_cancel(struct cma_id *id)
+{
+	struct cma_lookup *lookup = id->lookup;
+
+	lockdep_assert_held(&id->lock);
+
+	if (lookup && !test_bit_acquire(CMA_NEWS_ADDR, &id->news)) {
+		/* The older of two with one address is found first. */
+		if (READ_ONCE(cma_last_answered) == lookup)
+			rdma_addr_cancel(&lookup->link);
+		rdma_addr_cancel(&lookup->link);
+	}
+	cma_lookup_free(id);
 }
 
 static int cma_lookup_adopt(struct cma_id *id, const struct cma_lookup *lookup)
@@ -107,7 +128,7 @@ bool cma_resolve_report(struct cma_id *id, struct rdma_cm_event *event)
 
 	if (id->lookup)
 		event->status = id->lookup->status ?: cma_lookup_adopt(id, id->lookup);
-	cma_resolve_cancel(id);
+	cma_lookup_free(id);
 	cma_restrack_add(id);
 
 	cma_set_state(id, event->status ? CMA_ADDR_BOUND : CMA_ADDR_RESOLVED);

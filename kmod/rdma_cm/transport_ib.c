@@ -61,7 +61,7 @@ static void cma_ib_on_rep(struct cma_id *id, const struct ib_cm_event *ev,
 	};
 
 	cma_ib_ask_patience(id->conn);
-	if (!id->pub.qp) {
+	if (!cma_qp(id)) {
 		event->event = RDMA_CM_EVENT_CONNECT_RESPONSE;
 		return;
 	}
@@ -164,7 +164,7 @@ int cma_ib_event(struct ib_cm_id *conn, const struct ib_cm_event *ev)
 	cma_unlock(id);
 
 	if (wanted)
-		verdict = cma_call_handler(id, &event);
+		verdict = cma_call_conn_handler(id, &event);
 	if (ev->event == IB_CM_SIDR_REP_RECEIVED)
 		rdma_destroy_ah_attr(&event.param.ud.ah_attr);
 	return cma_conn_event_done(id, verdict);
@@ -184,7 +184,7 @@ static bool cma_ib_prompt_event(struct ib_cm_id *conn, const struct ib_cm_event 
 	if (taken) {
 		wanted = cma_ib_translate(id, ev, &event);
 		mutex_unlock(&id->lock);
-		WARN_ON_ONCE(wanted && cma_call_handler(id, &event));
+		WARN_ON_ONCE(wanted && cma_call_conn_handler(id, &event));
 	}
 	mutex_unlock(&id->handler_lock);
 	return taken;

@@ -65,7 +65,7 @@ static int cma_iw_event(struct iw_cm_id *conn, struct iw_cm_event *ev)
 	}
 
 	cma_iw_describe(ev, &event);
-	return cma_conn_event_done(id, cma_call_handler(id, &event));
+	return cma_conn_event_done(id, cma_call_conn_handler(id, &event));
 }
 
 static int cma_iw_fill(struct cma_id *id, struct cma_id *listener, void *arg)
@@ -174,13 +174,13 @@ static int cma_iw_move_qp(struct cma_id *id, struct iw_cm_id *conn, enum ib_qp_s
 	struct ib_qp_attr attr = { .qp_state = state };
 	int mask = 0;
 
-	return cma_iw_attr(id, conn, &attr, &mask) ?: ib_modify_qp(id->pub.qp, &attr, mask);
+	return cma_iw_attr(id, conn, &attr, &mask) ?: ib_modify_qp(cma_qp(id), &attr, mask);
 }
 
 /* Take our QP as far as RTR. The driver does the rest once TCP has connected. */
 static int cma_iw_prepare_qp(struct cma_id *id, struct iw_cm_id *conn)
 {
-	if (!id->pub.qp)
+	if (!cma_qp(id))
 		return 0;
 	return cma_iw_move_qp(id, conn, IB_QPS_INIT) ?: cma_iw_move_qp(id, conn, IB_QPS_RTR);
 }

@@ -26,7 +26,8 @@ static struct dentry *ucma_debugfs;
 static struct ctl_table ucma_settings[] = {
 	{
 		.procname = "max_backlog",
-		.proc_handler = proc_dointvec,
+		.proc_handler = proc_dointvec_minmax,
+		.extra1 = SYSCTL_ZERO,
 		.data = &ucma_max_backlog,
 		.maxlen = sizeof(ucma_max_backlog),
 		.mode = 0644,

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""A channel for each side, so that neither sees the other's events."""
+"""A channel for each side, so that neither sees the other's events, and the kernel's tracing."""
 
 import pytest
 
 from network.ucm import Channel
+from pysupport.commands import run
 
 
 @pytest.fixture
@@ -16,3 +17,14 @@ def clients():
 def servers():
     with Channel() as channel:
         yield channel
+
+
+@pytest.fixture
+def tracefs(tmp_path):
+    """Mounted, with an empty buffer."""
+    run("mount", "-t", "tracefs", "tracefs", tmp_path)
+    try:
+        (tmp_path / "trace").write_text("")
+        yield tmp_path
+    finally:
+        run("umount", tmp_path)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from network import ucm
 from pysupport.commands import run
+from pysupport.deviations import deviates
 from pysupport.devices import SoftDevice, add_address
 from pysupport.environment import ADDRESS
 
@@ -89,6 +90,15 @@ def test_ids_before_and_after_established(clients, servers):
         expect_change(other, late)
         late.notify_established()
         late.expect("ESTABLISHED")
+
+
+def test_an_id_whose_connection_is_over_is_not_told(clients, servers):
+    with bond("active") as fail_over:
+        servers.listener(BONDED, PORT)
+        live, *others = (clients.routed(BONDED, BONDED, PORT) for _ in range(4))
+        finished = ucm.finish(servers, *others)
+        fail_over()
+        expect_change(clients, live, *(() if deviates("finished-id") else finished))
 
 
 def test_a_listener_can_be_replaced_and_a_wildcard_needs_no_help(clients, servers):

@@ -6,7 +6,9 @@ import subprocess
 
 import pytest
 
+from network import ucm
 from network.resources import shown_ids
+from network.wire import LEFT, RIGHT, wire
 from pysupport.commands import run
 from pysupport.deviations import deviates
 from pysupport.devices import soft_device
@@ -63,6 +65,19 @@ def test_an_entry_that_is_not_valid_says_nothing(device, clients):
         assert not clients.has_event()
     else:
         spared.expect("UNREACHABLE")
+
+
+def test_an_id_whose_connection_is_over_is_not_told(clients, servers):
+    with wire() as (left, _):
+        servers.listener(RIGHT, PORT)
+        live, ended, refused, refusing = (clients.routed(LEFT, RIGHT, PORT) for _ in range(4))
+        finished = ucm.finish(servers, ended, refused, refusing)
+        ucm.connect(live, servers)
+
+        run("ip", "neighbour", "replace", RIGHT, "lladdr", "02:00:00:00:00:01", "dev", left.netdev)
+        told = {live} if deviates("finished-id") else {live, *finished}
+        assert {clients.expect("UNREACHABLE").id for _ in told} == told
+        assert not clients.has_event(timeout=0.1)
 
 
 def test_quick_changes_and_then_exit(device, clients):

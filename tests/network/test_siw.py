@@ -1,17 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """iWARP, through the kernel's iw_cm and the software device siw."""
 
+import ctypes
 import errno
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from pysupport.commands import Background, run
-from pysupport.devices import soft_device
+from pysupport.devices import add_address, soft_device
+from pysupport.environment import KERNEL
 from pysupport.rping import ping
 from pysupport.servers import server
 
 ADDRESS = "203.0.113.1"
 PORT = 7000
+TAGGED = "198.51.100.1"
+CLONE_NEWNET = 0x40000000
 
 
 @pytest.fixture
@@ -68,3 +74,28 @@ def test_a_request_is_answered_once(device, servers):
         assert refused(child.reject) and refused(child.accept)
         assert client.wait() != 0
         assert "RDMA_CM_EVENT_REJECTED" in client.output
+
+
+def test_a_vlan_of_its_interface_serves_in_the_same_namespace_only(device, servers):
+    def add_vlan(*where):
+        run("ip", "link", "add", "tagged", *where, "link", device.netdev, "type", "vlan", "id", 7)
+
+    def bind():
+        run("ip", "link", "set", "tagged", "up")
+        add_address("tagged", f"{TAGGED}/24")
+        try:
+            servers.create_id().bind(TAGGED, PORT)
+        except OSError as refusal:
+            return refusal.errno
+        finally:
+            run("ip", "link", "delete", "tagged")
+        return 0
+
+    add_vlan()
+    assert bind() == 0
+
+    with ThreadPoolExecutor(1) as elsewhere:
+        assert elsewhere.submit(ctypes.CDLL(None).unshare, CLONE_NEWNET).result() == 0
+        add_vlan("netns", elsewhere.submit(threading.get_native_id).result())
+        # Linux 6.1 knows an iWARP port by its MAC address alone, which a VLAN shares.
+        assert elsewhere.submit(bind).result() == (0 if KERNEL == "6.1" else errno.ENODEV)

@@ -10,6 +10,7 @@ from network.resources import shown_ids
 from network.wire import LEFT, RIGHT, wire
 from pysupport.commands import attempt
 from pysupport.counters import read_counter
+from pysupport.deviations import deviates
 from pysupport.waiting import wait_until
 
 SYSCTL = Path("/proc/sys/net/rdma_ucm/max_backlog")
@@ -27,6 +28,12 @@ def test_the_default_survives_a_bad_value():
         SYSCTL.write_text("many")
     assert refusal.value.errno == errno.EINVAL
     assert SYSCTL.read_text() == "1024\n"
+
+
+def test_a_negative_value_is_refused():
+    status, _ = attempt("sh", "-c", f"echo -1 >{SYSCTL}")
+    refused = deviates("negative-backlog")
+    assert (status != 0, SYSCTL.read_text()) == (refused, "1024\n" if refused else "-1\n")
 
 
 def test_only_the_first_network_namespace_has_it():

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from network import ucm
-from pysupport.commands import run
 from pysupport.deviations import deviates
 from pysupport.environment import ADDRESS
 
@@ -16,18 +15,15 @@ PORT = 7000
 
 
 @pytest.fixture
-def tracing(tmp_path):
-    run("mount", "-t", "tracefs", "tracefs", tmp_path)
-    switches = [Path(tmp_path, "events", system, "enable") for system in SYSTEMS]
+def tracing(tracefs):
+    switches = [Path(tracefs, "events", system, "enable") for system in SYSTEMS]
     try:
-        (tmp_path / "trace").write_text("")
         for switch in switches:
             switch.write_text("1")
-        yield tmp_path
+        yield tracefs
     finally:
         for switch in filter(Path.exists, switches):
             switch.write_text("0")
-        run("umount", tmp_path)
 
 
 def records(tracing):

@@ -17,7 +17,7 @@ from enum import IntEnum
 from pysupport.waiting import scaled
 
 RDMA_PS_TCP = 0x0106
-IB_QPT_RC = 2
+RDMA_PS_UDP = 0x0111
 IB_EVENT_COMM_EST = 4
 RESOLVE_TIMEOUT_MS = int(scaled(10_000))
 
@@ -43,6 +43,7 @@ class Command(IntEnum):
     GET_EVENT = 12
     SET_OPTION = 14
     NOTIFY = 15
+    JOIN_IP_MCAST = 16
 
 
 # Made-up QP numbers. One that repeated would mark the earlier connection as stale.
@@ -115,9 +116,9 @@ class Channel:
         self.call(command, before + struct.pack("Q", ctypes.addressof(response)) + after, size)
         return response.raw
 
-    def create_id(self) -> "Id":
+    def create_id(self, port_space: int = RDMA_PS_TCP) -> "Id":
         uid = next(_uids)
-        kind = struct.pack("HB5x", RDMA_PS_TCP, IB_QPT_RC)
+        kind = struct.pack("H6x", port_space)  # which decides the type of QP
         (handle,) = struct.unpack("I", self.ask(Command.CREATE_ID, 4, struct.pack("Q", uid), kind))
         return Id(self, handle, uid)
 
@@ -182,11 +183,18 @@ class Id:
         body = struct.pack("QI8xI", ctypes.addressof(value), self.handle, 1)
         self.channel.call(Command.SET_OPTION, body)
 
-    def resolve_address(self, source: str, host: str, port: int) -> None:
+    def start_lookup(self, source: str, host: str, port: int, timeout_ms: int) -> None:
         ends = _pack_address(source, 0) + _pack_address(host, port)
-        body = ends + struct.pack("II", self.handle, RESOLVE_TIMEOUT_MS)
-        self.channel.call(Command.RESOLVE_IP, body)
+        self.channel.call(Command.RESOLVE_IP, ends + struct.pack("II", self.handle, timeout_ms))
+
+    def resolve_address(self, source: str, host: str, port: int) -> None:
+        self.start_lookup(source, host, port, RESOLVE_TIMEOUT_MS)
         self.expect("ADDR_RESOLVED")
+
+    def join(self, group: str) -> None:
+        """The group's events name this id."""
+        body = struct.pack("Q28sI", self._uid, _pack_address(group, 0), self.handle)
+        self.channel.ask(Command.JOIN_IP_MCAST, 4, after=body)
 
     def resolve_route(self) -> None:
         self.channel.call(Command.RESOLVE_ROUTE, struct.pack("II", self.handle, RESOLVE_TIMEOUT_MS))
@@ -246,3 +254,26 @@ def disconnect(client: Id, child: Id) -> None:
     child.expect("DISCONNECTED")
     child.disconnect()
     client.expect("DISCONNECTED")
+
+
+def finish(server: Channel, ended: Id, refused: Id, refusing: Id) -> set[Id]:
+    """End the connections of three routed ids, each in its own way, and return them."""
+    child = connect(ended, server)
+    disconnect(ended, child)
+    child.destroy()
+    ended.expect("TIMEWAIT_EXIT")
+
+    refused.connect()
+    child = server.expect("CONNECT_REQUEST").id
+    child.reject()
+    refused.expect("REJECTED")
+    child.destroy()
+
+    refusing.connect()
+    child = server.expect("CONNECT_REQUEST").id
+    child.accept()
+    refusing.expect("CONNECT_RESPONSE")
+    refusing.reject()
+    child.expect("REJECTED")
+    child.destroy()
+    return {ended, refused, refusing}
