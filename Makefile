@@ -8,6 +8,8 @@ KERNELS = 6.1 6.12
 SUITES =
 WITHOUT =
 BENCH =
+SEED =
+DIALOGUES = $(if $(SEED),1,10000)
 JOBS := $(or $(HAWSER_JOBS),$(shell nproc))
 
 VM = scripts/vm run --stack $(STACK)
@@ -15,7 +17,7 @@ TESTS = scripts/run-tests --stack $(STACK) $(addprefix --without ,$(WITHOUT)) $(
 CONFIGURE = cmake -S . -B build/user -G Ninja --log-level=WARNING >/dev/null
 STRESS = build/user/bin/hawser stress
 
-.PHONY: help modules demo test test-debug coverage soak flood fuzz bench lint clean
+.PHONY: help modules demo test test-debug coverage soak flood dialogues fuzz bench lint clean
 .PHONY: deb test-deb install install-modules install-tools uninstall-modules
 .PHONY: install-dkms uninstall-dkms
 .PHONY: deps configure harness programs
@@ -28,6 +30,7 @@ help:
 	@echo 'make coverage    the same, and then how many lines of kmod/ they ran'
 	@echo 'make soak        unplug cycles by the thousand, and by the hundred on the debug kernel'
 	@echo 'make flood       300,000 hostile messages to a guest with 512 MiB'
+	@echo 'make dialogues   10,000 seeded dialogues on both stacks; SEED=N replays one'
 	@echo 'make fuzz        a minute for each fuzzer, or FUZZ_SECONDS'
 	@echo 'make bench       compare the speed of both stacks in guests, against the targets'
 	@echo 'make lint        every style check and static check'
@@ -101,6 +104,11 @@ soak: configure harness
 flood: programs
 	$(VM) --memory 512 --timeout 1800 --env HAWSER_FLOOD=100000 -- \
 		build/user/bin/limits_test --gtest_filter='Flood.*'
+
+dialogues: configure
+	@ninja -C build/user -j$(JOBS) bin/dialogues_test
+	@scripts/dialogues '$(or $(SEED),1)' '$(DIALOGUES)' $(JOBS) \
+		--stack $(STACK) --kernel $(lastword $(KERNELS))
 
 fuzz: configure
 	@ninja -C build/user fuzz

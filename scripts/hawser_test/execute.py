@@ -10,7 +10,7 @@ from pathlib import Path
 from hawser_vm.host import BUILD, CHECKOUT
 from hawser_vm.outcome import Status
 
-from .suites import Suite
+from .suites import VIRTUAL_TIME, Suite
 from .tally import Tally
 
 RESULTS = BUILD / "results"
@@ -52,6 +52,8 @@ def in_guest(tally: Tally, suites: list[Suite], kernel: str, stack: str) -> None
         for suite in suites
     )
     command = [str(CHECKOUT / "scripts/vm"), "run", "--kernel", kernel, "--stack", stack]
+    if suites[0].name in VIRTUAL_TIME:
+        command += ["--virtual-time", "--no-device"]
     if kernel != "debug":
         command += ["--poison", "--timeout", str(TIMEOUT)]
     else:

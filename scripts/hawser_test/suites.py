@@ -34,6 +34,9 @@ ON_REQUEST = ("package",)
 # These load many other modules, so nothing runs after them in the same boot.
 LAST_IN_BOOT = ("network", "consumers")
 
+# These wait for minutes, so they have a boot of their own, whose clock skips idle time.
+VIRTUAL_TIME = ("dialogues",)
+
 
 @dataclass(frozen=True)
 class Suite:
@@ -67,9 +70,10 @@ def discover() -> list[Suite]:
 
 def boots(suites: list[Suite]) -> list[list[Suite]]:
     """Share the guest suites out among a few boots, so that one crash does not hide all."""
-    programs = [suite for suite in suites if suite.kind is Kind.GOOGLETEST]
+    virtual = [suite for suite in suites if suite.name in VIRTUAL_TIME]
+    programs = [s for s in suites if s.kind is Kind.GOOGLETEST and s not in virtual]
     python = [suite for suite in suites if suite.kind is Kind.GUEST_PYTEST]
     last = [suite for name in LAST_IN_BOOT for suite in python if suite.name == name]
     others = [suite for suite in python if suite not in last]
-    groups = [programs, others + last[:1], *([suite] for suite in last[1:])]
+    groups = [programs, virtual, others + last[:1], *([suite] for suite in last[1:])]
     return [group for group in groups if group]

@@ -7,10 +7,9 @@
 #include <map>
 
 #include "abi/steps.h"
+#include "differential/stacks.h"
 #include "differential/walker.h"
-#include "lib/command.h"
 #include "lib/device.h"
-#include "lib/stack.h"
 #include "lib/text.h"
 #include "support/guest_test.h"
 #include "support/machine.h"
@@ -21,25 +20,10 @@ namespace {
 constexpr size_t episode_length = 200;
 constexpr size_t most_reports = 3;
 
-std::string setting(const char* name, const std::string& otherwise = "") {
-    const char* value = std::getenv(name);
-    return value != nullptr ? value : otherwise;
-}
-
-void load(Stack stack) {
-    check_command({"rmmod", "rdma_ucm", "rdma_cm", "ib_cm"});
-    check_command({"modprobe", "-d",
-                   setting(stack == Stack::stock ? "HAWSER_STOCK_ROOT" : "HAWSER_OWN_ROOT"),
-                   "rdma_ucm"});
-    if (loaded_stack() != stack) {
-        throw std::runtime_error(fmt::format("could not load the {} stack", to_string(stack)));
-    }
-}
-
 class Differential : public GuestTest {
 protected:
     std::vector<Episode> walk_on(Stack stack) {
-        load(stack);
+        load_stack(stack);
         resend_as_linux();
         kernel.settle();
         const auto start = std::chrono::steady_clock::now();

@@ -98,9 +98,15 @@ std::optional<Datagram> Link::receive(const Endpoint& endpoint, std::chrono::mil
     return datagram;
 }
 
+std::optional<Datagram> Link::read() {
+    std::array<uint8_t, 2048> frame{};
+    const auto length = check(::read(tap_.get(), frame.data(), frame.size()), "read a frame");
+    return decode_frame(std::span(frame).first(static_cast<size_t>(length)));
+}
+
 void Link::read_frame() {
     std::array<uint8_t, 2048> frame{};
-    const auto length = check(read(tap_.get(), frame.data(), frame.size()), "read a frame");
+    const auto length = check(::read(tap_.get(), frame.data(), frame.size()), "read a frame");
     auto datagram = decode_frame(std::span(frame).first(static_cast<size_t>(length)));
     if (!datagram) {
         return;

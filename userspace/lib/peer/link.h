@@ -35,6 +35,9 @@ public:
     // The next datagram for an attached endpoint, or nothing once the timeout has passed.
     std::optional<Datagram> receive(const Endpoint& endpoint, std::chrono::milliseconds timeout);
 
+int fd() const { return tap_.get(); }
+    std::optional<Datagram> read();
+
 private:
     void read_frame();
 

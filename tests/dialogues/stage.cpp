@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "dialogues/stage.h"
+
+#include <poll.h>
+#include <sys/mman.h>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <memory>
+
+#include "abi/quiet.h"
+#include "dialogues/dialogue.h"
+#include "lib/error.h"
+#include "lib/stack.h"
+
+namespace hawser::dialogues {
+namespace {
+
+constexpr size_t most_lanes = 250;
+constexpr uint8_t first_lane_host = 3;
+constexpr uint16_t first_port = 10000;
+// Lanes start this far apart, so that their work does not come in bursts.
+constexpr milliseconds stagger{23};
+// How often a lane looks whether its dialogue is over, and its rest before the next.
+constexpr milliseconds poll_period{4000};
+constexpr milliseconds rest{1000};
+constexpr milliseconds longest_sleep{999};
+constexpr milliseconds most_lateness{50};
+
+std::string peer_ip(size_t host) {
+    return fmt::format("203.0.113.{}", host);
+}
+
+// The timer wheel makes a wait of seconds up to an eighth longer, unless stock's MAD agent has an
+// earlier one to wake for. So stock keeps the agreed times on a busy port, and drifts on an idle
+// one. This keeps it busy, with a REP that is resent every 128 ms.
+class Metronome {
+public:
+    Metronome(peer::Link& link, Agenda& agenda, Switchboard& board)
+        : peer_(link, peer_ip(first_lane_host - 1)), timers_(agenda),
+          listener_(
+              board.listen(ucm::Address(peer_ip(1), port), [this, &board](const ucm::Event& event) {
+                  id_ = ucm::Id::adopt(board.channel(), event.id);
+                  board.watch(id_, [](const ucm::Event&) {});
+                  ucm::check(id_.accept(ucm::conn_param(1)), "ACCEPT");
+              })) {
+        wind();
+    }
+
+private:
+    static constexpr uint16_t port = first_port - 1;
+    static constexpr uint8_t tick = 15;
+
+    void wind() {
+        peer_.send(peer::Exchange(peer_)
+                       .req(peer::service_id(ucm::RDMA_PS_TCP, port))
+                       .with(peer::req::ack_timeout, tick)
+                       .with(peer::req::local_response_timeout, tick));
+        timers_.after(15 * time_of(tick), [this] { wind(); });
+    }
+
+    peer::Peer peer_;
+    Agenda::Timers timers_;
+    ucm::Id listener_;
+    ucm::Id id_;
+};
+
+class Stage {
+public:
+    explicit Stage(std::span<const Script> scripts)
+        : scripts_(scripts), transcripts_(scripts.size()) {
+        // On rxe, one send from a deleted address stops stock's management QP for good.
+        const bool stock = loaded_stack() == Stack::stock;
+        for (size_t number = 0; number < std::min(scripts.size(), most_lanes); ++number) {
+            const size_t host = first_lane_host + number;
+            const peer::Peer& peer = peers_.emplace_back(link_, peer_ip(host));
+            seats_.emplace_back(Lane{link_, peer, static_cast<uint16_t>(first_port + number),
+                                     fmt::format("198.51.100.{}", host),
+                                     !stock});
+        }
+        // The clock would leap while the guest waited for a page of the program.
+        check(mlockall(MCL_CURRENT), "mlockall");
+        agenda_.catch_up();
+        for (int number = 0; Seat & seat : seats_) {
+            timers_.after(rest + stagger * number++, [this, &seat] { start(seat); });
+        }
+        if (stock) {
+            timers_.after(rest / 2, [this] { metronome_.emplace(link_, agenda_, board_); });
+        }
+    }
+
+    std::vector<Transcript> run() {
+        for (busy_seats_ = seats_.size(); busy_seats_ != 0;) {
+            kernel_.settle();
+            if (wait({})) {
+                take_input();
+                continue;
+            }
+            const Time left = agenda_.next() - clock_now();
+            if (left < -most_lateness) {
+                throw std::runtime_error(
+                    fmt::format("the event loop is {} ms late", -left.count() / 1000));
+            }
+            if (left > Time::zero()) {
+                // poll() may be late by a thousandth of its timeout.
+                if (wait(std::min<Time>(left, longest_sleep))) {
+                    agenda_.catch_up();
+                    take_input();
+                    continue;
+                }
+            }
+            if (left <= longest_sleep) {
+                agenda_.run_next();
+            }
+        }
+        return std::move(transcripts_);
+    }
+
+private:
+    struct Seat {
+        Lane lane;
+        size_t script = 0;
+        std::unique_ptr<Dialogue> dialogue{};
+    };
+
+    void start(Seat& seat) {
+        if (next_script_ == scripts_.size()) {
+            --busy_seats_;
+            return;
+        }
+        seat.script = next_script_++;
+        seat.dialogue =
+            std::make_unique<Dialogue>(scripts_[seat.script], seat.lane, agenda_, board_);
+        watch(seat);
+    }
+
+    void watch(Seat& seat) {
+        if (!seat.dialogue->over()) {
+            timers_.after(poll_period, [this, &seat] { watch(seat); });
+            return;
+        }
+        transcripts_.at(seat.script) = seat.dialogue->finish();
+        seat.dialogue.reset();
+        timers_.after(rest, [this, &seat] { start(seat); });
+    }
+
+    bool wait(Time time) {
+        const timespec timeout{0, time.count() * 1000};
+        return check(ppoll(files_.data(), files_.size(), &timeout, nullptr), "ppoll") != 0;
+    }
+
+    void take_input() {
+        if (files_[0].revents != 0) {
+            read_frame();
+        } else {
+            board_.dispatch();
+        }
+    }
+
+    void read_frame() {
+        const auto datagram = link_.read();
+        if (!datagram || datagram->to.ip.back() < first_lane_host) {
+            return;
+        }
+        if (datagram->payload.size() != peer::mad_size) {
+            throw std::runtime_error(fmt::format("a MAD of {} bytes", datagram->payload.size()));
+        }
+        const Message message(std::span(datagram->payload).first<peer::mad_size>());
+        const Seat& seat = seats_.at(datagram->to.ip.back() - first_lane_host);
+        if (seat.dialogue) {
+            seat.dialogue->from_kernel(message);
+        } else if (message.kind() == Kind::dreq) {
+            // The last dialogue ended connected, and its id has just been destroyed.
+            const Message drep = Remote::reply_to(message, Kind::drep);
+            link_.send(
+                {datagram->to, datagram->from, 0, {drep.bytes().begin(), drep.bytes().end()}});
+        }
+    }
+
+    std::span<const Script> scripts_;
+    std::vector<Transcript> transcripts_;
+    size_t next_script_ = 0;
+    size_t busy_seats_ = 0;
+    peer::Link link_{"rxe_dialogues", tap_name, peer_ip(1)};
+    QuietKernel kernel_;
+    Switchboard board_;
+    std::array<pollfd, 2> files_{{{link_.fd(), POLLIN, 0}, {board_.channel().fd(), POLLIN, 0}}};
+    Agenda agenda_;
+    Agenda::Timers timers_{agenda_};
+    std::deque<peer::Peer> peers_;
+    std::deque<Seat> seats_;
+    std::optional<Metronome> metronome_;
+};
+
+} // namespace
+
+std::vector<Transcript> play(std::span<const Script> scripts) {
+    auto stat = [] {
+        timespec t;
+        clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &t);
+        fmt::print(
+            "DBG cpu {}.{:03} up {} {}\n", t.tv_sec, t.tv_nsec / 1000000,
+            read_file("/proc/uptime").substr(0, 18),
+            read_file("/proc/interrupts").substr(read_file("/proc/interrupts").find("LOC"), 20));
+    };
+    stat();
+    auto r = Stage(scripts).run();
+    stat();
+    return r;
+}
+
+} // namespace hawser::dialogues
