@@ -6,6 +6,7 @@
 
 #include "abi/quiet.h"
 #include "lib/fd.h"
+#include "support/softib_habits.h"
 
 namespace hawser::peer {
 namespace {
@@ -17,6 +18,9 @@ const std::string host_ip = subnet + "1";
 // What all tests share. It is in place before the first of them takes its object counts.
 struct Rig : testing::Environment {
     void SetUp() override {
+        if (const auto habits = softib::chosen_habits()) {
+            adapter.emplace(*habits);
+        }
         link.emplace(device_name, "tap_peer", host_ip);
         quiet.emplace();
     }
@@ -25,8 +29,11 @@ struct Rig : testing::Environment {
     void TearDown() override {
         quiet.reset();
         link.reset();
+        adapter.reset();
     }
 
+    // In place of rxe.
+    std::optional<softib::LinkAdapter> adapter;
     std::optional<Link> link;
     std::optional<QuietKernel> quiet;
 };
@@ -103,7 +110,9 @@ uint64_t Dialogue::counter(const std::string& group, Kind kind) {
 }
 
 void Dialogue::settle() {
-    rig.quiet.value().settle();
+    do {
+        rig.quiet.value().settle();
+    } while (rig.adapter && rig.adapter->has_waited());
 }
 
 std::vector<Message> Dialogue::collect(Peer& from) {

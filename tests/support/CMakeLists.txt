@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
 add_library(hawser_test_support STATIC deviations.cpp guest_test.cpp main.cpp softib.cpp
-    softib_verbs.cpp)
+    softib_habits.cpp softib_verbs.cpp)
 target_include_directories(hawser_test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(hawser_test_support PUBLIC hawser_lib GTest::gtest)
 

@@ -30,6 +30,8 @@ constexpr uint8_t rate_10_gbps = 3;
 constexpr uint8_t packet_lifetime = 12;
 constexpr unsigned pkey_table_size = 16;
 
+int fabrics = 0;
+
 void command(const std::string& line) {
     if (const int error = try_command(line)) {
         throw_errno("softib: " + line, error);
@@ -54,10 +56,11 @@ int try_command(const std::string& line) {
 
 Fabric::Fabric() {
     load_module(module_name);
+    ++fabrics;
 }
 
 Fabric::~Fabric() {
-    if (syscall(SYS_delete_module, module_name, O_NONBLOCK) != 0) {
+    if (--fabrics == 0 && syscall(SYS_delete_module, module_name, O_NONBLOCK) != 0) {
         ADD_FAILURE() << "cannot unload " << module_name << ": errno " << errno;
     }
 }
@@ -168,8 +171,16 @@ ib_user_path_rec path(const Port& from, const Port& to, uint16_t pkey) {
     return record;
 }
 
-Device::Device(const Fabric& /*fabric*/, std::string name, unsigned ports)
-    : name_(std::move(name)), ports_(ports) {
+Device::Device(const Fabric& /*fabric*/, std::string name, unsigned ports, const Habits& habits)
+    : name_(std::move(name)),
+      add_command_(fmt::format("add {} {} {}", name_, ports, fmt::join(habits, " "))) {
+    Device::add();
+}
+
+Device::Device(const Fabric& /*fabric*/, std::string name, const std::string& netdev,
+               const Habits& habits)
+    : name_(std::move(name)),
+      add_command_(fmt::format("roce {} {} {}", name_, netdev, fmt::join(habits, " "))) {
     Device::add();
 }
 
@@ -184,7 +195,7 @@ Device::~Device() {
 }
 
 void Device::add() {
-    command(fmt::format("add {} {}", name_, ports_));
+    command(add_command_);
 }
 
 void Device::remove() {

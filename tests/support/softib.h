@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -54,13 +55,17 @@ struct Traffic {
     std::array<uint8_t, 256> mad{};
 };
 
+// The manual lists the names.
+using Habits = std::set<std::string>;
+
 enum class Sa { answer, fail, silent };
 
 // One command for the module: 0, or its errno.
 [[nodiscard]] int try_command(const std::string& line);
 
 // The switch and its subnet administrator. Loads the module, and unloads it on destruction, so
-// settings and counters start afresh. There is one at a time, and it outlives its devices.
+// settings and counters start afresh; one that is made while another lives is that same fabric.
+// It outlives its devices.
 class Fabric {
 public:
     Fabric();
@@ -109,7 +114,9 @@ ib_user_path_rec path(const Port& from, const Port& to, uint16_t pkey = default_
 // processes that have the device's uverbs file open.
 class Device : public RemovableDevice {
 public:
-    Device(const Fabric& fabric, std::string name, unsigned ports = 1);
+    Device(const Fabric& fabric, std::string name, unsigned ports = 1, const Habits& habits = {});
+    // A RoCE device on an interface.
+    Device(const Fabric& fabric, std::string name, const std::string& netdev, const Habits& habits);
     ~Device() override;
 
     const std::string& name() const override { return name_; }
@@ -124,7 +131,7 @@ public:
 
 private:
     std::string name_;
-    unsigned ports_;
+    std::string add_command_;
 };
 
 } // namespace hawser::softib

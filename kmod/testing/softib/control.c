@@ -15,27 +15,41 @@
  * @word: the first, if the command starts with a word
  * @dev: the device of that name, if the command needs it held
  * @count: how many @numbers there are
- * @numbers: the other arguments
+ * @numbers: the next arguments
+ * @rest: the words after those, if the command takes any; ends in NULL
  */
 struct sib_call {
 	const char *word;
 	struct sib_device *dev;
 	unsigned int count;
 	u32 numbers[SIB_MAX_NUMBERS];
+	char **rest;
 };
+
+static int sib_add(const char *name, u32 ports, const char *netdev, char * const *habit_names)
+{
+	const char *c;
+	u32 habits;
+
+	for (c = name; *c; c++)
+		if (!isascii(*c) || (!isalnum(*c) && *c != '_'))
+			return -EINVAL;
+	if (c - name >= SIB_NAME_SIZE)
+		return -ENAMETOOLONG;
+	if (ports < 1 || ports > SIB_MAX_PORTS)
+		return -ERANGE;
+	return sib_habits_parse(habit_names, netdev, &habits) ?:
+	       sib_device_add(name, ports, netdev, habits);
+}
 
 static int sib_do_add(const struct sib_call *call)
 {
-	const char *c;
+	return sib_add(call->word, call->numbers[0], NULL, call->rest);
+}
 
-	for (c = call->word; *c; c++)
-		if (!isascii(*c) || (!isalnum(*c) && *c != '_'))
-			return -EINVAL;
-	if (c - call->word >= SIB_NAME_SIZE)
-		return -ENAMETOOLONG;
-	if (call->numbers[0] < 1 || call->numbers[0] > SIB_MAX_PORTS)
-		return -ERANGE;
-	return sib_device_add(call->word, call->numbers[0]);
+static int sib_do_roce(const struct sib_call *call)
+{
+	return call->rest[0] ? sib_add(call->word, 1, call->rest[0], call->rest + 1) : -EINVAL;
 }
 
 static int sib_do_remove(const struct sib_call *call)
@@ -66,6 +80,8 @@ static int sib_do_pkeys(const struct sib_call *call)
 	u16 pkeys[SIB_MAX_PKEYS] = {};
 	unsigned int i;
 
+	if (call->dev->roce)
+		return -EOPNOTSUPP;
 	if (!rdma_is_port_valid(&call->dev->ib, call->numbers[0]))
 		return -ERANGE;
 	for (i = 1; i < call->count; i++) {
@@ -142,8 +158,10 @@ static const struct sib_command {
 	enum sib_subject subject;
 	unsigned int min_numbers;
 	unsigned int max_numbers;
+	bool takes_rest;
 } sib_commands[] = {
-	{ "add",	sib_do_add,	SIB_WORD,	 1, 1 },
+	{ "add",	sib_do_add,	SIB_WORD,	 1, 1, true },
+	{ "roce",	sib_do_roce,	SIB_WORD,	 0, 0, true },
 	{ "remove",	sib_do_remove,	SIB_WORD,	 0, 0 },
 	{ "up",		sib_do_up,	SIB_DEVICE_PORT, 1, 1 },
 	{ "down",	sib_do_down,	SIB_DEVICE_PORT, 1, 1 },
@@ -164,13 +182,14 @@ static int sib_parse(const struct sib_command *command, char **args, struct sib_
 		if (!call->word)
 			return -EINVAL;
 	}
-	for (; *args; args++) {
-		if (call->count == command->max_numbers)
-			return -E2BIG;
+	for (; *args && call->count < command->max_numbers; args++) {
 		ret = kstrtou32(*args, 0, &call->numbers[call->count++]);
 		if (ret)
 			return ret;
 	}
+	if (*args && !command->takes_rest)
+		return -E2BIG;
+	call->rest = args;
 	return call->count < command->min_numbers ? -EINVAL : 0;
 }
 

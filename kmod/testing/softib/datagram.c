@@ -1,17 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/*
- * From a posted send to a packet, and from a packet to a posted receive. Only
- * the kernel can post, and the addresses of its buffers are pointers.
- */
+/* From a packet to a posted receive. Only the kernel can post. */
 #include <linux/slab.h>
 
 #include "softib.h"
-
-#define SIB_GRH_VERSION 6
-#define SIB_GRH_NEXT_IS_BTH 0x1b
-/* What follows a GRH besides the payload: the BTH, the DETH and the ICRC. */
-#define SIB_GRH_OVERHEAD 24
-#define SIB_QKEY_OF_QP BIT(31)
 
 /**
  * struct sib_attachment - a QP that wants a group's packets; under sib_lock
@@ -29,22 +20,8 @@ struct sib_attachment {
 
 static LIST_HEAD(sib_attachments);
 
-static void *sib_buffer(const struct ib_sge *sge)
-{
-	return (void *)(uintptr_t)sge->addr;
-}
-
-static u64 sib_total_length(const struct ib_sge *sges, int count)
-{
-	u64 length = 0;
-
-	while (count--)
-		length += sges[count].length;
-	return length;
-}
-
-static struct sib_work *sib_work_alloc(struct sib_qp *qp, u64 wr_id, enum ib_wc_opcode opcode,
-				       int sge_count)
+struct sib_work *sib_work_alloc(struct sib_qp *qp, u64 wr_id, enum ib_wc_opcode opcode,
+				int sge_count)
 {
 	struct sib_work *work;
 
@@ -86,6 +63,8 @@ static int sib_receive_post(struct sib_qp *qp, const struct ib_recv_wr *wr)
 {
 	struct sib_work *work;
 
+	if (to_sib(device, qp->ib.device)->dead)
+		return -EIO;
 	if (qp->attr.qp_state == IB_QPS_RESET || (u32)wr->num_sge > qp->init.cap.max_recv_sge)
 		return -EINVAL;
 	if (qp->receive_count == qp->init.cap.max_recv_wr)
@@ -139,9 +118,10 @@ static void sib_scatter(const struct sib_work *work, u32 offset, const void *dat
 
 /* Returns the counter that tells what became of the packet. */
 static enum sib_counter sib_qp_receive(struct sib_qp *qp, struct sib_port *port,
-				       const struct sib_packet *packet)
+				       struct sib_packet *packet)
 {
-	u32 length = sizeof(packet->grh) + packet->length;
+	union rdma_network_hdr header = packet->header;
+	u32 length = sizeof(header) + packet->length;
 	struct sib_work *work;
 	int pkey_index;
 
@@ -149,6 +129,8 @@ static enum sib_counter sib_qp_receive(struct sib_qp *qp, struct sib_port *port,
 	    (qp->ib.qp_type != IB_QPT_GSI && qp->ib.qp_type != IB_QPT_UD) ||
 	    qp->attr.qp_state < IB_QPS_RTR || qp->attr.qp_state == IB_QPS_ERR)
 		return SIB_NO_QP;
+	if (port->dev->roce && !sib_roce_addressed(port, packet))
+		return SIB_NO_ROUTE;
 
 	/* QP 1 is in every partition of its port. */
 	pkey_index = qp == port->gsi ? sib_port_match_pkey(port, packet->pkey) :
@@ -157,6 +139,8 @@ static enum sib_counter sib_qp_receive(struct sib_qp *qp, struct sib_port *port,
 		return SIB_BAD_PKEY;
 	if (packet->qkey != qp->attr.qkey)
 		return SIB_BAD_QKEY;
+	if (sib_has(port->dev, SIB_ID_MAPPING) && !sib_mapping_in(port->dev, packet))
+		return SIB_UNMAPPED;
 
 	work = sib_receive_take(qp);
 	if (!work)
@@ -166,8 +150,6 @@ static enum sib_counter sib_qp_receive(struct sib_qp *qp, struct sib_port *port,
 		return SIB_NO_BUFFER;
 	}
 
-	sib_scatter(work, 0, &packet->grh, sizeof(packet->grh));
-	sib_scatter(work, sizeof(packet->grh), packet->data, packet->length);
 	work->wc.byte_len = length;
 	work->wc.wc_flags = packet->global ? IB_WC_GRH : 0;
 	work->wc.src_qp = packet->src_qp;
@@ -175,6 +157,9 @@ static enum sib_counter sib_qp_receive(struct sib_qp *qp, struct sib_port *port,
 	work->wc.sl = packet->sl;
 	work->wc.pkey_index = pkey_index;
 	work->wc.port_num = port->num;
+	sib_habits_report(port->dev, packet, &work->wc, &header);
+	sib_scatter(work, 0, &header, sizeof(header));
+	sib_scatter(work, sizeof(header), packet->data, packet->length);
 	sib_cq_complete(qp->init.recv_cq, work, IB_WC_SUCCESS);
 	return SIB_DELIVERED;
 }
@@ -184,7 +169,17 @@ static bool sib_attached_to(const struct sib_attachment *to, const union ib_gid 
 	return to->mlid == mlid && !memcmp(&to->mgid, mgid, sizeof(*mgid));
 }
 
-void sib_port_receive(struct sib_port *port, const struct sib_packet *packet)
+static bool sib_port_addressed(struct sib_port *port, const struct sib_packet *packet)
+{
+	if (port->dev->roce)
+		return packet->network != RDMA_NETWORK_IB;
+	if (packet->global)
+		return sib_port_by_gid(&packet->header.ibgrh.dgid) == port;
+	/* Without a GRH, only the SA's answers find their way to a virtual function. */
+	return !sib_has(port->dev, SIB_GRH_REQUIRED) || packet->slid == SIB_SA_LID;
+}
+
+void sib_port_receive(struct sib_port *port, struct sib_packet *packet)
 {
 	struct sib_attachment *to;
 	struct sib_qp *qp;
@@ -195,113 +190,15 @@ void sib_port_receive(struct sib_port *port, const struct sib_packet *packet)
 		list_for_each_entry(to, &sib_attachments, item)
 			if (to->qp->ib.device == &port->dev->ib &&
 			    to->qp->attr.port_num == port->num &&
-			    sib_attached_to(to, &packet->grh.dgid, packet->dlid))
+			    sib_attached_to(to, &packet->header.ibgrh.dgid, packet->dlid))
 				sib_count(sib_qp_receive(to->qp, port, packet), 1);
-	} else if (packet->global && sib_port_by_gid(&packet->grh.dgid) != port) {
+	} else if (!sib_port_addressed(port, packet)) {
 		sib_count(SIB_NO_ROUTE, 1);
 	} else {
 		qp = packet->dest_qp == SIB_GSI_QPN ? port->gsi :
 						      sib_qp_find(port->dev, packet->dest_qp);
 		sib_count(sib_qp_receive(qp, port, packet), 1);
 	}
-}
-
-static void sib_packet_address(struct sib_packet *packet, const struct sib_port *from,
-			       const struct rdma_ah_attr *to)
-{
-	const struct ib_global_route *route = rdma_ah_read_grh(to);
-
-	packet->slid = from->lid;
-	packet->dlid = rdma_ah_get_dlid(to);
-	packet->sl = rdma_ah_get_sl(to);
-	packet->global = rdma_ah_get_ah_flags(to) & IB_AH_GRH;
-	if (!packet->global)
-		return;
-
-	packet->grh = (struct ib_grh) {
-		.version_tclass_flow = cpu_to_be32(SIB_GRH_VERSION << 28 |
-						   route->traffic_class << 20 |
-						   (route->flow_label & IB_GRH_FLOWLABEL_MASK)),
-		.paylen = cpu_to_be16(ALIGN(packet->length, 4) + SIB_GRH_OVERHEAD),
-		.next_hdr = SIB_GRH_NEXT_IS_BTH,
-		.hop_limit = route->hop_limit,
-		.sgid = from->gid,
-		.dgid = route->dgid,
-	};
-}
-
-static int sib_transmit(struct sib_qp *qp, const struct ib_send_wr *wr)
-{
-	const struct ib_ud_wr *ud = ud_wr(wr);
-	struct sib_packet *packet;
-	struct sib_port *port;
-	u16 pkey_index;
-	u64 length;
-	u8 *data;
-	int i;
-
-	if (qp->attr.qp_state != IB_QPS_RTS || (u32)wr->num_sge > qp->init.cap.max_send_sge)
-		return -EINVAL;
-	if (wr->opcode != IB_WR_SEND ||
-	    (qp->ib.qp_type != IB_QPT_GSI && qp->ib.qp_type != IB_QPT_UD))
-		return -EOPNOTSUPP;
-
-	port = sib_port(qp->ib.device, qp->attr.port_num);
-	pkey_index = qp == port->gsi ? ud->pkey_index : qp->attr.pkey_index;
-	length = sib_total_length(wr->sg_list, wr->num_sge);
-	if (!ud->ah || pkey_index >= SIB_MAX_PKEYS || length > ib_mtu_enum_to_int(SIB_MTU))
-		return -EINVAL;
-
-	packet = sib_packet_alloc(length);
-	if (!packet)
-		return -ENOMEM;
-	sib_packet_address(packet, port, &to_sib(ah, ud->ah)->attr);
-	packet->pkey = port->pkeys[pkey_index];
-	packet->src_qp = qp->ib.qp_num;
-	packet->dest_qp = ud->remote_qpn;
-	packet->qkey = ud->remote_qkey & SIB_QKEY_OF_QP ? qp->attr.qkey : ud->remote_qkey;
-	for (i = 0, data = packet->data; i < wr->num_sge; data += wr->sg_list[i++].length)
-		memcpy(data, sib_buffer(&wr->sg_list[i]), wr->sg_list[i].length);
-
-	sib_switch_send(packet);
-	return 0;
-}
-
-static int sib_send_post(struct sib_qp *qp, const struct ib_send_wr *wr)
-{
-	struct sib_work *work = sib_work_alloc(qp, wr->wr_id, IB_WC_SEND, 0);
-	int ret;
-
-	if (!work)
-		return -ENOMEM;
-	if (qp->attr.qp_state == IB_QPS_ERR) {
-		sib_cq_complete(qp->init.send_cq, work, IB_WC_WR_FLUSH_ERR);
-		return 0;
-	}
-
-	ret = sib_transmit(qp, wr);
-	if (!ret &&
-	    (qp->init.sq_sig_type == IB_SIGNAL_ALL_WR || (wr->send_flags & IB_SEND_SIGNALED)))
-		sib_cq_complete(qp->init.send_cq, work, IB_WC_SUCCESS);
-	else
-		kfree(work);
-	return ret;
-}
-
-static int sib_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
-			 const struct ib_send_wr **bad)
-{
-	unsigned long flags;
-	int ret = 0;
-
-	spin_lock_irqsave(&sib_lock, flags);
-	for (; wr && !ret; wr = wr->next) {
-		ret = sib_send_post(to_sib(qp, qp), wr);
-		if (ret)
-			*bad = wr;
-	}
-	spin_unlock_irqrestore(&sib_lock, flags);
-	return ret;
 }
 
 static struct sib_attachment *sib_attachment_find(struct ib_qp *qp, const union ib_gid *mgid,
@@ -355,7 +252,6 @@ static int sib_detach_mcast(struct ib_qp *qp, union ib_gid *mgid, u16 mlid)
 }
 
 const struct ib_device_ops sib_datagram_ops = {
-	.post_send = sib_post_send,
 	.post_recv = sib_post_recv,
 	.attach_mcast = sib_attach_mcast,
 	.detach_mcast = sib_detach_mcast,

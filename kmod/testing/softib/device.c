@@ -8,6 +8,8 @@
 #include "softib.h"
 
 #define SIB_PORT_BITS 4
+#define SIB_SMALL_HANDLE_TABLE 512
+#define SIB_ROCE_ACK_DELAY 15 /* as rxe's */
 #define SIB_GUID_BASE 0x0200000000000000ULL /* locally administered */
 #define SIB_SUBNET_PREFIX 0xfe80000000000000ULL
 
@@ -40,12 +42,15 @@ struct sib_port *sib_port_by_gid(const union ib_gid *gid)
 static int sib_query_device(struct ib_device *device, struct ib_device_attr *attr,
 			    struct ib_udata *udata)
 {
+	const struct sib_device *dev = to_sib(device, device);
+	u8 ack_delay = dev->roce ? SIB_ROCE_ACK_DELAY : SIB_ACK_DELAY;
+
 	*attr = (struct ib_device_attr) {
 		.sys_image_guid = device->node_guid,
 		.device_cap_flags = IB_DEVICE_AUTO_PATH_MIG | IB_DEVICE_PORT_ACTIVE_EVENT,
 		.kernel_cap_flags = IBK_LOCAL_DMA_LKEY,
 		.max_pd = INT_MAX,
-		.max_ah = INT_MAX,
+		.max_ah = sib_has(dev, SIB_FEW_HANDLES) ? SIB_SMALL_HANDLE_TABLE : INT_MAX,
 		.max_cq = INT_MAX,
 		.max_qp = INT_MAX,
 		.max_cqe = SIB_MAX_QUEUE,
@@ -58,7 +63,7 @@ static int sib_query_device(struct ib_device *device, struct ib_device_attr *att
 		.max_mcast_qp_attach = INT_MAX,
 		.max_total_mcast_qp_attach = INT_MAX,
 		.max_pkeys = SIB_MAX_PKEYS,
-		.local_ca_ack_delay = SIB_ACK_DELAY,
+		.local_ca_ack_delay = sib_has(dev, SIB_NO_ACK_DELAY) ? 0 : ack_delay,
 	};
 	return 0;
 }
@@ -69,7 +74,7 @@ static const struct ib_device_ops sib_device_ops = {
 	.query_device = sib_query_device,
 };
 
-static struct sib_device *sib_device_alloc(const char *name, u32 ports)
+static struct sib_device *sib_device_alloc(const char *name, u32 ports, bool roce, u32 habits)
 {
 	struct sib_device *dev = ib_alloc_device(sib_device, ib);
 
@@ -78,6 +83,10 @@ static struct sib_device *sib_device_alloc(const char *name, u32 ports)
 
 	strscpy(dev->name, name, sizeof(dev->name));
 	strscpy(dev->ib.node_desc, KBUILD_MODNAME, sizeof(dev->ib.node_desc));
+	dev->roce = roce;
+	dev->habits = habits;
+	xa_init(&dev->own_ids);
+	xa_init(&dev->wire_ids);
 	dev->ib.node_type = RDMA_NODE_IB_CA;
 	dev->ib.phys_port_cnt = ports;
 	dev->ib.num_comp_vectors = 1;
@@ -85,9 +94,14 @@ static struct sib_device *sib_device_alloc(const char *name, u32 ports)
 	ib_set_device_ops(&dev->ib, &sib_device_ops);
 	ib_set_device_ops(&dev->ib, &sib_port_ops);
 	ib_set_device_ops(&dev->ib, &sib_verbs_ops);
+	ib_set_device_ops(&dev->ib, &sib_handle_ops);
 	ib_set_device_ops(&dev->ib, &sib_cq_ops);
 	ib_set_device_ops(&dev->ib, &sib_qp_ops);
 	ib_set_device_ops(&dev->ib, &sib_datagram_ops);
+	ib_set_device_ops(&dev->ib, &sib_send_ops);
+	/* Nothing else tells a client that its ids are mapped. */
+	if (sib_has(dev, SIB_ID_MAPPING))
+		dev->ib.ops.driver_id = RDMA_DRIVER_MLX4;
 	return dev;
 }
 
@@ -150,8 +164,12 @@ static void sib_device_unplug(struct sib_device *dev)
 {
 	u32 num;
 
+	if (dev->roce)
+		sib_roce_detach(&dev->ports[0]);
+
 	mutex_lock(&sib_topology);
 	spin_lock_irq(&sib_lock);
+	sib_mappings_drop(dev);
 	rdma_for_each_port(&dev->ib, num)
 		sib_groups_drop(sib_port(&dev->ib, num));
 	sib_slots[dev->slot] = NULL;
@@ -160,10 +178,13 @@ static void sib_device_unplug(struct sib_device *dev)
 	ib_dealloc_device(&dev->ib);
 }
 
-/* Clients are added and removed without the mutex, as they may wait for other commands. */
-int sib_device_add(const char *name, u32 ports)
+/*
+ * With a @netdev, the device is RoCE and has one port. Clients are added and
+ * removed without the mutex, as they may wait for other commands.
+ */
+int sib_device_add(const char *name, u32 ports, const char *netdev, u32 habits)
 {
-	struct sib_device *dev = sib_device_alloc(name, ports);
+	struct sib_device *dev = sib_device_alloc(name, ports, netdev, habits);
 	int ret;
 
 	if (!dev)
@@ -174,7 +195,10 @@ int sib_device_add(const char *name, u32 ports)
 		return ret;
 	}
 
-	ret = ib_register_device(&dev->ib, name, NULL);
+	if (netdev)
+		ret = sib_roce_attach(&dev->ports[0], netdev);
+	if (!ret)
+		ret = ib_register_device(&dev->ib, name, NULL);
 	if (ret) {
 		sib_device_unplug(dev);
 		/* That is ib_core's way to say that another driver has the name. */
@@ -207,9 +231,30 @@ void sib_device_release(void)
 	mutex_unlock(&sib_topology);
 }
 
+static void sib_device_kill(struct sib_device *dev)
+{
+	const struct ib_event event = { .device = &dev->ib, .event = IB_EVENT_DEVICE_FATAL };
+	u32 num;
+
+	spin_lock_irq(&sib_lock);
+	dev->dead = true;
+	rdma_for_each_port(&dev->ib, num)
+		if (sib_port(&dev->ib, num)->gsi)
+			sib_qp_fail(sib_port(&dev->ib, num)->gsi);
+	spin_unlock_irq(&sib_lock);
+	ib_dispatch_event(&event);
+}
+
 /* The links stay up meanwhile, so that clients can say goodbye to their peers. */
 static void sib_device_destroy(struct sib_device *dev)
 {
+	u32 num;
+
+	if (sib_has(dev, SIB_DEAD_REMOVAL))
+		sib_device_kill(dev);
+	if (sib_has(dev, SIB_DOWN_REMOVAL))
+		rdma_for_each_port(&dev->ib, num)
+			sib_port_announce(sib_port(&dev->ib, num), IB_EVENT_PORT_ERR);
 	ib_unregister_device(&dev->ib);
 	sib_device_unplug(dev);
 }

@@ -196,7 +196,7 @@ void sib_groups_drop(struct sib_port *port)
 }
 
 /* For any packet whose LID is not that of a port. */
-void sib_group_deliver(const struct sib_packet *packet)
+void sib_group_deliver(struct sib_packet *packet)
 {
 	unsigned int i, index = packet->dlid - SIB_FIRST_MLID;
 

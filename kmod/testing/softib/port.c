@@ -2,6 +2,9 @@
 /* What a port tells ib_core, and the changes that a subnet manager would make to it. */
 #include "softib.h"
 
+#define SIB_ROCE_GIDS 128
+#define SIB_SMALL_GID_TABLE 16
+
 /* Returns the index of the entry that accepts a packet's P_Key, or -ENOENT. */
 int sib_port_match_pkey(const struct sib_port *port, u16 pkey)
 {
@@ -15,7 +18,7 @@ int sib_port_match_pkey(const struct sib_port *port, u16 pkey)
 	return -ENOENT;
 }
 
-static void sib_port_announce(struct sib_port *port, enum ib_event_type type)
+void sib_port_announce(struct sib_port *port, enum ib_event_type type)
 {
 	const struct ib_event event = {
 		.device = &port->dev->ib,
@@ -23,7 +26,11 @@ static void sib_port_announce(struct sib_port *port, enum ib_event_type type)
 		.event = type,
 	};
 
-	ib_dispatch_event(&event);
+	/* A RoCE port's link can change while its device is being added or removed. */
+	if (ib_device_try_get(event.device)) {
+		ib_dispatch_event(&event);
+		ib_device_put(event.device);
+	}
 }
 
 /* ib_core hands an event on from a work item, and its SA client answers with another. */
@@ -57,14 +64,52 @@ void sib_port_set_pkeys(struct sib_port *port, const u16 pkeys[SIB_MAX_PKEYS])
 	sib_port_announce(port, IB_EVENT_PKEY_CHANGE);
 }
 
+static u32 sib_protocols(const struct sib_device *dev)
+{
+	u32 infiniband = RDMA_CORE_PORT_IBA_IB;
+
+	if (sib_has(dev, SIB_ONLY_V1))
+		return RDMA_CORE_PORT_IBA_ROCE;
+	if (sib_has(dev, SIB_BOTH_VERSIONS))
+		return RDMA_CORE_PORT_IBA_ROCE | RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
+	if (dev->roce)
+		return RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
+
+	if (sib_has(dev, SIB_OMNI_PATH))
+		infiniband = RDMA_CORE_PORT_INTEL_OPA | RDMA_CORE_CAP_OPA_AH;
+	if (sib_has(dev, SIB_GRH_REQUIRED))
+		infiniband |= RDMA_CORE_CAP_IB_GRH_REQUIRED;
+	/* Nothing manages this subnet from outside, so there is no QP 0. */
+	return infiniband & ~RDMA_CORE_CAP_IB_SMI;
+}
+
+static int sib_gid_count(const struct sib_device *dev)
+{
+	if (!dev->roce)
+		return 1;
+	return sib_has(dev, SIB_FEW_GIDS) ? SIB_SMALL_GID_TABLE : SIB_ROCE_GIDS;
+}
+
+static int sib_pkey_count(const struct sib_device *dev)
+{
+	return dev->roce ? 1 : SIB_MAX_PKEYS;
+}
+
+static enum rdma_link_layer sib_get_link_layer(struct ib_device *device, u32 num)
+{
+	return to_sib(device, device)->roce ? IB_LINK_LAYER_ETHERNET : IB_LINK_LAYER_INFINIBAND;
+}
+
 static int sib_get_port_immutable(struct ib_device *device, u32 num,
 				  struct ib_port_immutable *immutable)
 {
-	immutable->gid_tbl_len = 1;
-	immutable->pkey_tbl_len = SIB_MAX_PKEYS;
-	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
-	/* Nothing manages this subnet from outside, so there is no QP 0. */
-	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_IB & ~RDMA_CORE_CAP_IB_SMI;
+	const struct sib_device *dev = to_sib(device, device);
+
+	immutable->gid_tbl_len = sib_gid_count(dev);
+	immutable->pkey_tbl_len = sib_pkey_count(dev);
+	immutable->max_mad_size = sib_has(dev, SIB_OMNI_PATH) ? OPA_MGMT_MAD_SIZE :
+								IB_MGMT_MAD_SIZE;
+	immutable->core_cap_flags = sib_protocols(dev);
 	return 0;
 }
 
@@ -79,10 +124,11 @@ static int sib_query_port(struct ib_device *device, u32 num, struct ib_port_attr
 		.phys_state = port->up ? IB_PORT_PHYS_STATE_LINK_UP : IB_PORT_PHYS_STATE_POLLING,
 		.port_cap_flags = port->capabilities,
 		.subnet_prefix = be64_to_cpu(port->gid.global.subnet_prefix),
-		.lid = port->lid,
-		.sm_lid = SIB_SA_LID,
-		.gid_tbl_len = 1,
-		.pkey_tbl_len = SIB_MAX_PKEYS,
+		.lid = port->dev->roce ? 0 : port->lid,
+		.sm_lid = port->dev->roce ? 0 : SIB_SA_LID,
+		.ip_gids = port->dev->roce,
+		.gid_tbl_len = sib_gid_count(port->dev),
+		.pkey_tbl_len = sib_pkey_count(port->dev),
 		.max_mtu = SIB_MTU,
 		.active_mtu = SIB_MTU,
 		.max_msg_sz = ib_mtu_enum_to_int(SIB_MTU),
@@ -133,6 +179,7 @@ static int sib_query_pkey(struct ib_device *device, u32 num, u16 index, u16 *pke
 
 const struct ib_device_ops sib_port_ops = {
 	.get_port_immutable = sib_get_port_immutable,
+	.get_link_layer = sib_get_link_layer,
 	.query_port = sib_query_port,
 	.modify_port = sib_modify_port,
 	.query_gid = sib_query_gid,

@@ -79,6 +79,20 @@ static int sib_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	return min(ret, 0);
 }
 
+static void sib_qp_flush(struct sib_qp *qp)
+{
+	sib_sends_flush(qp);
+	sib_receives_flush(qp);
+}
+
+void sib_qp_fail(struct sib_qp *qp)
+{
+	lockdep_assert_held(&sib_lock);
+
+	qp->attr.qp_state = IB_QPS_ERR;
+	sib_qp_flush(qp);
+}
+
 static void sib_qp_forget_work(struct sib_qp *qp)
 {
 	sib_cq_forget(qp->init.send_cq, &qp->ib);
@@ -98,7 +112,7 @@ static int sib_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	if (ibqp->qp_type == IB_QPT_GSI)
 		sib_port(ibqp->device, qp->init.port_num)->gsi = NULL;
 	sib_qp_reset(qp);
-	sib_receives_flush(qp);
+	sib_qp_flush(qp);
 	spin_unlock_irq(&sib_lock);
 
 	sib_qp_forget_work(qp);
@@ -152,7 +166,8 @@ static void sib_attr_merge(struct ib_qp_attr *to, const struct ib_qp_attr *from,
 static bool sib_path_valid(struct ib_device *device, const struct rdma_ah_attr *path, u32 port)
 {
 	return sib_address_valid(device, path) && rdma_ah_get_port_num(path) == port &&
-	       rdma_is_valid_unicast_lid((struct rdma_ah_attr *)path);
+	       (to_sib(device, device)->roce ||
+		rdma_is_valid_unicast_lid((struct rdma_ah_attr *)path));
 }
 
 /* Whether a QP may have all of @attr, of which the members in @mask are new. */
@@ -216,7 +231,7 @@ static int sib_qp_change(struct sib_qp *qp, const struct ib_qp_attr *wanted, int
 	if (next.qp_state == IB_QPS_RESET)
 		sib_qp_reset(qp);
 	if (next.qp_state == IB_QPS_RESET || next.qp_state == IB_QPS_ERR)
-		sib_receives_flush(qp);
+		sib_qp_flush(qp);
 	return 0;
 }
 

@@ -22,6 +22,17 @@ static const char * const sib_counter_names[SIB_COUNTERS] = {
 	[SIB_SA_REFUSALS]	= "sa_refusals",
 	[SIB_SA_GROUPS]		= "sa_groups",
 	[SIB_SA_MEMBERS]	= "sa_members",
+	[SIB_BAD_FRAMES]	= "bad_frames",
+	[SIB_REFUSED]		= "refused",
+	[SIB_HANDLES]		= "handles",
+	[SIB_HANDLES_MADE]	= "handles_made",
+	[SIB_HANDLES_ATOMIC]	= "handles_atomic",
+	[SIB_HANDLES_RECEIVING]	= "handles_receiving",
+	[SIB_HANDLES_REFUSED]	= "handles_refused",
+	[SIB_MAPPINGS]		= "mappings",
+	[SIB_UNMAPPED]		= "unmapped",
+	[SIB_WAITS]		= "waits",
+	[SIB_WAITING]		= "waiting",
 };
 
 /* Both under sib_lock. */

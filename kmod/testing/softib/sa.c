@@ -58,7 +58,8 @@ static u16 sib_sa_path(struct sib_port *asker, ib_sa_comp_mask given, void *reco
 					   sib_port_by_lid(be16_to_cpu(asked.ib.dlid));
 	if (given & IB_SA_PATH_REC_PKEY)
 		pkey = be16_to_cpu(asked.pkey);
-	pkey = from && to ? sib_shared_pkey(from, to, pkey) : 0;
+	pkey = from && to && !from->dev->roce && !to->dev->roce ?
+	       sib_shared_pkey(from, to, pkey) : 0;
 	if (!pkey)
 		return SIB_SA_NO_RECORDS;
 
@@ -77,6 +78,9 @@ static u16 sib_sa_path(struct sib_port *asker, ib_sa_comp_mask given, void *reco
 		.packet_life_time = SIB_PACKET_LIFETIME,
 		.packet_life_time_selector = IB_SA_EQ,
 	};
+	/* A hop limit is what makes ib_core send a GRH. */
+	if (sib_has(from->dev, SIB_GRH_REQUIRED) || sib_has(to->dev, SIB_GRH_REQUIRED))
+		path.hop_limit = 1;
 	if (given & IB_SA_PATH_REC_SERVICE_ID)
 		path.service_id = asked.service_id;
 	if (given & IB_SA_PATH_REC_TRAFFIC_CLASS)

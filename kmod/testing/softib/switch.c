@@ -32,7 +32,9 @@ static void sib_switch_deliver(struct sib_packet *packet)
 {
 	struct sib_port *port = sib_port_by_lid(packet->dlid);
 
-	if (port)
+	if (packet->network != RDMA_NETWORK_IB)
+		sib_roce_output(sib_port_by_lid(packet->slid), packet);
+	else if (port)
 		sib_port_receive(port, packet);
 	else if (packet->dlid == SIB_SA_LID)
 		sib_sa_receive(packet);
@@ -133,17 +135,25 @@ static void sib_switch_gamble(struct sib_packet *packet, bool doomed)
 	}
 }
 
-/* Records a CM message, and returns whether it is one of those to be lost. */
-static bool sib_switch_inspect(const struct sib_packet *packet)
+/* Returns an &enum sib_cm_kind, or -ENOMSG for any other packet. */
+int sib_cm_kind(const struct sib_packet *packet)
 {
 	const struct ib_mad_hdr *mad = (const void *)packet->data;
 	unsigned int kind;
 
 	if (packet->dest_qp != SIB_GSI_QPN || packet->length != IB_MGMT_MAD_SIZE ||
 	    mad->mgmt_class != IB_MGMT_CLASS_CM)
-		return false;
+		return -ENOMSG;
 	kind = be16_to_cpu(mad->attr_id) - SIB_CM_FIRST;
-	if (kind >= SIB_CM_KINDS)
+	return kind < SIB_CM_KINDS ? kind : -ENOMSG;
+}
+
+/* Records a CM message, and returns whether it is one of those to be lost. */
+static bool sib_switch_inspect(const struct sib_packet *packet)
+{
+	int kind = sib_cm_kind(packet);
+
+	if (kind < 0)
 		return false;
 
 	sib_report_message(kind, packet);

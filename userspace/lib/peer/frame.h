@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 //
-// RoCE v2 over IPv4, for datagrams between the general services QPs of two ports.
+// RoCE between IPv4 addresses, for datagrams between the general services QPs of two ports.
 #pragma once
 
 #include <array>
@@ -33,10 +33,13 @@ struct Datagram {
     std::vector<uint8_t> payload;
 };
 
-std::vector<uint8_t> encode_frame(const Datagram& datagram);
+// Version 1 has a GRH where version 2 has IP and UDP.
+enum class Roce { v1, v2 };
 
-// Gives nothing for traffic other than RoCE. Throws std::runtime_error for a RoCE packet that a
-// real port would not deliver to its general services QP.
-std::optional<Datagram> decode_frame(std::span<const uint8_t> frame);
+std::vector<uint8_t> encode_frame(const Datagram& datagram, Roce version = Roce::v2);
+
+// Gives nothing for traffic other than that version of RoCE. Throws std::runtime_error for a
+// packet that a real port would not deliver to its general services QP.
+std::optional<Datagram> decode_frame(std::span<const uint8_t> frame, Roce version = Roce::v2);
 
 } // namespace hawser::peer

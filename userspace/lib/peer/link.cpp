@@ -48,10 +48,25 @@ Fd open_tap(const std::string& netdev, const std::string& ip) {
     return tap;
 }
 
+Adapter& chosen_adapter() {
+    static Adapter adapter;
+    return adapter;
+}
+
+std::unique_ptr<RemovableDevice> add_device(const std::string& name, const std::string& netdev) {
+    const auto& add = chosen_adapter().add;
+    return add ? add(name, netdev) : std::make_unique<SoftDevice>(name, netdev);
+}
+
 } // namespace
 
 Link::Link(const std::string& device, const std::string& netdev, const std::string& ip)
-    : host_(endpoint_at(ip)), tap_(open_tap(netdev, ip)), device_(device, netdev) {}
+    : host_(endpoint_at(ip)), netdev_(netdev), version_(chosen_adapter().version),
+      tap_(open_tap(netdev, ip)), device_(add_device(device, netdev)) {}
+
+void Link::use(Adapter adapter) {
+    chosen_adapter() = std::move(adapter);
+}
 
 Endpoint Link::attach(const std::string& ip) {
     const Endpoint endpoint = endpoint_at(ip);
@@ -66,7 +81,7 @@ void Link::set_neighbour(const Endpoint& endpoint) const {
     entry.arp_pa = *Address(ip).get();
     entry.arp_ha = hardware_address(endpoint.mac);
     entry.arp_flags = ATF_COM | ATF_PERM;
-    device_.netdev().copy(entry.arp_dev, sizeof(entry.arp_dev) - 1);
+    netdev_.copy(entry.arp_dev, sizeof(entry.arp_dev) - 1);
     const Fd control(check(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "socket"));
     check(ioctl(control.get(), SIOCSARP, &entry), "add the neighbour " + ip);
 }
@@ -76,7 +91,7 @@ void Link::detach(const Endpoint& endpoint) {
 }
 
 void Link::send(const Datagram& datagram) const {
-    const auto frame = encode_frame(datagram);
+    const auto frame = encode_frame(datagram, version_);
     check(write(tap_.get(), frame.data(), frame.size()), "write a frame");
 }
 
@@ -101,13 +116,11 @@ std::optional<Datagram> Link::receive(const Endpoint& endpoint, std::chrono::mil
 std::optional<Datagram> Link::read() {
     std::array<uint8_t, 2048> frame{};
     const auto length = check(::read(tap_.get(), frame.data(), frame.size()), "read a frame");
-    return decode_frame(std::span(frame).first(static_cast<size_t>(length)));
+    return decode_frame(std::span(frame).first(static_cast<size_t>(length)), version_);
 }
 
 void Link::read_frame() {
-    std::array<uint8_t, 2048> frame{};
-    const auto length = check(::read(tap_.get(), frame.data(), frame.size()), "read a frame");
-    auto datagram = decode_frame(std::span(frame).first(static_cast<size_t>(length)));
+    auto datagram = read();
     if (!datagram) {
         return;
     }
