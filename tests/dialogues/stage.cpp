@@ -198,18 +198,7 @@ private:
 } // namespace
 
 std::vector<Transcript> play(std::span<const Script> scripts) {
-    auto stat = [] {
-        timespec t;
-        clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &t);
-        fmt::print(
-            "DBG cpu {}.{:03} up {} {}\n", t.tv_sec, t.tv_nsec / 1000000,
-            read_file("/proc/uptime").substr(0, 18),
-            read_file("/proc/interrupts").substr(read_file("/proc/interrupts").find("LOC"), 20));
-    };
-    stat();
-    auto r = Stage(scripts).run();
-    stat();
-    return r;
+    return Stage(scripts).run();
 }
 
 } // namespace hawser::dialogues

@@ -28,7 +28,7 @@ template <typename Call> int Application::on(uint32_t handle, Call call) {
     return error;
 }
 
-rdma_ucm_conn_param Application::terms(bool storm) {
+ucm::rdma_ucm_conn_param Application::parameters(bool storm) {
     return ucm::conn_param((storm ? storm_qps : storm_qps + 1) << 16 | (++serial_ & 0xffff));
 }
 
@@ -51,7 +51,7 @@ void Application::start(const ucm::Address& destination) {
 }
 
 void Application::connect(uint32_t handle) {
-    ucm::check(on(handle, [&](const ucm::Id& id) { return id.connect(terms(true)); }), "CONNECT");
+    ucm::check(on(handle, [&](const ucm::Id& id) { return id.connect(parameters(true)); }), "CONNECT");
 }
 
 void Application::disconnect(uint32_t handle) {
@@ -95,7 +95,7 @@ void Application::answer(const ucm::Event& event) {
         break;
     case EventType::connect_request:
         on(event.id,
-           [&](const ucm::Id& id) { return id.accept(terms(storm), storm ? storm_uid : 1); });
+           [&](const ucm::Id& id) { return id.accept(parameters(storm), storm ? storm_uid : 1); });
         break;
     case EventType::connect_response:
         on(event.id, [](const ucm::Id& id) { return id.establish(); });

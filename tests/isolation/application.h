@@ -41,7 +41,7 @@ public:
 
 private:
     template <typename Call> int on(uint32_t handle, Call call);
-    rdma_ucm_conn_param terms(bool storm);
+    ucm::rdma_ucm_conn_param parameters(bool storm);
 
     std::string ip_;
     ucm::Channel channel_;

@@ -57,7 +57,7 @@ Fd open_sieve(peer::Kind silenced) {
                             : silenced == peer::Kind::rep ? peer::rep::qpn
                                                           : peer::dreq::remote_qpn;
     const auto offset = [](peer::Field field) {
-        return static_cast<uint32_t>(mad_start + field.bit / 8);
+        return static_cast<uint32_t>(mad_start + field.first_bit / 8);
     };
     sock_filter code[] = {
         BPF_STMT(BPF_LD | BPF_B | BPF_ABS, ETH_ALEN - 1),
