@@ -21,7 +21,7 @@ $(obj)/%.o: cmd_gensymtypes_c += | $(crc-tool) -v pin=1 $(crc-stock) -
 ccflags-$(CONFIG_GENDWARFKSYMS) += -g
 
 # Pinning leans on a Kbuild internal, so check what modpost is going to read.
-our-exports = cat $(patsubst %,$(obj)/.%.cmd,$($(replaces)-y))
+our-exports = cat $(foreach o,$($(replaces)-y),$(obj)/$(dir $o).$(notdir $o).cmd)
 else
 our-exports = $(NM) $< | sed -En 's/.* __(export_symbol|ksymtab)_(.*)/$(pound)SYMVER \2 any/p'
 endif

@@ -14,10 +14,10 @@ from .kernels import Kernel
 PRODUCTS = (".*", "*.o", "*.ko", "*.mod", "*.mod.c", "*.order", "*.symvers")
 
 # The counters are atomic, since gcov derives most counts from others and a lost one misleads it.
-COVERAGE = ("HAWSER_SPLIT=y", "GCOV_PROFILE=y", "CFLAGS_MODULE=-fprofile-update=atomic")
+COVERAGE = ("GCOV_PROFILE=y", "CFLAGS_MODULE=-fprofile-update=atomic")
 
 # The test of an id's layout reads this object's debug information.
-LAYOUT = ("CFLAGS_restrack.o=-g", "HAWSER_APART=restrack.o")
+LAYOUT = ("CFLAGS_restrack.o=-g",)
 
 
 @contextmanager
