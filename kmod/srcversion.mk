@@ -4,7 +4,7 @@
 # object's source and only those headers that are in the object's own folder. So
 # main.o includes a digest of the rest. Include this from a module's Kbuild.
 
-outside := ucm/*.[ch] ucm/*/*.[ch] compat/*.h include/*/*.h ib_cm/timing.h
+outside := ucm/*.[ch] ucm/*/*.[ch] compat/*.h include/*/*.h ib_cm/proto/timing.h
 digested := $(sort $(wildcard $(src)/*.h $(src)/*/*.h $(addprefix $(src)/../,$(outside))))
 filechk_digest = echo "$(pound)define HAWSER_DIGEST \"$$(cat $(digested) | cksum)\""
 

@@ -38,9 +38,9 @@
 #include <hawser/internal.h>
 
 #include "compat/compat.h"
-#include "fsm.h"
-#include "timing.h"
-#include "wire.h"
+#include "proto/fsm.h"
+#include "proto/timing.h"
+#include "proto/wire.h"
 
 /* The per-port counters in sysfs; each exists for every kind of message. */
 enum cm_traffic {

@@ -3,7 +3,7 @@
 #include <linux/seq_file.h>
 
 #include "cm.h"
-#include "trace.h"
+#include "core/trace.h"
 
 struct hawser_stat cm_objects[CM_OBJECTS + 1] = {
 	[CM_OBJ_PORT]		= { "port" },

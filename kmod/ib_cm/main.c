@@ -5,7 +5,7 @@
 #include "cm.h"
 
 #define CREATE_TRACE_POINTS
-#include "trace.h"
+#include "core/trace.h"
 
 /* Replies without an id that may wait for a neighbour at once. */
 #define CM_REPLY_WORKERS 16

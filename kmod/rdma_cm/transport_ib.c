@@ -4,7 +4,7 @@
 
 #include "cma.h"
 #include "ip_header.h"
-#include "ib_cm/timing.h"
+#include "ib_cm/proto/timing.h"
 
 /* Linux's values, which peers have come to expect: 4 s a try, and 65 s for an MRA. */
 #define CMA_RESPONSE_TIME 20

@@ -2,7 +2,7 @@
 // Requests that come again, messages that cross, and peers that have forgotten a connection.
 #include <thread>
 
-#include "ib_cm/answers.h"
+#include "ib_cm/proto/crossing.h"
 #include "protocol/dialogue.h"
 #include "support/tick.h"
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "ib_cm/answers.h"
+#include "ib_cm/proto/crossing.h"
 #include "protocol/script.h"
 
 namespace hawser::peer::native {

@@ -4,7 +4,7 @@
 
 #include "fuzz.h"
 
-#include "ib_cm/fsm.h"
+#include "ib_cm/proto/fsm.h"
 
 // A message goes by the input that it is for the peer.
 #define NO_MESSAGE CM_INPUTS

@@ -2,7 +2,7 @@
 // ib_cm's codec, with each input as a MAD from the wire and as a message from a consumer.
 #include "fuzz.h"
 
-#include "ib_cm/wire.h"
+#include "ib_cm/proto/wire.h"
 
 enum { BODY = 24, ATTRIBUTE = 17, FIRST_ATTRIBUTE = 0x10 };
 

@@ -9,7 +9,7 @@
 #include <string>
 
 extern "C" {
-#include "ib_cm/fsm.h"
+#include "ib_cm/proto/fsm.h"
 }
 
 namespace {

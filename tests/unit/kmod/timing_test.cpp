@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 extern "C" {
-#include "ib_cm/timing.h"
+#include "ib_cm/proto/timing.h"
 }
 
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 extern "C" {
-#include "ib_cm/wire.h"
+#include "ib_cm/proto/wire.h"
 }
 
 namespace {

@@ -10,8 +10,8 @@
 #include <string>
 
 extern "C" {
-#include "ib_cm/answers.h"
-#include "ib_cm/fsm.h"
+#include "ib_cm/proto/crossing.h"
+#include "ib_cm/proto/fsm.h"
 }
 
 namespace hawser::search {

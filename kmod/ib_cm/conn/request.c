@@ -1,0 +1,370 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * From a peer's REQ or SIDR_REQ to a listener's callback, in two halves.
+ *
+ * The first runs as the message arrives. It makes the new id and enters it in
+ * the tables, so that whatever the peer sends next finds it. The second runs in
+ * that id's work item, since the way back to the peer can take a second to
+ * resolve. Until the handler has returned zero, the id's user is ib_cm itself.
+ */
+#include <rdma/ib_cache.h>
+
+#include "ib_cm/cm.h"
+
+static enum ib_qp_type cm_requested_qp_type(const struct cm_msg *req)
+{
+	switch (req->transport) {
+	case CM_TRANSPORT_UC:
+		return IB_QPT_UC;
+	case CM_TRANSPORT_EXTENDED:
+		return IB_QPT_XRC_TGT;
+	default:
+		return IB_QPT_RC;
+	}
+}
+
+/* Take on the terms of a request, as its passive side. */
+void cm_request_adopt(struct cm_id *id, const struct cm_event *ev)
+{
+	const struct cm_msg *req = &ev->msg;
+
+	lockdep_assert_held(&id->lock);
+
+	id->pub.remote_id = cpu_to_be32(req->local_id);
+	id->pub.service_id = cpu_to_be64(req->service_id);
+	id->passive = true;
+	id->request = ev->key;
+	id->tid = req->tid;
+	id->resend.timeout_ms = cm_time_to_ms(req->local_timeout);
+	id->resend.max_retries = req->max_cm_retries;
+	id->terms = (struct cm_terms) {
+		.qp_type = cm_requested_qp_type(req),
+		.remote_qpn = req->qpn,
+		.sq_psn = req->psn,
+		.data_dlid = req->primary.local_lid,
+		.pkey = req->pkey,
+		.mtu = req->mtu,
+		.responder_resources = req->initiator_depth,
+		.initiator_depth = req->responder_resources,
+		.retry_count = req->retry_count,
+		.rnr_retry_count = req->rnr_retry_count,
+	};
+}
+
+/* Takes over @ev and returns true if the request is one that we have seen. */
+static bool cm_request_repeated(struct cm_event *ev)
+{
+	struct cm_id *id = cm_remote_find_request(ev->from.port->dev, &ev->msg);
+
+	if (id) {
+		spin_lock_irq(&id->lock);
+		cm_step_event(id, CM_RX_REQUEST_AGAIN, ev);
+		spin_unlock_irq(&id->lock);
+		cm_id_unref(id);
+		return true;
+	}
+
+	/* An id leaves its answer before it leaves the table: there is no gap. */
+	if (!cm_answers_crossed(ev))
+		return false;
+	cm_count(ev->from.port, CM_RX_DUPLICATES, ev->msg.kind);
+	cm_event_free(ev);
+	return true;
+}
+
+static void cm_request_unheard(const struct cm_event *ev)
+{
+	cm_message_failed(ev, "no_listener");
+	if (ev->msg.kind == CM_SIDR_REQ)
+		cm_reply(ev, CM_SIDR_REP, IB_SIDR_UNSUPPORTED);
+	else
+		cm_reply(ev, CM_REJ, IB_CM_REJ_INVALID_SERVICE_ID);
+}
+
+/* Make an id for the new request in @ev, and take that over. Returns false to be called again. */
+static bool cm_request_take(struct cm_event *ev)
+{
+	struct cm_device *dev = ev->from.port->dev;
+	bool sidr = ev->msg.kind == CM_SIDR_REQ;
+	struct cm_id *id, *stale = NULL;
+	struct cm_ousted ousted[CM_OUSTED_MAX] = {};
+	int ret;
+
+	/* This thread has no cgroup; the flag lets ib_cm_id_charge() pick one later. */
+	id = cm_id_create(dev, NULL, NULL, GFP_KERNEL_ACCOUNT);
+	if (IS_ERR(id)) {
+		cm_dropped(CM_DROP_NO_RESOURCES);
+		cm_event_free(ev);
+		return true;
+	}
+
+	spin_lock_irq(&id->lock);
+	/* Removal may have reached even so young an id. */
+	ret = id->muted ? -ENODEV :
+			  cm_remote_claim(id, &ev->msg, ev->msg.qpn, &stale);
+	if (!ret)
+		ev->listener = cm_listen_find(dev, &ev->msg);
+	if (ev->listener && cm_admit(id, ev, ousted)) {
+		cm_request_adopt(id, ev);
+		cm_settings_inherit(id, ev->listener);
+		id->creator = ev->listener->creator;
+		cm_step_event(id, sidr ? CM_RX_SIDR_REQ : CM_RX_REQ, ev);
+		spin_unlock_irq(&id->lock);
+		cm_oust(ousted);
+		return true;
+	}
+	spin_unlock_irq(&id->lock);
+	cm_id_finish(id, CM_ABANDON);
+
+	if (stale && !cm_reject_stale(ev, stale))
+		return false;
+	if (ret && !stale)
+		cm_dropped(CM_DROP_UNEXPECTED);
+	if (!ret && !ev->listener)
+		cm_request_unheard(ev);
+	cm_event_free(ev);
+	return true;
+}
+
+void cm_request_receive(struct cm_event *ev)
+{
+	if (cm_request_repeated(ev) || (ev->msg.kind == CM_REQ && cm_meeting_receive(ev)))
+		return;
+	while (!cm_request_take(ev))
+		;
+}
+
+static void cm_set_av(struct cm_id *id, struct cm_av *slot, struct cm_av *av)
+{
+	spin_lock_irq(&id->lock);
+	swap(*slot, *av);
+	if (slot == &id->av)
+		cm_source_note(id);
+	spin_unlock_irq(&id->lock);
+	cm_av_release(av);
+}
+
+/*
+ * A path of the request failed with @err. Tell the peer which GID would have
+ * worked; but if memory was short, its resend will do.
+ */
+static int cm_refuse_path(struct cm_id *id, struct cm_port *port, int err,
+			  enum ib_cm_rej_reason reason)
+{
+	union ib_gid gid;
+	bool known;
+
+	if (err == -ENOMEM) {
+		cm_dropped(CM_DROP_NO_RESOURCES);
+		return err;
+	}
+
+	known = !rdma_query_gid(port->dev->ib, port->num, 0, &gid);
+	ib_send_cm_rej(&id->pub, reason, known ? &gid : NULL, sizeof(gid), NULL, 0);
+	return -EINVAL;
+}
+
+/* The primary path that a REQ asks for, completed from the id's way to the peer. */
+static void cm_request_primary(struct cm_id *id, const struct cm_event *ev,
+			       struct sa_path_rec *path)
+{
+	const struct ib_global_route *back = &id->av.ah.grh;
+
+	cm_path_from_wire(&ev->from, &ev->msg.primary, &id->terms, path);
+	path->service_id = id->pub.service_id;
+	path->hop_limit = back->hop_limit;
+	if (id->av.ah.type == RDMA_AH_ATTR_TYPE_ROCE) {
+		path->rec_type = sa_conv_gid_to_pathrec_type(back->sgid_attr->gid_type);
+		sa_path_set_dmac(path, id->av.ah.roce.dmac);
+		/* If it asks for the way that it came by, that has been looked up. */
+		path->roce.route_resolved =
+			!memcmp(&path->dgid, &back->dgid, sizeof(path->dgid)) &&
+			!memcmp(&path->sgid, &back->sgid_attr->gid, sizeof(path->sgid));
+	} else if (!sa_path_is_opa(path)) {
+		/* With a router in between, that is the router's LID. */
+		sa_path_set_dlid(path, ev->from.wc.slid);
+	}
+}
+
+/*
+ * Replace the way back along which the REQ came with the paths that it asks
+ * for. Rejects the request if one of them does not start here.
+ */
+static int cm_request_paths(struct cm_id *id, struct cm_event *ev,
+			    struct sa_path_rec paths[2])
+{
+	struct cm_origin *from = &ev->from;
+	struct cm_msg *req = &ev->msg;
+	struct cm_av av;
+	int ret;
+
+	cm_request_primary(id, ev, &paths[0]);
+	ret = cm_av_from_path(id->dev, &paths[0], id->av.ah.grh.sgid_attr, &av);
+	if (ret)
+		return cm_refuse_path(id, from->port, ret, IB_CM_REJ_INVALID_GID);
+	cm_set_av(id, &id->av, &av);
+
+	if (!cm_path_present(&req->alternate))
+		return 0;
+
+	/* A message has no MAC address, so RoCE has no alternate paths. */
+	cm_path_from_wire(from, &req->alternate, &id->terms, &paths[1]);
+	paths[1].service_id = id->pub.service_id;
+	ret = sa_path_is_roce(&paths[0]) ? -EINVAL :
+					   cm_av_from_path(id->dev, &paths[1], NULL, &av);
+	if (ret)
+		return cm_refuse_path(id, from->port, ret, IB_CM_REJ_INVALID_ALT_GID);
+	cm_set_av(id, &id->alt_av, &av);
+	return 0;
+}
+
+/* The P_Key of the packet, which unlike that in the message has been checked. */
+static u16 cm_packet_pkey(const struct cm_origin *from)
+{
+	struct cm_port *port = from->port;
+	u16 pkey;
+
+	if (ib_get_cached_pkey(port->dev->ib, port->num, from->wc.pkey_index, &pkey))
+		return 0;
+	return pkey;
+}
+
+static void cm_describe_req(struct cm_id *id, const struct cm_event *ev,
+			    struct sa_path_rec paths[2],
+			    struct ib_cm_req_event_param *param)
+{
+	const struct cm_msg *req = &ev->msg;
+
+	*param = (struct ib_cm_req_event_param) {
+		.listen_id = &(ev->listener ?: id)->pub,
+		.bth_pkey = cm_packet_pkey(&ev->from),
+		.port = id->av.port->num,
+		.primary_path = &paths[0],
+		.alternate_path = cm_path_present(&req->alternate) ? &paths[1] : NULL,
+		.ppath_sgid_attr = id->av.ah.grh.sgid_attr,
+		.remote_ca_guid = cpu_to_be64(req->guid),
+		.remote_qkey = req->qkey,
+		.remote_qpn = req->qpn,
+		.qp_type = id->terms.qp_type,
+		.starting_psn = req->psn,
+		/* The message speaks for the peer, and the event for us. */
+		.responder_resources = req->initiator_depth,
+		.initiator_depth = req->responder_resources,
+		.local_cm_response_timeout = req->remote_timeout,
+		.remote_cm_response_timeout = req->local_timeout,
+		.flow_control = req->flow_control,
+		.retry_count = req->retry_count,
+		.rnr_retry_count = req->rnr_retry_count,
+		.srq = req->srq,
+		.ece = { req->vendor_id, req->attr_mod },
+	};
+}
+
+/* For a peer that has yielded. It keeps the paths that it had for its own REQ. */
+void cm_request_describe_own(struct cm_id *id, struct cm_event *ev,
+			     struct sa_path_rec paths[2],
+			     struct ib_cm_req_event_param *param)
+{
+	lockdep_assert_held(&id->lock);
+
+	cm_request_primary(id, ev, &paths[0]);
+	cm_path_from_wire(&ev->from, &ev->msg.alternate, &id->terms, &paths[1]);
+	cm_describe_req(id, ev, paths, param);
+}
+
+static void cm_describe_sidr_req(struct cm_id *id, const struct cm_event *ev,
+				 struct ib_cm_sidr_req_event_param *param)
+{
+	*param = (struct ib_cm_sidr_req_event_param) {
+		.listen_id = &ev->listener->pub,
+		.service_id = id->pub.service_id,
+		.sgid_attr = id->av.ah.grh.sgid_attr,
+		.bth_pkey = cm_packet_pkey(&ev->from),
+		.port = ev->from.port->num,
+		.pkey = ev->msg.pkey,
+	};
+}
+
+/* The listener went while the request was on its way there. */
+static noinline_for_stack void cm_request_refuse(struct cm_id *id, bool sidr)
+{
+	struct cm_msg msg = {
+		.kind = sidr ? CM_SIDR_REP : CM_REJ,
+		.status = sidr ? IB_SIDR_UNSUPPORTED :
+				 IB_CM_REJ_INVALID_SERVICE_ID,
+	};
+
+	cm_call(id, sidr ? CM_SEND_SIDR_REP : CM_SEND_REJ, &msg);
+}
+
+/* Returns zero if the consumer has taken the id over. */
+static int cm_request_offer(struct cm_id *id, struct cm_event *ev)
+{
+	struct ib_cm_event out = { .event = ev->type, .private_data = ev->msg.data };
+	bool sidr = ev->msg.kind == CM_SIDR_REQ;
+	struct cm_id *listener = ev->listener;
+	struct sa_path_rec paths[2];
+	int ret;
+
+	if (sidr) {
+		cm_describe_sidr_req(id, ev, &out.param.sidr_req_rcvd);
+	} else {
+		ret = cm_request_paths(id, ev, paths);
+		if (ret)
+			return ret;
+		cm_describe_req(id, ev, paths, &out.param.req_rcvd);
+	}
+
+	if (!cm_id_enter(listener)) {
+		cm_request_refuse(id, sidr);
+		return -ENOENT;
+	}
+	id->pub.cm_handler = listener->pub.cm_handler;
+	id->pub.context = listener->pub.context;
+	ret = id->pub.cm_handler(&id->pub, &out);
+	cm_id_leave(listener);
+
+	if (ret == -ENOMEM && !sidr)
+		cm_dropped(CM_DROP_BACKLOG);
+	return ret;
+}
+
+static void cm_request_complete(struct cm_id *id, struct cm_event *ev)
+{
+	struct cm_av back;
+	int ret;
+
+	if (cm_av_from_origin(&ev->from, &back)) {
+		cm_message_failed(ev, "no_way_back");
+		cm_id_finish(id, CM_ABANDON);
+		return;
+	}
+
+	back.peer = cm_peer_get(back.port, &back.ah);
+	if (!back.peer) {
+		cm_dropped(CM_DROP_NO_RESOURCES);
+		cm_av_release(&back);
+		cm_id_finish(id, CM_ABANDON);
+		return;
+	}
+
+	cm_set_av(id, &id->av, &back);
+	ret = cm_request_offer(id, ev);
+	if (ret)
+		cm_id_finish(id, cm_handler_verdict(ret));
+}
+
+/*
+ * No call can reach the id before its first callback, and removal waits while
+ * it is entered. So its paths and terms can be read here without the lock.
+ */
+void cm_request_deliver(struct cm_id *id, struct cm_event *ev)
+{
+	if (!READ_ONCE(id->dev->gone) && cm_id_enter(id)) {
+		cm_request_complete(id, ev);
+		cm_id_leave(id);
+	} else {
+		cm_id_finish(id, CM_ABANDON);
+	}
+	cm_admit_next(ev->listener);
+}

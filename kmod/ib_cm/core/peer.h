@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* What a port keeps about each port that it sends to; for peer.c, pacing.c and ah.c. */
+#ifndef CM_PEER_H
+#define CM_PEER_H
+
+#include "ib_cm/cm.h"
+
+/* One peer can need several: each source address and traffic class has its own. */
+#define CM_PEER_AHS 4
+
+/**
+ * struct cm_window - the slots of one class of message; under cm_peer.lock
+ * @used: the slots that are taken
+ * @credits: those that prompt answers have added
+ * @flows: how many flows share them
+ */
+struct cm_window {
+	unsigned int used;
+	unsigned int credits;
+	unsigned int flows;
+};
+
+struct cm_peer_address {
+	union ib_gid gid;
+	u32 lid;
+};
+
+/**
+ * struct cm_peer - a port that we send to
+ * @node: in cm_port.peers, under cm_device.lock
+ * @refs: held by each &struct cm_av and &struct cm_flow, and by the work items while queued
+ * @port: ours; constant, and its device is counted
+ * @address: the peer's; constant
+ * @lock: guards the next three, and the flows
+ * @flows: &struct cm_flow by key
+ * @requests: the window of REQs and SIDR_REQs
+ * @replies: that of REPs, DREQs and LAPs
+ * @tx_lock: guards the next two, and is held while posting, to keep the order
+ * @ahs: the address handles in use, newest first; counted
+ * @tx_queue: &struct cm_unposted: a MAD that has no handle yet, and all after it
+ * @tx_work: makes the handles, and empties @tx_queue
+ * @ah_expiry: empties @ahs
+ */
+struct cm_peer {
+	struct rb_node node;
+	refcount_t refs;
+	struct cm_port *port;
+	struct cm_peer_address address;
+
+	spinlock_t lock; /* see above */
+	struct rb_root flows;
+	struct cm_window requests;
+	struct cm_window replies;
+
+	spinlock_t tx_lock; /* see above */
+	struct cm_ah *ahs[CM_PEER_AHS];
+	struct list_head tx_queue;
+	struct work_struct tx_work;
+	struct delayed_work ah_expiry;
+};
+
+/* peer.c */
+struct cm_peer *cm_peer_next(struct cm_port *port, struct cm_peer *previous);
+
+#define cm_for_each_peer(port, peer) \
+	for (peer = NULL; (peer = cm_peer_next(port, peer));)
+
+/* ah.c */
+void cm_ah_init(struct cm_peer *peer);
+
+#endif

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The way back to the sender of a message. On RoCE that takes a neighbour lookup,
+ * for which ib_core makes us wait on one ordered queue. So each port keeps its
+ * recent results, and a burst of requests from one peer shares a few lookups.
+ */
+#include <linux/jhash.h>
+#include <linux/netdevice.h>
+#include <net/netevent.h>
+#include <rdma/ib_cache.h>
+
+#include "ib_cm/cm.h"
+
+static atomic_t cm_link_changes;
+
+/**
+ * ib_cm_link_changes() - count the changes to any interface or neighbour
+ *
+ * The result of a lookup is stale if this has moved since the lookup began.
+ *
+ * Context: Any.
+ * Return: the count, which wraps.
+ */
+u32 ib_cm_link_changes(void)
+{
+	return atomic_read_acquire(&cm_link_changes);
+}
+EXPORT_SYMBOL_NS_GPL(ib_cm_link_changes, HAWSER_INTERNAL);
+
+static int cm_on_link_change(struct notifier_block *block, unsigned long event, void *data)
+{
+	atomic_inc_return_release(&cm_link_changes);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block cm_netdev_block = { .notifier_call = cm_on_link_change };
+static struct notifier_block cm_netevent_block = { .notifier_call = cm_on_link_change };
+
+int cm_wayback_init(void)
+{
+	int ret = fallible_int(register_netdevice_notifier(&cm_netdev_block));
+
+	if (ret)
+		return ret;
+	ret = fallible_int(register_netevent_notifier(&cm_netevent_block));
+	if (ret)
+		unregister_netdevice_notifier(&cm_netdev_block);
+	return ret;
+}
+
+void cm_wayback_exit(void)
+{
+	unregister_netevent_notifier(&cm_netevent_block);
+	unregister_netdevice_notifier(&cm_netdev_block);
+}
+
+/* mlx4, hns and qedr leave it to the header to say. */
+static enum rdma_network_type cm_origin_network(const struct cm_origin *from)
+{
+	if (from->wc.wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE)
+		return from->wc.network_hdr_type;
+	if (ib_get_rdma_header_version((const void *)&from->grh) == 4)
+		return RDMA_NETWORK_IPV4;
+	return from->grh.next_hdr == IPPROTO_UDP ? RDMA_NETWORK_IPV6 : RDMA_NETWORK_ROCE_V1;
+}
+
+/* For a message that came over RoCE. */
+bool cm_origin_is_ipv4(const struct cm_origin *from)
+{
+	return cm_origin_network(from) == RDMA_NETWORK_IPV4;
+}
+
+/* Returns the slot for the sender's way, or NULL if that is not worth keeping. */
+static struct cm_way *cm_way_slot(const struct cm_origin *from, struct cm_sender *sender)
+{
+	const struct ib_wc *wc = &from->wc;
+	struct cm_port *port = from->port;
+
+	memset(sender, 0, sizeof(*sender));
+	if (!rdma_protocol_roce(port->dev->ib, port->num) || !(wc->wc_flags & IB_WC_GRH))
+		return NULL;
+
+	sender->network = cm_origin_network(from);
+	if (ib_get_gids_from_rdma_hdr((const void *)&from->grh, sender->network,
+				      &sender->remote, &sender->local))
+		return NULL;
+	sender->vlan = wc->wc_flags & IB_WC_WITH_VLAN ? wc->vlan_id : U16_MAX;
+	sender->links = ib_cm_link_changes();
+	return &port->ways[jhash(&sender->remote, sizeof(sender->remote), 0) % CM_WAYS];
+}
+
+static bool cm_way_recall(const struct cm_origin *from, const struct cm_way *way,
+			  const struct cm_sender *sender, struct rdma_ah_attr *ah)
+{
+	u32 class_and_flow = be32_to_cpu(from->grh.version_tclass_flow);
+	struct cm_device *dev = from->port->dev;
+	const struct ib_gid_attr *gid;
+	bool found;
+
+	spin_lock_irq(&dev->lock);
+	found = !memcmp(&way->sender, sender, sizeof(*sender)) &&
+		time_in_range_open(jiffies, way->found, way->found + HAWSER_RECENT);
+	if (found)
+		*ah = way->ah;
+	spin_unlock_irq(&dev->lock);
+	if (!found)
+		return false;
+
+	/* A reference in the slot would keep the entry from being deleted. */
+	gid = rdma_get_gid_attr(dev->ib, from->port->num, ah->grh.sgid_index);
+	if (IS_ERR(gid))
+		return false;
+	if (gid != ah->grh.sgid_attr || memcmp(&gid->gid, &sender->local, sizeof(gid->gid))) {
+		rdma_put_gid_attr(gid);
+		return false;
+	}
+
+	ah->sl = from->wc.sl;
+	ah->grh.flow_label = class_and_flow & IB_GRH_FLOWLABEL_MASK;
+	ah->grh.traffic_class = class_and_flow >> 20;
+	return true;
+}
+
+/* On RoCE this may wait a second for a neighbour. */
+int cm_av_from_origin(const struct cm_origin *from, struct cm_av *av)
+{
+	struct cm_port *port = from->port;
+	struct cm_sender sender;
+	struct cm_way *way = cm_way_slot(from, &sender);
+	struct rdma_ah_attr known;
+	int ret;
+
+	*av = (struct cm_av) { .port = port, .pkey_index = from->wc.pkey_index };
+	if (way && cm_way_recall(from, way, &sender, &known)) {
+		av->ah = known;
+		return 0;
+	}
+
+	ret = fallible_int(ib_init_ah_attr_from_wc(port->dev->ib, port->num, &from->wc,
+						   &from->grh, &av->ah));
+	if (ret) {
+		cm_dropped(CM_DROP_NO_ROUTE);
+	} else if (way) {
+		spin_lock_irq(&port->dev->lock);
+		*way = (struct cm_way) { sender, jiffies, av->ah };
+		spin_unlock_irq(&port->dev->lock);
+	}
+	return ret;
+}

@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Incoming messages: decode each, find its id, and name the input that it is. */
+#include <linux/jhash.h>
+#include <hawser/record.h>
+
+#include "ib_cm/cm.h"
+#include "ib_cm/core/trace.h"
+
+/* The least time that a consumer has to answer a DREQ before its QP counts as stale. */
+#define CM_TOLD_MS 1000
+
+static const enum ib_cm_event_type cm_event_types[CM_KINDS] = {
+	[CM_REQ]	= IB_CM_REQ_RECEIVED,
+	[CM_MRA]	= IB_CM_MRA_RECEIVED,
+	[CM_REJ]	= IB_CM_REJ_RECEIVED,
+	[CM_REP]	= IB_CM_REP_RECEIVED,
+	[CM_RTU]	= IB_CM_RTU_RECEIVED,
+	[CM_DREQ]	= IB_CM_DREQ_RECEIVED,
+	[CM_DREP]	= IB_CM_DREP_RECEIVED,
+	[CM_SIDR_REQ]	= IB_CM_SIDR_REQ_RECEIVED,
+	[CM_SIDR_REP]	= IB_CM_SIDR_REP_RECEIVED,
+	[CM_LAP]	= IB_CM_LAP_RECEIVED,
+	[CM_APR]	= IB_CM_APR_RECEIVED,
+};
+
+static void cm_discard(struct cm_event *ev)
+{
+	cm_dropped(CM_DROP_UNEXPECTED);
+	cm_event_free(ev);
+}
+
+/*
+ * The REQ or REP in @ev names a QP that @old was connected to. If it still is, the
+ * peer has lost that connection without telling us, and the QP cannot be trusted
+ * until both sides have wound it up. Drops the reference on @old.
+ *
+ * Returns false, having done nothing, if @old has let go of the QP meanwhile.
+ */
+bool cm_reject_stale(struct cm_event *ev, struct cm_id *old)
+{
+	struct cm_msg dreq = { .kind = CM_DREQ };
+	bool connected, closing;
+
+	spin_lock_irq(&old->lock);
+	connected = cm_remote_has_qp(old);
+	/* The peer has just told us, and the consumer is yet to hear or act. */
+	closing = old->state == CM_DREQ_RCVD &&
+		  (old->draining || hawser_stamp_age_ms(old->told) < CM_TOLD_MS);
+	spin_unlock_irq(&old->lock);
+
+	if (closing) {
+		cm_dropped(CM_DROP_UNEXPECTED);
+	} else if (connected) {
+		cm_message_failed(ev, "stale");
+		cm_reply(ev, CM_REJ, IB_CM_REJ_STALE_CONN);
+		cm_call(old, CM_SEND_DREQ, &dreq);
+	}
+	cm_id_unref(old);
+	return connected;
+}
+
+/* A peer that gives up on its REQ may not know our id, and sends its GUID. */
+static bool cm_names_guid(const struct cm_msg *msg)
+{
+	return msg->kind == CM_REJ && msg->status == IB_CM_REJ_TIMEOUT;
+}
+
+static struct cm_id *cm_addressee(struct cm_device *dev,
+				  const struct cm_msg *msg)
+{
+	__be64 guid;
+
+	if (!cm_names_guid(msg))
+		return cm_id_find(dev, msg->remote_id);
+
+	memcpy(&guid, msg->info, sizeof(guid));
+	return cm_remote_find(dev, be64_to_cpu(guid), msg->local_id);
+}
+
+/* Whether @msg comes from the peer that @id is talking to. */
+static bool cm_from_peer(struct cm_id *id, const struct cm_msg *msg)
+{
+	u32 known = be32_to_cpu(id->pub.remote_id);
+
+	lockdep_assert_held(&id->lock);
+
+	/* Only answers to a request may come before we know the peer's id. */
+	switch (msg->kind) {
+	case CM_REP:
+		return !id->passive && (!known || known == msg->local_id);
+	case CM_SIDR_REP:
+		return !known;
+	case CM_REJ:
+	case CM_MRA:
+		if (msg->subject == CM_ABOUT_REQ && !cm_names_guid(msg))
+			return !known;
+		fallthrough;
+	default:
+		return known == msg->local_id;
+	}
+}
+
+/* Take on the terms of the first REP. Fails if its sender or QP is in use. */
+static int cm_accept_rep(struct cm_id *id, const struct cm_msg *rep,
+			 struct cm_id **stale)
+{
+	struct cm_terms *terms = &id->terms;
+	u32 qpn = terms->qp_type == IB_QPT_XRC_INI ? rep->eecn : rep->qpn;
+	int ret;
+
+	ret = cm_remote_claim(id, rep, qpn, stale);
+	if (ret)
+		return ret;
+
+	id->pub.remote_id = cpu_to_be32(rep->local_id);
+	terms->remote_qpn = qpn;
+	terms->sq_psn = rep->psn;
+	terms->initiator_depth = rep->responder_resources;
+	terms->responder_resources = rep->initiator_depth;
+	terms->rnr_retry_count = rep->rnr_retry_count;
+	id->av.timeout = cm_time_add(id->av.timeout, rep->ack_delay);
+	id->alt_av.timeout = cm_time_add(id->alt_av.timeout, rep->ack_delay);
+	return 0;
+}
+
+/* A host that has just started may not listen yet, and one with a stale connection ends it. */
+static bool cm_refusal_may_pass(const struct cm_id *id, const struct cm_msg *msg)
+{
+	if (msg->kind == CM_SIDR_REP)
+		return id->state == CM_SIDR_REQ_SENT && msg->status == IB_SIDR_UNSUPPORTED;
+	return (id->state == CM_REQ_SENT || id->state == CM_MRA_REQ_RCVD) &&
+	       (msg->status == IB_CM_REJ_INVALID_SERVICE_ID || msg->status == IB_CM_REJ_STALE_CONN);
+}
+
+/* Returns the input that @msg is for @id, or a negative value to drop it. */
+static int cm_classify(struct cm_id *id, const struct cm_msg *msg,
+		       struct cm_id **stale)
+{
+	lockdep_assert_held(&id->lock);
+
+	switch (msg->kind) {
+	case CM_MRA:
+		if (msg->subject == CM_ABOUT_OTHER)
+			return CM_RX_MRA_LAP;
+		return msg->subject == CM_ABOUT_REQ ? CM_RX_MRA_REQ :
+						      CM_RX_MRA_REP;
+	case CM_REJ:
+		/* The other peer has not got as far as its own REQ yet. */
+		if (id->meeting && msg->status == IB_CM_REJ_INVALID_SERVICE_ID)
+			return -EINVAL;
+		if (cm_refusal_may_pass(id, msg) && cm_resend_ask_later(id))
+			return -EINVAL;
+		return msg->status == IB_CM_REJ_STALE_CONN ? CM_RX_REJ_STALE :
+							     CM_RX_REJ;
+	case CM_REP:
+		if (id->state != CM_REQ_SENT && id->state != CM_MRA_REQ_RCVD)
+			return CM_RX_REP;
+		return cm_accept_rep(id, msg, stale) ?: CM_RX_REP;
+	case CM_RTU:
+		return CM_RX_RTU;
+	case CM_DREQ:
+		if (msg->qpn != id->terms.local_qpn ||
+		    !cm_allows(id, CM_RX_DREQ))
+			return -EINVAL;
+		id->tid = msg->tid;
+		if (id->state != CM_DREQ_RCVD)
+			id->told = hawser_stamp();
+		return CM_RX_DREQ;
+	case CM_DREP:
+		return CM_RX_DREP;
+	case CM_SIDR_REP:
+		if (cm_refusal_may_pass(id, msg) && cm_resend_ask_later(id))
+			return -EINVAL;
+		return CM_RX_SIDR_REP;
+	case CM_APR:
+		/* A late answer to one LAP says nothing about the next. */
+		return msg->tid == id->tid ? CM_RX_APR : -EINVAL;
+	default:
+		return -EINVAL;
+	}
+}
+
+/* Returns false, leaving @ev to the caller, if @id is not who it is for. */
+static bool cm_offer(struct cm_id *id, struct cm_event *ev)
+{
+	struct cm_id *stale;
+	int input;
+
+	if (ev->msg.kind == CM_LAP) {
+		cm_lap_receive(id, ev);
+		return true;
+	}
+
+again:
+	stale = NULL;
+	spin_lock_irq(&id->lock);
+	if (id->state == CM_DEAD || !cm_from_peer(id, &ev->msg)) {
+		spin_unlock_irq(&id->lock);
+		return false;
+	}
+	input = cm_classify(id, &ev->msg, &stale);
+	if (input >= 0)
+		cm_event_prompt(id, input, ev);
+	spin_unlock_irq(&id->lock);
+
+	if (stale && !cm_reject_stale(ev, stale))
+		goto again;
+	if (input < 0)
+		cm_discard(ev);
+	else if (input == CM_RX_REJ || input == CM_RX_REJ_STALE)
+		cm_admit_withdraw(id);
+	return true;
+}
+
+static void cm_route(struct cm_event *ev)
+{
+	struct cm_id *id = cm_addressee(ev->from.port->dev, &ev->msg);
+	bool taken = false;
+
+	if (id) {
+		taken = cm_offer(id, ev);
+		cm_id_unref(id);
+	}
+	if (taken)
+		return;
+
+	if (ev->msg.kind != CM_DREQ) {
+		cm_discard(ev);
+		return;
+	}
+
+	/* The connection is gone, which is all that the peer is asking for. */
+	cm_count(ev->from.port, CM_RX_DUPLICATES, CM_DREQ);
+	cm_reply(ev, CM_DREP, 0);
+	cm_event_free(ev);
+}
+
+static struct cm_event *cm_decode(struct cm_port *port,
+				  const struct ib_mad_recv_wc *recv)
+{
+	const void *mad = recv->recv_buf.mad;
+	struct cm_event *ev;
+	u32 len;
+
+	ev = cm_event_alloc(GFP_KERNEL);
+	if (!ev) {
+		cm_dropped(CM_DROP_NO_RESOURCES);
+		return NULL;
+	}
+
+	/* recv->mad_len is the size of the buffer. The count has the GRH, except on qedr. */
+	len = recv->wc->byte_len;
+	if (len != CM_MAD_SIZE)
+		len -= min_t(u32, len, sizeof(struct ib_grh));
+	if (!cm_wire_decode(mad, len, &ev->msg) ||
+	    (ev->msg.mtu > CM_MTU_MAX_IB && !rdma_cap_opa_mad(port->dev->ib, port->num))) {
+		cm_dropped(CM_DROP_MALFORMED);
+		cm_event_free(ev);
+		return NULL;
+	}
+
+	ev->type = cm_event_types[ev->msg.kind];
+	ev->from.port = port;
+	ev->from.wc = *recv->wc;
+	ev->from.grh = *recv->recv_buf.grh;
+	if (cm_is_request(ev->msg.kind) || ev->msg.kind == CM_LAP) {
+		ev->key.tid = ev->msg.tid;
+		ev->key.id = ev->msg.local_id;
+		ev->key.digest = jhash(mad, CM_MAD_SIZE, port->dev->id_salt);
+	}
+	return ev;
+}
+
+/* One thread per port calls this, so it must never wait for the network. */
+void cm_receive(struct ib_mad_agent *agent, struct ib_mad_send_buf *unused,
+		struct ib_mad_recv_wc *recv)
+{
+	struct cm_port *port = agent->context;
+	struct cm_event *ev = NULL;
+
+	/* Pairs with cm_port_open(): until then we would have no way to reply. */
+	if (smp_load_acquire(&port->agent))
+		ev = cm_decode(port, recv);
+	ib_free_recv_mad(recv);
+	if (!ev)
+		return;
+
+	trace_icm_receive(port, &ev->msg);
+	cm_count(port, CM_RX_MSGS, ev->msg.kind);
+	if (cm_is_request(ev->msg.kind))
+		cm_request_receive(ev);
+	else
+		cm_route(ev);
+}

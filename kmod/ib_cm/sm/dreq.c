@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The DREQs that pacing holds, by local QP. Two things cannot wait for them: a REQ
+ * or REP for the same QP, which the peer would reject as stale, and the deletion of
+ * their source address. Either sends the DREQ ahead of its turn.
+ *
+ * An id is in cm_device.dreqs until its DREQ has been sent, by whoever takes it out.
+ * Until then neither its path nor its message changes, so the lock of the table is
+ * enough to send it.
+ */
+#include <linux/inetdevice.h>
+#include <net/ipv6.h>
+
+#include "ib_cm/cm.h"
+
+static void cm_dreq_send_entry(struct cm_device *dev, unsigned long qpn)
+{
+	struct cm_id *id = xa_load(&dev->dreqs, qpn);
+
+	lockdep_assert_held(&dev->dreqs.xa_lock);
+	if (!id)
+		return;
+
+	cm_post(id, &id->kept, false);
+	__xa_erase(&dev->dreqs, qpn);
+}
+
+/* The id's DREQ has been queued. */
+void cm_dreq_hold(struct cm_id *id)
+{
+	struct cm_device *dev = id->dev;
+	u32 qpn = id->terms.local_qpn;
+
+	lockdep_assert_held(&id->lock);
+
+	xa_lock(&dev->dreqs);
+	cm_dreq_send_entry(dev, qpn);
+	if (fallible_int(__xa_insert(&dev->dreqs, qpn, id, GFP_NOWAIT | __GFP_NOWARN)))
+		cm_post(id, &id->kept, false);
+	xa_unlock(&dev->dreqs);
+	id->resend.held = true;
+}
+
+/* Send the id's DREQ, unless that has gone ahead. */
+void cm_dreq_release(struct cm_id *id)
+{
+	struct cm_device *dev = id->dev;
+
+	lockdep_assert_held(&id->lock);
+
+	xa_lock(&dev->dreqs);
+	if (xa_load(&dev->dreqs, id->terms.local_qpn) == id)
+		cm_dreq_send_entry(dev, id->terms.local_qpn);
+	xa_unlock(&dev->dreqs);
+	id->resend.held = false;
+}
+
+/* QP @qpn is about to be connected again. Any context. */
+void cm_dreq_send_for_qp(struct cm_device *dev, u32 qpn)
+{
+	unsigned long flags;
+
+	if (!xa_load(&dev->dreqs, qpn))
+		return;
+
+	xa_lock_irqsave(&dev->dreqs, flags);
+	cm_dreq_send_entry(dev, qpn);
+	xa_unlock_irqrestore(&dev->dreqs, flags);
+}
+
+static bool cm_dreq_is_from(const struct cm_id *id, const struct net_device *netdev,
+			    const union ib_gid *gid)
+{
+	return id->source.netdev == netdev && (!gid || !memcmp(gid, &id->source.gid, sizeof(*gid)));
+}
+
+static void cm_dreq_send_from(struct cm_device *dev, const struct net_device *netdev,
+			      const union ib_gid *gid)
+{
+	struct cm_port *port;
+	unsigned long qpn;
+	struct cm_id *id;
+	u32 num;
+
+	xa_for_each(&dev->dreqs, qpn, id) {
+		xa_lock_irq(&dev->dreqs);
+		id = xa_load(&dev->dreqs, qpn);
+		port = id && cm_dreq_is_from(id, netdev, gid) ? id->av.port : NULL;
+		if (port)
+			cm_dreq_send_entry(dev, qpn);
+		xa_unlock_irq(&dev->dreqs);
+
+		if (port)
+			cm_send_throttle(port);
+		cond_resched();
+	}
+
+	rdma_for_each_port(dev->ib, num)
+		if (rdma_protocol_roce(dev->ib, num))
+			cm_send_drain(&dev->ports[num - 1], 0);
+}
+
+/* Address @gid of @netdev is about to go, or if that is NULL, all of them. */
+static void cm_dreq_source_going(const struct net_device *netdev, const union ib_gid *gid)
+{
+	struct cm_device *dev;
+
+	down_read(&cm_devices_lock);
+	list_for_each_entry(dev, &cm_devices, item)
+		cm_dreq_send_from(dev, netdev, gid);
+	up_read(&cm_devices_lock);
+}
+
+static int cm_dreq_on_address(struct notifier_block *block, unsigned long event, void *data)
+{
+	const struct in_ifaddr *address = data;
+	union ib_gid gid;
+
+	if (event == NETDEV_DOWN) {
+		ipv6_addr_set_v4mapped(address->ifa_address, (struct in6_addr *)&gid);
+		cm_dreq_source_going(address->ifa_dev->dev, &gid);
+	}
+	return NOTIFY_DONE;
+}
+
+static int cm_dreq_on_netdev(struct notifier_block *block, unsigned long event, void *data)
+{
+	if (event == NETDEV_GOING_DOWN)
+		cm_dreq_source_going(netdev_notifier_info_to_dev(data), NULL);
+	return NOTIFY_DONE;
+}
+
+/* Ahead of those that delete the route and the GID. IPv6 has no notifier that may wait. */
+static struct notifier_block cm_dreq_address_block = {
+	.notifier_call = cm_dreq_on_address,
+	.priority = 1,
+};
+
+static struct notifier_block cm_dreq_netdev_block = { .notifier_call = cm_dreq_on_netdev };
+
+int cm_dreq_init(void)
+{
+	int ret = fallible_int(register_netdevice_notifier(&cm_dreq_netdev_block));
+
+	if (ret)
+		return ret;
+	ret = fallible_int(register_inetaddr_notifier(&cm_dreq_address_block));
+	if (ret)
+		unregister_netdevice_notifier(&cm_dreq_netdev_block);
+	return ret;
+}
+
+void cm_dreq_exit(void)
+{
+	unregister_inetaddr_notifier(&cm_dreq_address_block);
+	unregister_netdevice_notifier(&cm_dreq_netdev_block);
+}

@@ -1,0 +1,389 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Pacing. A peer's QP1 has a few hundred receive buffers, and a message that
+ * finds none has to be resent. So only a window of messages to one peer may be
+ * unanswered, and the rest wait here. Those that get no answer (RTU, DREP, REJ,
+ * MRA) are not paced.
+ *
+ * A flow is the messages of one kind, service and process. Each has its own queue,
+ * and may always fill an equal share of the window, whatever the others hold. So a
+ * message only ever waits for its own flow. It waits long only while that flow is
+ * being answered promptly: otherwise it is the peer's application that is slow, not
+ * its receive queue that is full, and holding the message back gains nothing.
+ *
+ * Both sides work faster on a longer queue. So unless it is set, a window grows by
+ * one with each prompt answer, and shrinks again with each other.
+ */
+#include <linux/slab.h>
+
+#include "ib_cm/core/peer.h"
+
+/* With the default window, this gives each class half of Linux's receive queue. */
+#define CM_CREDITS_MAX 192
+
+/* Linux is slow to close, and with the requests' allowance, its queue would draw resends. */
+#define CM_PROMPT_REQUEST_MS CM_SLOT_MS
+#define CM_PROMPT_REPLY_MS (CM_SLOT_MS / 2)
+
+/* How long a message may wait in a flow that is not moving. */
+#define CM_QUEUE_MS 500
+
+/* A flow's overdue messages leave a window at a time, with this pause. */
+#define CM_OVERDUE_PAUSE_MS 4
+
+/* So many slots outweigh all earlier ones in telling whether a flow is moving. */
+#define CM_BALANCE_MAX 16
+
+struct cm_flow_key {
+	u64 service;
+	pid_t process;
+	enum cm_kind kind;
+};
+
+/**
+ * struct cm_flow - unanswered messages that may wait for each other; under cm_peer.lock
+ * @node: in cm_peer.flows
+ * @peer: counted; constant
+ * @window: the one of @peer that it has a share of; constant
+ * @key: what its messages have in common; constant
+ * @users: its messages, and @work while @scheduled
+ * @queue: the ids whose message waits, oldest first; counted
+ * @work: sends from @queue
+ * @scheduled: @work is queued or running
+ * @used: the slots that it has
+ * @balance: its recent slots that ended in an answer, less those that ran out
+ * @moved: when an answer last left @balance above zero
+ * @response: how long its messages take to be answered
+ * @early_since: when the count in @early began
+ * @early: the recent resends that came before their agreed time
+ */
+struct cm_flow {
+	struct rb_node node;
+	struct cm_peer *peer;
+	struct cm_window *window;
+	struct cm_flow_key key;
+	unsigned int users;
+	struct list_head queue;
+	struct delayed_work work;
+	bool scheduled;
+	unsigned int used;
+	int balance;
+	ktime_t moved;
+	struct cm_response response;
+	ktime_t early_since;
+	unsigned int early;
+};
+
+#define to_flow(rb) rb_entry(rb, struct cm_flow, node)
+
+static int cm_flow_cmp(const void *key, const struct rb_node *node)
+{
+	const struct cm_flow_key *a = key, *b = &to_flow(node)->key;
+
+	return cm_order(a->service, b->service) ?: cm_order(a->process, b->process) ?:
+	       cm_order(a->kind, b->kind);
+}
+
+static bool cm_flow_less(struct rb_node *a, const struct rb_node *b)
+{
+	return cm_flow_cmp(&to_flow(a)->key, b) < 0;
+}
+
+static void cm_flow_work(struct work_struct *work);
+
+/* Returns the flow of the id's kept message with one more user, or NULL if out of memory. */
+static struct cm_flow *cm_flow_get(struct cm_peer *peer, struct cm_id *id)
+{
+	struct cm_flow_key key = {
+		be64_to_cpu(id->pub.service_id), id->creator, cm_wire_kind(&id->kept)
+	};
+	struct cm_flow *flow;
+
+	lockdep_assert_held(&peer->lock);
+
+	flow = rb_entry_safe(rb_find(&key, &peer->flows, cm_flow_cmp), struct cm_flow, node);
+	if (!flow) {
+		flow = fallible_alloc(kzalloc(sizeof(*flow), GFP_NOWAIT | __GFP_NOWARN));
+		if (!flow)
+			return NULL;
+		refcount_inc(&peer->refs);
+		flow->peer = peer;
+		flow->window = cm_is_request(key.kind) ? &peer->requests : &peer->replies;
+		flow->window->flows++;
+		flow->key = key;
+		INIT_LIST_HEAD(&flow->queue);
+		INIT_DELAYED_WORK(&flow->work, cm_flow_work);
+		rb_add(&flow->node, &peer->flows, cm_flow_less);
+	}
+	flow->users++;
+	return flow;
+}
+
+static void cm_flow_put(struct cm_flow *flow)
+{
+	struct cm_peer *peer = flow->peer;
+	unsigned long flags;
+	bool last;
+
+	spin_lock_irqsave(&peer->lock, flags);
+	last = !--flow->users;
+	if (last) {
+		rb_erase(&flow->node, &peer->flows);
+		flow->window->flows--;
+	}
+	spin_unlock_irqrestore(&peer->lock, flags);
+
+	if (last) {
+		kfree(flow);
+		cm_peer_put(peer);
+	}
+}
+
+static unsigned int cm_flow_share(const struct cm_flow *flow, unsigned int whole)
+{
+	return max(whole / flow->window->flows, 1U);
+}
+
+static bool cm_flow_has_room(const struct cm_flow *flow, const struct cm_id *id)
+{
+	unsigned int size = cm_window_size(id, flow->window->credits);
+
+	return flow->window->used < size || flow->used < cm_flow_share(flow, size);
+}
+
+/* While a message is queued, @since and @end are not written, and need no lock of the id's. */
+static bool cm_flow_overdue(const struct cm_flow *flow, const struct cm_id *id)
+{
+	ktime_t deadline = ktime_add_ms(max(id->resend.since, flow->moved), CM_QUEUE_MS);
+
+	if (!id->resend.strict)
+		deadline = min(deadline, id->resend.end);
+	return ktime_after(ktime_get(), deadline);
+}
+
+/* The id whose message may leave now, or NULL. */
+static struct cm_id *cm_flow_next(struct cm_flow *flow)
+{
+	struct cm_id *id = list_first_entry_or_null(&flow->queue, struct cm_id, resend.pace_item);
+
+	lockdep_assert_held(&flow->peer->lock);
+
+	return id && (cm_flow_has_room(flow, id) || cm_flow_overdue(flow, id)) ? id : NULL;
+}
+
+/* A flow with a queue has a slot, whose end leads here. So a deadline needs no timer. */
+static void cm_flow_kick(struct cm_flow *flow)
+{
+	if (flow->scheduled || !cm_flow_next(flow))
+		return;
+	flow->scheduled = true;
+	flow->users++;
+	queue_delayed_work(cm_timer_wq, &flow->work, 0);
+}
+
+/* Take the id's message out of the queue or its slot, and put it in @place. */
+static void cm_pace_move(struct cm_id *id, enum cm_pace place)
+{
+	struct cm_resend *resend = &id->resend;
+	struct cm_flow *flow = resend->flow;
+	int slots = (place == CM_PACE_SLOT) - (resend->pace == CM_PACE_SLOT);
+
+	lockdep_assert_held(&id->lock);
+	lockdep_assert_held(&flow->peer->lock);
+
+	if (resend->pace == CM_PACE_QUEUED) {
+		list_del(&resend->pace_item);
+		cm_id_unref_held(id);
+	}
+	if (place == CM_PACE_QUEUED) {
+		cm_id_ref(id);
+		list_add_tail(&resend->pace_item, &flow->queue);
+	}
+	flow->used += slots;
+	flow->window->used += slots;
+	resend->pace = place;
+
+	/* No timer may outlast the ids, or it could outlast the module. */
+	if (flow->scheduled && list_empty(&flow->queue) && cancel_delayed_work(&flow->work)) {
+		flow->scheduled = false;
+		flow->users--;
+	}
+	cm_flow_kick(flow);
+}
+
+/* If the id's message is in a queue, send it now. */
+void cm_pace_release(struct cm_id *id)
+{
+	struct cm_flow *flow = id->resend.flow;
+
+	lockdep_assert_held(&id->lock);
+	if (id->resend.pace != CM_PACE_QUEUED)
+		return;
+
+	spin_lock(&flow->peer->lock);
+	cm_pace_move(id, CM_PACE_SLOT);
+	spin_unlock(&flow->peer->lock);
+	cm_resend_begin(id);
+}
+
+/* Whoever makes room holds the lock of another id, so sending is left to this. */
+static void cm_flow_work(struct work_struct *work)
+{
+	struct cm_flow *flow = container_of(work, struct cm_flow, work.work);
+	struct cm_peer *peer = flow->peer;
+	unsigned int overdue = 0;
+	struct cm_id *id;
+
+	spin_lock_irq(&peer->lock);
+	while ((id = cm_flow_next(flow))) {
+		if (!cm_flow_has_room(flow, id) &&
+		    ++overdue > cm_setting(id, HAWSER_OPTION_WINDOW)) {
+			queue_delayed_work(cm_timer_wq, &flow->work,
+					   msecs_to_jiffies(CM_OVERDUE_PAUSE_MS));
+			spin_unlock_irq(&peer->lock);
+			return;
+		}
+		cm_id_ref(id);
+		spin_unlock_irq(&peer->lock);
+
+		spin_lock_irq(&id->lock);
+		if (id->resend.flow == flow)
+			cm_pace_release(id);
+		spin_unlock_irq(&id->lock);
+		cm_id_unref(id);
+		cond_resched();
+		spin_lock_irq(&peer->lock);
+	}
+	flow->scheduled = false;
+	spin_unlock_irq(&peer->lock);
+	cm_flow_put(flow);
+}
+
+/*
+ * The kept message joins its flow. Returns true if it may leave now; otherwise
+ * cm_resend_begin() is called when it may. With no memory for a flow, it is not paced.
+ */
+bool cm_pace_join(struct cm_id *id)
+{
+	struct cm_peer *peer = id->av.peer;
+	struct cm_flow *flow;
+	bool now;
+
+	lockdep_assert_held(&id->lock);
+
+	spin_lock(&peer->lock);
+	flow = cm_flow_get(peer, id);
+	now = !flow || id->ended || (list_empty(&flow->queue) && cm_flow_has_room(flow, id));
+	id->resend.flow = flow;
+	if (flow)
+		cm_pace_move(id, now ? CM_PACE_SLOT : CM_PACE_QUEUED);
+	spin_unlock(&peer->lock);
+	return now;
+}
+
+static void cm_pace_rate(struct cm_flow *flow, u32 ms)
+{
+	struct cm_window *window = flow->window;
+	u32 prompt_ms = cm_is_request(flow->key.kind) ? CM_PROMPT_REQUEST_MS : CM_PROMPT_REPLY_MS;
+
+	lockdep_assert_held(&flow->peer->lock);
+
+	if (ms < prompt_ms && window->credits < CM_CREDITS_MAX)
+		window->credits++;
+	else if (ms >= prompt_ms && window->credits)
+		window->credits--;
+
+	if (ms >= CM_SLOT_MS) {
+		flow->balance -= flow->balance > -CM_BALANCE_MAX;
+		return;
+	}
+	flow->balance += flow->balance < CM_BALANCE_MAX;
+	if (flow->balance > 0)
+		flow->moved = ktime_get();
+}
+
+/* Give up the id's slot, which may have @expired, or its place in the queue. */
+void cm_pace_vacate(struct cm_id *id, bool expired)
+{
+	struct cm_flow *flow = id->resend.flow;
+
+	lockdep_assert_held(&id->lock);
+	if (id->resend.pace == CM_PACE_NONE)
+		return;
+
+	spin_lock(&flow->peer->lock);
+	if (expired)
+		cm_pace_rate(flow, CM_SLOT_MS);
+	cm_pace_move(id, CM_PACE_NONE);
+	spin_unlock(&flow->peer->lock);
+}
+
+/* The kept message leaves its flow. If it was still queued, it is never sent. */
+void cm_pace_leave(struct cm_id *id)
+{
+	cm_pace_vacate(id, false);
+	if (id->resend.flow)
+		cm_flow_put(id->resend.flow);
+	id->resend.flow = NULL;
+}
+
+/*
+ * Whether the kept message may be resent before its agreed time. A peer that is
+ * merely slow gets no more of those than it has slots.
+ */
+bool cm_pace_early(struct cm_id *id)
+{
+	struct cm_flow *flow = id->resend.flow;
+	ktime_t now = ktime_get();
+	bool allowed;
+
+	lockdep_assert_held(&id->lock);
+	if (!flow)
+		return true;
+
+	spin_lock(&flow->peer->lock);
+	if (ktime_ms_delta(now, flow->early_since) >= CM_SLOT_MS) {
+		flow->early_since = now;
+		flow->early = 0;
+	}
+	allowed = flow->early < cm_flow_share(flow, cm_setting(id, HAWSER_OPTION_WINDOW));
+	flow->early += allowed;
+	spin_unlock(&flow->peer->lock);
+	return allowed;
+}
+
+/* The kept message was @answered after @ms, or else is known to take longer. */
+void cm_pace_measure(struct cm_id *id, u32 ms, bool answered)
+{
+	struct cm_flow *flow = id->resend.flow;
+
+	lockdep_assert_held(&id->lock);
+	if (!flow)
+		return;
+
+	spin_lock(&flow->peer->lock);
+	if (answered)
+		cm_response_add(&flow->response, ms);
+	else
+		cm_response_exceeds(&flow->response, ms);
+	/* Each slot is rated once at most. */
+	if (id->resend.pace == CM_PACE_SLOT)
+		cm_pace_rate(flow, ms);
+	spin_unlock(&flow->peer->lock);
+}
+
+/* How long an answer to the kept message can be expected to take at most. */
+u32 cm_pace_overdue_ms(struct cm_id *id)
+{
+	struct cm_flow *flow = id->resend.flow;
+	u32 ms;
+
+	lockdep_assert_held(&id->lock);
+	if (!flow)
+		return CM_EARLY_MS;
+
+	spin_lock(&flow->peer->lock);
+	ms = cm_response_overdue_ms(&flow->response);
+	spin_unlock(&flow->peer->lock);
+	return ms;
+}

@@ -1,0 +1,401 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The one timer of an id. It resends the kept message until that is answered,
+ * gives up its pacing slot, and measures timewait.
+ *
+ * MADs are posted with no timeout of their own. So nothing has to be found and
+ * cancelled in the MAD layer, and a destroy has nothing to wait for.
+ *
+ * The two sides agree on an interval and a number of resends, and nothing holds one
+ * of those back. Early resends come on top, to mend a loss sooner. docs/timing.md has
+ * the rules.
+ */
+#include "ib_cm/cm.h"
+
+/* The longest wait for an answer once the id has ended. */
+#define CM_CLOSING_MS 4096
+
+/* The longest timer that the kernel does not round up. */
+#define CM_EXACT_JIFFIES 62
+
+/* Jiffies can lag behind, so they only wake us, and the clock decides what is due. */
+static u32 cm_ms_since(ktime_t then)
+{
+	return min_t(s64, ktime_ms_delta(ktime_get(), then), INT_MAX);
+}
+
+static ktime_t cm_in_ms(u64 ms)
+{
+	return ktime_add_ms(ktime_get(), ms);
+}
+
+static ktime_t cm_slot_end(const struct cm_resend *resend)
+{
+	return resend->pace == CM_PACE_SLOT ? ktime_add_ms(resend->since, CM_SLOT_MS) : KTIME_MAX;
+}
+
+/* Only a deadline cuts the agreed resends short. */
+static ktime_t cm_timeout_due(const struct cm_resend *resend)
+{
+	return resend->left && !resend->strict ? KTIME_MAX : resend->end;
+}
+
+/* The timer holds a reference. It starts by taking the lock, so that is in time. */
+static void cm_timer_arm(struct cm_id *id)
+{
+	struct cm_resend *resend = &id->resend;
+	ktime_t due = min(min(resend->agreed_due, resend->early_due),
+			  min(cm_slot_end(resend), cm_timeout_due(resend)));
+	s64 us = ktime_us_delta(due, ktime_get());
+	unsigned long delay = usecs_to_jiffies(clamp_t(s64, us, 0, INT_MAX));
+
+	lockdep_assert_held(&id->lock);
+
+	/*
+	 * A long timer can be an eighth late, which would undo the jitter and send
+	 * resends in bunches that overrun a backlog. So wake early, and wait again.
+	 * But a slot is short, and the end of timewait need not be exact.
+	 */
+	if (delay > CM_EXACT_JIFFIES && !id->lingers_in && resend->pace != CM_PACE_SLOT)
+		delay -= delay / 8;
+
+	resend->armed = true;
+	if (!mod_delayed_work(cm_timer_wq, &resend->timer, delay))
+		cm_id_ref(id);
+}
+
+/* The wait for an answer starts again: as the message leaves, or on an MRA. */
+static void cm_plan_agreed(struct cm_resend *resend)
+{
+	u32 ms = resend->left ? resend->interval_ms : resend->probe_ms;
+
+	resend->agreed_due = resend->left || ms ? cm_in_ms(ms) : KTIME_MAX;
+}
+
+static void cm_plan_early(struct cm_resend *resend, u32 ms)
+{
+	resend->early_due = resend->early_left ? cm_in_ms(ms) : KTIME_MAX;
+}
+
+static void cm_plan_backoff(struct cm_id *id)
+{
+	u32 ms = cm_backoff_ms(cm_ms_since(id->resend.since));
+
+	/* Messages that were lost together should not return together. */
+	ms -= reciprocal_scale(get_random_u32(), ms / 8);
+	cm_plan_early(&id->resend, max(ms, cm_setting(id, HAWSER_OPTION_FIRST_RESEND_MS)));
+}
+
+static void cm_resend_now(struct cm_id *id, enum cm_copy copy)
+{
+	struct cm_resend *resend = &id->resend;
+
+	/* Only a short first_resend_ms or interval comes before the slot's end. */
+	cm_pace_vacate(id, false);
+	resend->total++;
+	resend->copy = copy;
+	resend->last_sent = ktime_get();
+	cm_send(id, true);
+	cm_plan_backoff(id);
+}
+
+static void cm_resend_agreed(struct cm_id *id)
+{
+	struct cm_resend *resend = &id->resend;
+
+	if (resend->left && !--resend->left && !resend->strict)
+		resend->end = max(resend->end, cm_in_ms(resend->interval_ms));
+	cm_plan_agreed(resend);
+	cm_resend_now(id, CM_COPY_AGREED);
+}
+
+static void cm_resend_early(struct cm_id *id)
+{
+	struct cm_resend *resend = &id->resend;
+	u32 age = cm_ms_since(resend->since), overdue = 0;
+
+	/* By now, other answers may have shown that this one is not late yet. */
+	if (resend->copy == CM_COPY_FIRST && !cm_setting(id, HAWSER_OPTION_FIRST_RESEND_MS))
+		overdue = cm_pace_overdue_ms(id);
+
+	if (age < overdue) {
+		cm_plan_early(resend, overdue - age);
+	} else if (cm_pace_early(id)) {
+		resend->early_left--;
+		cm_resend_now(id, CM_COPY_EARLY);
+	} else {
+		cm_plan_backoff(id);
+	}
+}
+
+static enum ib_cm_event_type cm_timeout_type(struct cm_id *id)
+{
+	if (id->state == CM_TIMEWAIT)
+		return IB_CM_TIMEWAIT_EXIT;
+
+	switch (cm_wire_kind(&id->kept)) {
+	case CM_REQ:
+		return IB_CM_REQ_ERROR;
+	case CM_REP:
+		return IB_CM_REP_ERROR;
+	case CM_LAP:
+		return IB_CM_LAP_ERROR;
+	case CM_SIDR_REQ:
+		return IB_CM_SIDR_REQ_ERROR;
+	default:
+		return IB_CM_DREQ_ERROR;
+	}
+}
+
+/* The timer is to fire once, in @ms, and to send nothing. */
+static void cm_timer_expire_in(struct cm_id *id, u32 ms)
+{
+	struct cm_resend *resend = &id->resend;
+
+	resend->left = 0;
+	resend->agreed_due = KTIME_MAX;
+	resend->early_due = KTIME_MAX;
+	resend->end = cm_in_ms(ms);
+	cm_timer_arm(id);
+}
+
+static void cm_time_out(struct cm_id *id)
+{
+	struct cm_event *ev;
+
+	/* A REP that has not left yet must not promise the peer a connection now. */
+	if (cm_wire_kind(&id->kept) == CM_REP)
+		cm_pace_leave(id);
+
+	/* The consumer must not miss this one, so wait for memory if need be. */
+	ev = cm_event_alloc(GFP_ATOMIC | __GFP_NOWARN);
+	if (!ev) {
+		cm_timer_expire_in(id, CM_SLOT_MS);
+		return;
+	}
+	ev->type = cm_timeout_type(id);
+	cm_step_event(id, CM_TIMEOUT, ev);
+}
+
+static void cm_timer_expire(struct cm_id *id)
+{
+	struct cm_resend *resend = &id->resend;
+	ktime_t now = ktime_get();
+
+	if (now >= cm_slot_end(resend))
+		cm_pace_vacate(id, true);
+
+	if (now >= cm_timeout_due(resend)) {
+		cm_time_out(id);
+		return;
+	}
+	if (now >= resend->agreed_due)
+		cm_resend_agreed(id);
+	else if (now >= resend->early_due)
+		cm_resend_early(id);
+	cm_timer_arm(id);
+}
+
+static void cm_timer_work(struct work_struct *work)
+{
+	struct cm_id *id = container_of(work, struct cm_id, resend.timer.work);
+
+	spin_lock_irq(&id->lock);
+	if (id->resend.armed)
+		cm_timer_expire(id);
+	spin_unlock_irq(&id->lock);
+	cm_id_unref(id);
+}
+
+void cm_resend_init(struct cm_id *id)
+{
+	INIT_DELAYED_WORK(&id->resend.timer, cm_timer_work);
+}
+
+/* Send the kept message as soon as pacing allows, and then until answered. */
+void cm_resend_await(struct cm_id *id)
+{
+	u32 deadline_ms = cm_setting(id, HAWSER_OPTION_DEADLINE_MS);
+	struct cm_resend *resend = &id->resend;
+
+	lockdep_assert_held(&id->lock);
+
+	resend->interval_ms = resend->timeout_ms;
+	resend->as_linux = cm_setting(id, HAWSER_OPTION_FIRST_RESEND_MS) >= resend->timeout_ms;
+	resend->left = resend->as_linux ? resend->max_retries :
+					  cm_resends_to_outlast(resend->max_retries);
+	resend->early_left = resend->as_linux ? 0 : CM_EARLY_MAX;
+	resend->copy = CM_COPY_FIRST;
+	resend->strict = deadline_ms;
+	resend->probe_ms = deadline_ms ? cm_probe_ms(resend->interval_ms, deadline_ms) : 0;
+	resend->since = ktime_get();
+	resend->agreed_due = KTIME_MAX;
+	resend->early_due = KTIME_MAX;
+	resend->end = ktime_add_ms(resend->since,
+				   deadline_ms ?: (u64)resend->interval_ms * (resend->left + 1));
+
+	if (cm_pace_join(id)) {
+		cm_resend_begin(id);
+		return;
+	}
+	if (cm_wire_kind(&id->kept) == CM_DREQ)
+		cm_dreq_hold(id);
+	if (resend->strict)
+		cm_timer_arm(id);
+}
+
+static void cm_send_first(struct cm_id *id)
+{
+	if (id->resend.held)
+		cm_dreq_release(id);
+	else
+		cm_send(id, false);
+}
+
+/* Pacing lets the kept message leave. */
+void cm_resend_begin(struct cm_id *id)
+{
+	enum cm_kind kind = cm_wire_kind(&id->kept);
+	struct cm_resend *resend = &id->resend;
+
+	lockdep_assert_held(&id->lock);
+
+	resend->since = ktime_get();
+	resend->last_sent = resend->since;
+	if (!resend->strict)
+		resend->end = cm_in_ms(resend->interval_ms);
+	cm_plan_agreed(resend);
+	/* Linux forgets the other kinds as it answers, and takes a copy that crosses for new. */
+	if (kind == CM_REQ || kind == CM_REP || kind == CM_DREQ)
+		cm_plan_early(resend, cm_setting(id, HAWSER_OPTION_FIRST_RESEND_MS) ?: CM_EARLY_MS);
+	cm_send_first(id);
+	cm_timer_arm(id);
+}
+
+/* The peer has answered the kept message. Learn how long it takes. */
+void cm_resend_answered(struct cm_id *id)
+{
+	struct cm_resend *resend = &id->resend;
+
+	lockdep_assert_held(&id->lock);
+	if (resend->pace == CM_PACE_QUEUED)
+		return;
+
+	/* An answer that closely follows a resend is to that, and shows only a loss. */
+	if (resend->copy == CM_COPY_FIRST || cm_ms_since(resend->last_sent) >= CM_SLOT_MS)
+		cm_pace_measure(id, cm_ms_since(resend->since), true);
+}
+
+/*
+ * Stop the timer. A reply or DREQ that pacing still held is sent now, since the
+ * peer depends on it. A request is dropped, and then the result is false: the
+ * peer has never heard of this id.
+ */
+bool cm_resend_stop(struct cm_id *id)
+{
+	bool heard = true;
+
+	lockdep_assert_held(&id->lock);
+
+	if (id->resend.pace == CM_PACE_QUEUED) {
+		heard = !cm_is_request(cm_wire_kind(&id->kept));
+		if (heard)
+			cm_send_first(id);
+	}
+	cm_pace_leave(id);
+
+	id->resend.armed = false;
+	if (cancel_delayed_work(&id->resend.timer))
+		cm_id_unref_held(id);
+	return heard;
+}
+
+/*
+ * The peer has the message, and needs @service_timeout to answer it. It may be
+ * saying so @again.
+ *
+ * Linux then waits that long before each resend, so a lost answer or a dead peer
+ * costs minutes. We keep to the agreed interval. A peer that is still busy says so
+ * at each resend, and is given the time again, for as long as Linux would wait.
+ */
+void cm_resend_extend(struct cm_id *id, u8 service_timeout, bool again)
+{
+	u32 ms = cm_time_to_ms(service_timeout) + cm_time_to_ms(id->av.timeout);
+	struct cm_resend *resend = &id->resend;
+	ktime_t limit;
+
+	lockdep_assert_held(&id->lock);
+	if (resend->pace == CM_PACE_QUEUED || (again && resend->as_linux))
+		return;
+
+	cm_pace_vacate(id, false);
+	if (!again && resend->copy != CM_COPY_FIRST)
+		cm_pace_measure(id, cm_ms_since(resend->since), false);
+
+	/* Linux would not hear an MRA that a resend of ours has drawn, or not yet. */
+	if (resend->as_linux ||
+	    (!again && resend->copy == CM_COPY_FIRST && ms < resend->interval_ms)) {
+		resend->interval_ms = ms;
+		cm_plan_agreed(resend);
+		if (!resend->strict)
+			resend->end = cm_in_ms(ms);
+	} else if (!resend->strict) {
+		limit = ktime_add_ms(resend->since, cm_patience_ms(resend->max_retries,
+								   resend->interval_ms, ms));
+		resend->end = max(resend->end, min(cm_in_ms(cm_late_ms(ms)), limit));
+		resend->probe_ms = cm_probe_ms(resend->interval_ms, ms);
+		if (resend->agreed_due == KTIME_MAX)
+			cm_plan_agreed(resend);
+	}
+	cm_plan_early(resend, max_t(u32, ms, CM_EARLY_MS));
+	cm_timer_arm(id);
+}
+
+/*
+ * The peer has refused the kept request, for a reason that may pass. If that can be
+ * its answer to an early resend, Linux would ask later and might be accepted. Then
+ * this returns true, and the answer to the next agreed resend is the one that counts.
+ */
+bool cm_resend_ask_later(struct cm_id *id)
+{
+	struct cm_resend *resend = &id->resend;
+
+	lockdep_assert_held(&id->lock);
+	if (!resend->armed || resend->copy != CM_COPY_EARLY ||
+	    resend->agreed_due >= cm_timeout_due(resend))
+		return false;
+
+	resend->early_due = KTIME_MAX;
+	return true;
+}
+
+/*
+ * The id has ended. Its DREQ leaves now, since its address or the whole host may be
+ * the next to go, and gets at most @resends of either sort.
+ */
+void cm_resend_limit(struct cm_id *id, u8 resends)
+{
+	struct cm_resend *resend = &id->resend;
+
+	lockdep_assert_held(&id->lock);
+
+	cm_pace_release(id);
+	resend->interval_ms = min_t(u32, resend->interval_ms, CM_CLOSING_MS);
+	resend->left = min(resend->left, resends);
+	resend->end = min(resend->end, cm_in_ms(resend->interval_ms * (resend->left + 1)));
+	resend->probe_ms = 0;
+	resend->early_left = min(resend->early_left, resends);
+	if (!resend->early_left)
+		resend->early_due = KTIME_MAX;
+	cm_plan_agreed(resend);
+	cm_timer_arm(id);
+}
+
+/* Wait until the packets of the old connection have left the network. */
+void cm_resend_timewait(struct cm_id *id)
+{
+	lockdep_assert_held(&id->lock);
+
+	cm_timer_expire_in(id, cm_linger_begin(id, CM_TIMEWAIT) ?
+			       cm_time_to_ms(id->av.timeout) : 0);
+}

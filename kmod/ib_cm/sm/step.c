@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Runs the state table. Nothing else changes the state of an id. */
+#include "ib_cm/cm.h"
+#include "ib_cm/core/trace.h"
+
+/* Resends for the DREQ of an id that was destroyed while connected. */
+#define CM_CLOSING_RESENDS 3
+
+static_assert((int)CM_ESTABLISHED == IB_CM_ESTABLISHED);
+static_assert((int)CM_SIDR_REQ_RCVD == IB_CM_SIDR_REQ_RCVD);
+static_assert(CM_MRA_LAP_RCVD - CM_LAP_IDLE == IB_CM_MRA_LAP_RCVD - IB_CM_LAP_IDLE);
+
+static enum cm_subject cm_subject(enum cm_state state)
+{
+	switch (state) {
+	case CM_REQ_RCVD:
+	case CM_MRA_REQ_SENT:
+		return CM_ABOUT_REQ;
+	case CM_REP_RCVD:
+	case CM_MRA_REP_SENT:
+		return CM_ABOUT_REP;
+	default:
+		return CM_ABOUT_OTHER;
+	}
+}
+
+/* Fill in the parts of a message that say which connection it belongs to. */
+static void cm_msg_address(struct cm_id *id, struct cm_msg *msg)
+{
+	lockdep_assert_held(&id->lock);
+
+	if (cm_is_request(msg->kind) || msg->kind == CM_LAP)
+		id->tid = cm_new_tid(id->av.port);
+	msg->tid = msg->kind == CM_DREQ ? cm_new_tid(id->av.port) : id->tid;
+	msg->local_id = be32_to_cpu(id->pub.local_id);
+	msg->remote_id = be32_to_cpu(id->pub.remote_id);
+	msg->service_id = be64_to_cpu(id->pub.service_id);
+	msg->guid = id->dev->guid;
+	msg->subject = cm_subject(id->state);
+
+	if (msg->kind == CM_DREQ || msg->kind == CM_LAP)
+		msg->qpn = id->terms.remote_qpn;
+	/* The peer has never heard of our id, and must not start to now. */
+	if (msg->kind == CM_REJ && id->state == CM_REQ_RCVD)
+		msg->local_id = 0;
+}
+
+static void cm_keep(struct cm_id *id, struct cm_msg *msg)
+{
+	cm_msg_address(id, msg);
+	cm_wire_encode(msg, &id->kept);
+}
+
+static noinline_for_stack void cm_keep_phrase(struct cm_id *id,
+					      enum cm_phrase phrase)
+{
+	__be64 guid = cpu_to_be64(id->dev->guid);
+	struct cm_msg msg = {};
+
+	switch (phrase) {
+	case CM_SAY_NOTHING:
+		return;
+	case CM_SAY_REJ_TIMEOUT:
+		/* We may not know the peer's id, so it looks us up by GUID. */
+		msg.kind = CM_REJ;
+		msg.status = IB_CM_REJ_TIMEOUT;
+		cm_wire_set_info(&msg, &guid, sizeof(guid));
+		break;
+	case CM_SAY_REJ_CONSUMER:
+		msg.kind = CM_REJ;
+		msg.status = IB_CM_REJ_CONSUMER_DEFINED;
+		break;
+	case CM_SAY_DREQ:
+		msg.kind = CM_DREQ;
+		break;
+	case CM_SAY_DREP:
+		/* An earlier one may carry the consumer's private data. */
+		if (cm_wire_kind(&id->kept) == CM_DREP)
+			return;
+		msg.kind = CM_DREP;
+		break;
+	case CM_SAY_SIDR_REJECT:
+		msg.kind = CM_SIDR_REP;
+		msg.status = IB_SIDR_REJECT;
+		break;
+	}
+	cm_keep(id, &msg);
+}
+
+/* The RTU was lost, and a message about an alternate path has taken its place. */
+static noinline_for_stack void cm_reconfirm(struct cm_id *id, const struct cm_msg *rep)
+{
+	struct cm_msg rtu = { .kind = CM_RTU };
+	struct cm_mad mad;
+
+	cm_msg_address(id, &rtu);
+	rtu.tid = rep->tid;
+	cm_wire_encode(&rtu, &mad);
+	cm_post(id, &mad, true);
+}
+
+/*
+ * Whether the duplicate in @msg gets the kept message again.
+ *
+ * With SR-IOV, mlx4 maps our id at its first MRA, and does not unmap it at our REJ. Linux
+ * leaks that too, but only if the peer has waited its whole time. So there an early
+ * resend draws no MRA.
+ */
+static bool cm_may_repeat(const struct cm_id *id, const struct cm_msg *msg)
+{
+	if (id->state == CM_MRA_REQ_SENT && id->dev->ib->ops.driver_id == RDMA_DRIVER_MLX4)
+		return cm_late_ms(hawser_stamp_age_ms(id->born)) >=
+		       cm_time_to_ms(msg->remote_timeout);
+	return id->resend.pace != CM_PACE_QUEUED;
+}
+
+static void cm_set_state(struct cm_id *id, enum cm_state state)
+{
+	enum ib_cm_state shown = (enum ib_cm_state)state;
+
+	if (state == id->state)
+		return;
+	if (id->meeting && state != CM_REQ_SENT)
+		cm_meeting_end(id);
+	if (id->state == CM_TIMEWAIT || id->state == CM_CLOSING)
+		cm_linger_end(id);
+	cm_admit_update(id, state);
+
+	if (state >= CM_CLOSING) {
+		shown = IB_CM_IDLE;
+	} else if (state >= CM_LAP_IDLE) {
+		shown = IB_CM_ESTABLISHED;
+		id->pub.lap_state = state - CM_LAP_IDLE + IB_CM_LAP_IDLE;
+	}
+	id->history = id->history << BITS_PER_BYTE | (id->state + 1);
+	id->state = state;
+	WRITE_ONCE(id->pub.state, shown);
+}
+
+/*
+ * Apply @input. @msg is the message to send, if the input is a call that has
+ * one, or the message that arrived. Returns the cell's actions, or -EINVAL if
+ * the state does not allow the input, in which case nothing has changed.
+ *
+ * A message that cannot be posted counts as lost on the wire, which the
+ * protocol recovers from. So once an input is allowed, it cannot fail.
+ */
+int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
+{
+	struct cm_cell cell = cm_fsm_lookup(id->state, input);
+	unsigned int todo = cell.actions;
+
+	lockdep_assert_held(&id->lock);
+	if (!cell.valid)
+		return -EINVAL;
+	trace_icm_transition(id, input, cell.next);
+	cm_inspect_step(id, input, cell.say, msg);
+
+	if ((todo & CM_STOP) && input >= CM_RX_REQ && input < CM_TIMEOUT)
+		cm_resend_answered(id);
+	/* There is nothing to take back if the request never left. */
+	if ((todo & CM_STOP) && !cm_resend_stop(id))
+		todo &= ~CM_SEND;
+
+	if (cell.say)
+		cm_keep_phrase(id, cell.say);
+	else if (todo & (CM_KEEP | CM_SEND | CM_AWAIT))
+		cm_keep(id, msg);
+
+	if (todo & CM_SEND)
+		cm_send(id, todo & CM_DUPLICATE);
+	if (input == CM_SEND_REQ || input == CM_SEND_REP)
+		cm_dreq_send_for_qp(id->dev, (msg->qpn ?: msg->eecn) & CM_24_BITS);
+	if (todo & CM_AWAIT)
+		cm_resend_await(id);
+	if ((todo & CM_REPEAT) && cm_may_repeat(id, msg))
+		cm_send(id, true);
+	if (todo & CM_EXTEND)
+		cm_resend_extend(id, msg->service_timeout, todo & CM_DUPLICATE);
+	if (todo & (CM_HURRY | CM_LAST_TRY))
+		cm_resend_limit(id, todo & CM_HURRY ? CM_CLOSING_RESENDS : 0);
+	if (todo & CM_REMEMBER)
+		cm_answers_add(id);
+	if (todo & CM_FORGET)
+		cm_remote_forget(id);
+	if (todo & CM_LINGER)
+		cm_resend_timewait(id);
+	if (todo & CM_RECONFIRM)
+		cm_reconfirm(id, msg);
+	if (todo & CM_SETTLE)
+		cm_lap_settle(id, msg && msg->kind == CM_APR && !msg->status);
+
+	cm_set_state(id, cell.next);
+	return todo;
+}
+
+/* Apply an input that the consumer may have to hear of. Takes over @ev. */
+int cm_step_event(struct cm_id *id, enum cm_input input, struct cm_event *ev)
+{
+	int todo = cm_step(id, input, &ev->msg);
+
+	if (todo < 0) {
+		if (ev->from.port)
+			cm_dropped(CM_DROP_UNEXPECTED);
+		cm_event_free(ev);
+		return todo;
+	}
+
+	if (todo & CM_DUPLICATE)
+		cm_count(ev->from.port, CM_RX_DUPLICATES, ev->msg.kind);
+	if (todo & CM_NOTIFY)
+		cm_event_queue(id, ev);
+	else
+		cm_event_free(ev);
+	return 0;
+}
+
+/* Apply a call that changes nothing but what the table says. */
+int cm_call(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
+{
+	unsigned long flags;
+	int ret;
+
+	spin_lock_irqsave(&id->lock, flags);
+	ret = cm_step(id, input, msg);
+	spin_unlock_irqrestore(&id->lock, flags);
+	return min(ret, 0);
+}

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Room for what a connection leaves behind. A peer decides how long timewait lasts
+ * and whether a DREQ is answered, so each port has a limit on the ids in either
+ * state. One that finds no room passes through the state at once.
+ */
+#include <hawser/limit.h>
+
+#include "ib_cm/cm.h"
+
+static unsigned int cm_max_timewait = 131072;
+hawser_limit_param(max_timewait, cm_max_timewait);
+MODULE_PARM_DESC(max_timewait, "Ids per port that are in timewait (default 131072)");
+
+static unsigned int cm_max_closing = 131072;
+hawser_limit_param(max_closing, cm_max_closing);
+MODULE_PARM_DESC(max_closing, "Destroyed ids per port that await a DREP (default 131072)");
+
+/* Count @id as in @state, TIMEWAIT or CLOSING. Returns false if its port has no room. */
+bool cm_linger_begin(struct cm_id *id, enum cm_state state)
+{
+	bool timewait = state == CM_TIMEWAIT;
+	struct cm_port *port = id->av.port;
+	unsigned int limit;
+	atomic_t *count;
+
+	lockdep_assert_held(&id->lock);
+	/* Without a path, there is nothing to wait for. */
+	if (!port)
+		return false;
+
+	count = timewait ? &port->timewait : &port->closing;
+	limit = timewait ? READ_ONCE(cm_max_timewait) : READ_ONCE(cm_max_closing);
+	if (atomic_inc_return(count) <= limit) {
+		id->lingers_in = count;
+		return true;
+	}
+	atomic_dec(count);
+	cm_dropped(timewait ? CM_DROP_TIMEWAIT : CM_DROP_CLOSING);
+	return false;
+}
+
+/* @id is leaving one of those states. */
+void cm_linger_end(struct cm_id *id)
+{
+	lockdep_assert_held(&id->lock);
+
+	if (id->lingers_in)
+		atomic_dec(id->lingers_in);
+	id->lingers_in = NULL;
+}
