@@ -1,39 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Devices and their ports coming and going. */
+/* The ib_core client: adding and removing devices and their ports. */
 #include <linux/slab.h>
 #include <linux/wait_bit.h>
 
-#include "cm.h"
-
-DECLARE_RWSEM(cm_devices_lock);
-LIST_HEAD(cm_devices);
-
-static void cm_device_release(struct kref *kref)
-{
-	struct cm_device *dev = container_of(kref, struct cm_device, kref);
-
-	xa_destroy(&dev->ids);
-	xa_destroy(&dev->dreqs);
-	kvfree_rcu(dev, rcu);
-}
-
-void cm_device_put(struct cm_device *dev)
-{
-	kref_put(&dev->kref, cm_device_release);
-}
-
-/* Returns our side of @device with a reference, or NULL. */
-struct cm_device *cm_device_find(struct ib_device *device)
-{
-	struct cm_device *dev;
-
-	rcu_read_lock();
-	dev = ib_get_client_data(device, &cm_client);
-	if (dev && !kref_get_unless_zero(&dev->kref))
-		dev = NULL;
-	rcu_read_unlock();
-	return dev;
-}
+#include "module.h"
 
 static int cm_port_advertise(struct cm_port *port, bool supported)
 {
@@ -200,8 +170,14 @@ static int cm_device_add(struct ib_device *device)
 	return ret;
 }
 
-struct ib_client cm_client = {
-	.name = "cm",
-	.add = cm_device_add,
-	.remove = cm_device_remove,
-};
+int cm_client_register(void)
+{
+	cm_client.add = cm_device_add;
+	cm_client.remove = cm_device_remove;
+	return fallible_int(ib_register_client(&cm_client));
+}
+
+void cm_client_unregister(void)
+{
+	ib_unregister_client(&cm_client);
+}

@@ -2,39 +2,9 @@
 /* /sys/kernel/debug/hawser/, and ib_cm's files in it. */
 #include <linux/seq_file.h>
 
-#include "cm.h"
-#include "core/trace.h"
-
-struct hawser_stat cm_objects[CM_OBJECTS + 1] = {
-	[CM_OBJ_PORT]		= { "port" },
-	[CM_OBJ_ID]		= { "id" },
-	[CM_OBJ_LISTENER]	= { "listener" },
-	[CM_OBJ_EVENT]		= { "event" },
-	[CM_OBJ_SEND]		= { "send" },
-	[CM_OBJ_LINGERING]	= { "lingering" },
-};
-
-static struct hawser_stat cm_drops[CM_DROPS + 1] = {
-	[CM_DROP_MALFORMED]	= { "rx_malformed" },
-	[CM_DROP_UNEXPECTED]	= { "rx_unexpected" },
-	[CM_DROP_NO_RESOURCES]	= { "rx_no_resources" },
-	[CM_DROP_NO_ROUTE]	= { "rx_no_route" },
-	[CM_DROP_BACKLOG]	= { "rx_backlog_full" },
-	[CM_DROP_TX_FAILED]	= { "tx_failed" },
-	[CM_DROP_PENDING]	= { "rx_pending_full" },
-	[CM_DROP_OUSTED]	= { "rx_ousted" },
-	[CM_DROP_TIMEWAIT]	= { "timewait_full" },
-	[CM_DROP_CLOSING]	= { "closing_full" },
-	[CM_DROP_TX_FULL]	= { "tx_full" },
-};
+#include "module.h"
 
 static struct dentry *hawser_root;
-
-void cm_dropped(enum cm_drop why)
-{
-	trace_icm_drop(cm_drops[why].name);
-	atomic_long_inc(&cm_drops[why].value);
-}
 
 static int hawser_stats_show(struct seq_file *s, void *unused)
 {
@@ -73,6 +43,12 @@ void hawser_debugfs_counters(struct dentry *dir, struct hawser_stat *counters)
 }
 EXPORT_SYMBOL_NS_GPL(hawser_debugfs_counters, HAWSER_INTERNAL);
 
+/* An id can outlast its consumer's module, and %ps would then print an address. */
+static ib_cm_handler cm_shown_handler(const struct cm_id *id)
+{
+	return kref_read(&id->users) ? id->pub.cm_handler : NULL;
+}
+
 static void cm_show_id(struct seq_file *s, struct cm_id *id)
 {
 	u64 history;
@@ -89,6 +65,25 @@ static void cm_show_id(struct seq_file *s, struct cm_id *id)
 		   list_empty(&id->events) ? "" : " events",
 		   id->resend.armed ? " timer" : "",
 		   id->resend.pace == CM_PACE_QUEUED ? " paced" : "");
+	spin_unlock_irq(&id->lock);
+}
+
+/* One line of the "connections" file. */
+static void cm_inspect_id(struct seq_file *s, struct cm_id *id)
+{
+	struct hawser_record rec = {};
+
+	spin_lock_irq(&id->lock);
+	cm_record_id(&rec, id);
+	seq_printf(s, "%s\tage_ms=%llu\tpassive=%d\tqpn=%u\tpeer_qpn=%u\tusers=%u\tshares=%u",
+		   rec.text, hawser_stamp_age_ms(id->born), id->passive, id->terms.local_qpn,
+		   id->terms.remote_qpn, kref_read(&id->users), cm_listen_shares(id));
+	seq_printf(s, "\tended=%d\tcallbacks=%u\tremoving=%d", id->ended, id->busy,
+		   READ_ONCE(id->dev->gone));
+	if (id->state == CM_LISTEN)
+		seq_printf(s, "\twaiting=%u\tcontext=%p", READ_ONCE(id->turns.waiting_count),
+			   id->pub.context);
+	seq_printf(s, "\thandler=%ps\n", cm_shown_handler(id));
 	spin_unlock_irq(&id->lock);
 }
 

@@ -2,22 +2,7 @@
 /* The InfiniBand communication manager: loading and unloading. */
 #include <hawser/guard.h>
 
-#include "cm.h"
-
-#define CREATE_TRACE_POINTS
-#include "core/trace.h"
-
-/* Replies without an id that may wait for a neighbour at once. */
-#define CM_REPLY_WORKERS 16
-
-/*
- * Three queues, so that one kind of waiting cannot starve another: handlers may
- * sleep for as long as they like, replies wait for neighbours that any stranger
- * can name, and timers, pacing and address handles wait for a driver at most.
- */
-struct workqueue_struct *cm_event_wq;
-struct workqueue_struct *cm_reply_wq;
-struct workqueue_struct *cm_timer_wq;
+#include "module.h"
 
 static bool cm_foreign_ib_core;
 module_param_named(foreign_ib_core, cm_foreign_ib_core, bool, 0444);
@@ -48,12 +33,7 @@ static int cm_check_ib_core(void)
 
 static void cm_cleanup(void)
 {
-	if (cm_event_wq)
-		destroy_workqueue(cm_event_wq);
-	if (cm_reply_wq)
-		destroy_workqueue(cm_reply_wq);
-	if (cm_timer_wq)
-		destroy_workqueue(cm_timer_wq);
+	cm_workqueues_destroy();
 	cm_debugfs_exit();
 	cm_guard_exit();
 	cm_dreq_exit();
@@ -75,13 +55,7 @@ static int __init cm_init(void)
 	cm_guard_init();
 	cm_sysfs_init();
 	cm_debugfs_init();
-	cm_event_wq = fallible_alloc(alloc_workqueue("ib_cm", COMPAT_WQ_HANDLERS, WQ_MAX_ACTIVE));
-	cm_reply_wq = fallible_alloc(alloc_workqueue("ib_cm_reply", WQ_MEM_RECLAIM | WQ_PERCPU,
-						     CM_REPLY_WORKERS));
-	cm_timer_wq = fallible_alloc(alloc_workqueue("ib_cm_timer", WQ_MEM_RECLAIM | WQ_PERCPU, 0));
-	ret = -ENOMEM;
-	if (cm_event_wq && cm_reply_wq && cm_timer_wq)
-		ret = fallible_int(ib_register_client(&cm_client));
+	ret = cm_workqueues_create() ?: cm_client_register();
 	if (ret)
 		cm_cleanup();
 	return ret;
@@ -91,7 +65,7 @@ module_init(cm_init);
 static void __exit cm_exit(void)
 {
 	/* This stops every timer, so the queues only have to drain. */
-	ib_unregister_client(&cm_client);
+	cm_client_unregister();
 	cm_cleanup();
 }
 module_exit(cm_exit);

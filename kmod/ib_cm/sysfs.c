@@ -2,8 +2,8 @@
 /* The message counters under /sys/class/infiniband/<device>/ports/<port>/. */
 #include <rdma/ib_sysfs.h>
 
-#include "cm.h"
 #include "compat/ib_core.h"
+#include "module.h"
 
 struct cm_counter_file {
 	struct ib_port_attribute attr;

@@ -2,7 +2,7 @@
 /* The calls that send a message. Each checks everything before it changes anything. */
 #include <linux/slab.h>
 
-#include "ib_cm/cm.h"
+#include "ib_cm/conn/conn.h"
 
 /* An exponent of 4.096 us. */
 #define CM_PREPARED_MRA_TIME 24

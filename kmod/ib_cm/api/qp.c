@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Between an id and its QP: the attributes for each transition, and QP events. */
-#include "ib_cm/cm.h"
+#include "ib_cm/conn/conn.h"
 
 /* The states in which both sides' terms are known, or at least proposed. */
 #define CM_TERMS_KNOWN							\
@@ -145,6 +145,21 @@ static int cm_establish(struct cm_id *id)
 		return -ENOMEM;
 	ev->type = IB_CM_USER_ESTABLISHED;
 	return cm_step_event(id, CM_ESTABLISH, ev);
+}
+
+/* The QP has moved to its alternate path, so our messages follow it. */
+static int cm_lap_migrate(struct cm_id *id)
+{
+	if (cm_step(id, CM_MIGRATE, NULL) < 0)
+		return -EINVAL;
+
+	/* In this state the id awaits no answer, so its peer may change. */
+	if (id->alt_av.port && !id->migrated) {
+		swap(id->av, id->alt_av);
+		id->migrated = true;
+		id->terms.data_dlid = 0;
+	}
+	return 0;
 }
 
 /**

@@ -1,46 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Each id's queue of events, and their delivery to its handler. */
-#include <linux/slab.h>
-
-#include "ib_cm/cm.h"
-
-struct cm_event *cm_event_alloc(gfp_t gfp)
-{
-	struct cm_event *ev = fallible_alloc(kzalloc(sizeof(*ev), gfp));
-
-	if (ev)
-		cm_object_add(CM_OBJ_EVENT, 1);
-	return ev;
-}
-
-/* Any context, unless the event has a listener. */
-void cm_event_free(struct cm_event *ev)
-{
-	if (ev->listener)
-		cm_id_unref(ev->listener);
-	cm_object_add(CM_OBJ_EVENT, -1);
-	kfree(ev);
-}
-
-void cm_event_kick(struct cm_id *id)
-{
-	lockdep_assert_held(&id->lock);
-
-	if (id->held || id->draining || list_empty(&id->events))
-		return;
-	id->draining = true;
-	cm_id_ref(id);
-	queue_work(cm_event_wq, &id->work);
-}
-
-/* Only a change of state makes an event, so a peer cannot grow the queue. */
-void cm_event_queue(struct cm_id *id, struct cm_event *ev)
-{
-	lockdep_assert_held(&id->lock);
-
-	list_add_tail(&ev->item, &id->events);
-	cm_event_kick(id);
-}
+/* Delivering an id's events to its handler, one at a time and in order. */
+#include "conn.h"
 
 static struct cm_event *cm_event_next(struct cm_id *id)
 {
@@ -63,12 +23,6 @@ void cm_events_discard(struct cm_id *id)
 
 	while ((ev = cm_event_next(id)))
 		cm_event_free(ev);
-}
-
-/* How a handler's non-zero return ends its id. */
-enum cm_input cm_handler_verdict(int ret)
-{
-	return ret == -ENOMEM ? CM_END_BUSY : CM_END;
 }
 
 static void cm_describe_rep(struct cm_id *id, const struct cm_msg *msg,
@@ -166,25 +120,6 @@ static void cm_event_deliver(struct cm_id *id, struct cm_event *ev)
 		cm_id_finish(id, cm_handler_verdict(ret));
 	cm_id_leave(id);
 }
-
-/**
- * ib_cm_set_prompt_handler() - let an id's events skip its worker
- * @cm_id: an id that has no events yet, or is in the callback of its request
- * @handler: is offered an event by the thread that receives for the whole port,
- *	unless others are ahead of it. So it must wait for nothing. If it returns
- *	false, the event goes to the usual handler.
- *
- * Context: May sleep.
- */
-void ib_cm_set_prompt_handler(struct ib_cm_id *cm_id, ib_cm_prompt_handler handler)
-{
-	struct cm_id *id = to_cm_id(cm_id);
-
-	spin_lock_irq(&id->lock);
-	id->prompt_handler = handler;
-	spin_unlock_irq(&id->lock);
-}
-EXPORT_SYMBOL_NS_GPL(ib_cm_set_prompt_handler, HAWSER_INTERNAL);
 
 /*
  * Like cm_step_event() for a message, but tries the prompt handler before the

@@ -1,138 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * From a peer's REQ or SIDR_REQ to a listener's callback, in two halves.
- *
- * The first runs as the message arrives. It makes the new id and enters it in
- * the tables, so that whatever the peer sends next finds it. The second runs in
- * that id's work item, since the way back to the peer can take a second to
- * resolve. Until the handler has returned zero, the id's user is ib_cm itself.
+ * A new request, in its id's work item: resolve its paths, which can take a second,
+ * and call the listener's handler. Until that has returned zero, the id's only user
+ * is ib_cm itself.
  */
 #include <rdma/ib_cache.h>
 
-#include "ib_cm/cm.h"
-
-static enum ib_qp_type cm_requested_qp_type(const struct cm_msg *req)
-{
-	switch (req->transport) {
-	case CM_TRANSPORT_UC:
-		return IB_QPT_UC;
-	case CM_TRANSPORT_EXTENDED:
-		return IB_QPT_XRC_TGT;
-	default:
-		return IB_QPT_RC;
-	}
-}
-
-/* Take on the terms of a request, as its passive side. */
-void cm_request_adopt(struct cm_id *id, const struct cm_event *ev)
-{
-	const struct cm_msg *req = &ev->msg;
-
-	lockdep_assert_held(&id->lock);
-
-	id->pub.remote_id = cpu_to_be32(req->local_id);
-	id->pub.service_id = cpu_to_be64(req->service_id);
-	id->passive = true;
-	id->request = ev->key;
-	id->tid = req->tid;
-	id->resend.timeout_ms = cm_time_to_ms(req->local_timeout);
-	id->resend.max_retries = req->max_cm_retries;
-	id->terms = (struct cm_terms) {
-		.qp_type = cm_requested_qp_type(req),
-		.remote_qpn = req->qpn,
-		.sq_psn = req->psn,
-		.data_dlid = req->primary.local_lid,
-		.pkey = req->pkey,
-		.mtu = req->mtu,
-		.responder_resources = req->initiator_depth,
-		.initiator_depth = req->responder_resources,
-		.retry_count = req->retry_count,
-		.rnr_retry_count = req->rnr_retry_count,
-	};
-}
-
-/* Takes over @ev and returns true if the request is one that we have seen. */
-static bool cm_request_repeated(struct cm_event *ev)
-{
-	struct cm_id *id = cm_remote_find_request(ev->from.port->dev, &ev->msg);
-
-	if (id) {
-		spin_lock_irq(&id->lock);
-		cm_step_event(id, CM_RX_REQUEST_AGAIN, ev);
-		spin_unlock_irq(&id->lock);
-		cm_id_unref(id);
-		return true;
-	}
-
-	/* An id leaves its answer before it leaves the table: there is no gap. */
-	if (!cm_answers_crossed(ev))
-		return false;
-	cm_count(ev->from.port, CM_RX_DUPLICATES, ev->msg.kind);
-	cm_event_free(ev);
-	return true;
-}
-
-static void cm_request_unheard(const struct cm_event *ev)
-{
-	cm_message_failed(ev, "no_listener");
-	if (ev->msg.kind == CM_SIDR_REQ)
-		cm_reply(ev, CM_SIDR_REP, IB_SIDR_UNSUPPORTED);
-	else
-		cm_reply(ev, CM_REJ, IB_CM_REJ_INVALID_SERVICE_ID);
-}
-
-/* Make an id for the new request in @ev, and take that over. Returns false to be called again. */
-static bool cm_request_take(struct cm_event *ev)
-{
-	struct cm_device *dev = ev->from.port->dev;
-	bool sidr = ev->msg.kind == CM_SIDR_REQ;
-	struct cm_id *id, *stale = NULL;
-	struct cm_ousted ousted[CM_OUSTED_MAX] = {};
-	int ret;
-
-	/* This thread has no cgroup; the flag lets ib_cm_id_charge() pick one later. */
-	id = cm_id_create(dev, NULL, NULL, GFP_KERNEL_ACCOUNT);
-	if (IS_ERR(id)) {
-		cm_dropped(CM_DROP_NO_RESOURCES);
-		cm_event_free(ev);
-		return true;
-	}
-
-	spin_lock_irq(&id->lock);
-	/* Removal may have reached even so young an id. */
-	ret = id->muted ? -ENODEV :
-			  cm_remote_claim(id, &ev->msg, ev->msg.qpn, &stale);
-	if (!ret)
-		ev->listener = cm_listen_find(dev, &ev->msg);
-	if (ev->listener && cm_admit(id, ev, ousted)) {
-		cm_request_adopt(id, ev);
-		cm_settings_inherit(id, ev->listener);
-		id->creator = ev->listener->creator;
-		cm_step_event(id, sidr ? CM_RX_SIDR_REQ : CM_RX_REQ, ev);
-		spin_unlock_irq(&id->lock);
-		cm_oust(ousted);
-		return true;
-	}
-	spin_unlock_irq(&id->lock);
-	cm_id_finish(id, CM_ABANDON);
-
-	if (stale && !cm_reject_stale(ev, stale))
-		return false;
-	if (ret && !stale)
-		cm_dropped(CM_DROP_UNEXPECTED);
-	if (!ret && !ev->listener)
-		cm_request_unheard(ev);
-	cm_event_free(ev);
-	return true;
-}
-
-void cm_request_receive(struct cm_event *ev)
-{
-	if (cm_request_repeated(ev) || (ev->msg.kind == CM_REQ && cm_meeting_receive(ev)))
-		return;
-	while (!cm_request_take(ev))
-		;
-}
+#include "conn.h"
 
 static void cm_set_av(struct cm_id *id, struct cm_av *slot, struct cm_av *av)
 {
@@ -148,19 +22,20 @@ static void cm_set_av(struct cm_id *id, struct cm_av *slot, struct cm_av *av)
  * A path of the request failed with @err. Tell the peer which GID would have
  * worked; but if memory was short, its resend will do.
  */
-static int cm_refuse_path(struct cm_id *id, struct cm_port *port, int err,
-			  enum ib_cm_rej_reason reason)
+static noinline_for_stack int cm_refuse_path(struct cm_id *id, struct cm_port *port, int err,
+					     enum ib_cm_rej_reason reason)
 {
+	struct cm_msg rej = { .kind = CM_REJ, .status = reason };
 	union ib_gid gid;
-	bool known;
 
 	if (err == -ENOMEM) {
 		cm_dropped(CM_DROP_NO_RESOURCES);
 		return err;
 	}
 
-	known = !rdma_query_gid(port->dev->ib, port->num, 0, &gid);
-	ib_send_cm_rej(&id->pub, reason, known ? &gid : NULL, sizeof(gid), NULL, 0);
+	if (!rdma_query_gid(port->dev->ib, port->num, 0, &gid))
+		cm_wire_set_info(&rej, &gid, sizeof(gid));
+	cm_call(id, CM_SEND_REJ, &rej);
 	return -EINVAL;
 }
 

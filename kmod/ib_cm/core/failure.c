@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* What ib_cm says about its ids and its failures. docs/kernel-api.md has the fields. */
-#include <linux/seq_file.h>
-
-#include "ib_cm/cm.h"
+/* What ib_cm enters in the history of failures. docs/kernel-api.md has the fields. */
+#include "core.h"
 
 static void cm_record_device(struct hawser_record *rec, const struct cm_device *dev)
 {
@@ -26,7 +24,7 @@ static void cm_record_ends(struct hawser_record *rec, struct cm_id *id)
 		hawser_record_add(rec, "peer_lid=%u", rdma_ah_get_dlid(ah));
 }
 
-static void cm_record_id(struct hawser_record *rec, struct cm_id *id)
+void cm_record_id(struct hawser_record *rec, struct cm_id *id)
 {
 	u64 history = id->history;
 
@@ -36,25 +34,6 @@ static void cm_record_id(struct hawser_record *rec, struct cm_id *id)
 			  id->resend.total, id->creator);
 	for (; history; history >>= BITS_PER_BYTE)
 		hawser_record_add(rec, "was=%s", cm_state_name((u8)history - 1));
-}
-
-/* One line of the "connections" file. */
-void cm_inspect_id(struct seq_file *s, struct cm_id *id)
-{
-	struct hawser_record rec = {};
-
-	spin_lock_irq(&id->lock);
-	cm_record_id(&rec, id);
-	seq_printf(s, "%s\tage_ms=%llu\tpassive=%d\tqpn=%u\tpeer_qpn=%u\tusers=%u\tshares=%u",
-		   rec.text, hawser_stamp_age_ms(id->born), id->passive, id->terms.local_qpn,
-		   id->terms.remote_qpn, kref_read(&id->users), cm_listen_shares(id));
-	seq_printf(s, "\tended=%d\tcallbacks=%u\tremoving=%d", id->ended, id->busy,
-		   READ_ONCE(id->dev->gone));
-	if (id->state == CM_LISTEN)
-		seq_printf(s, "\twaiting=%u\tcontext=%p", READ_ONCE(id->turns.waiting_count),
-			   id->pub.context);
-	seq_printf(s, "\thandler=%ps\n", cm_shown_handler(id));
-	spin_unlock_irq(&id->lock);
 }
 
 static noinline_for_stack void cm_id_failed(struct cm_id *id, const char *what, int reason)

@@ -3,7 +3,7 @@
  * The countdown behind the fault points of all four modules. It is a parameter,
  * so that it can also be running while ib_cm itself loads.
  */
-#include "ib_cm/cm.h"
+#include "core.h"
 
 int hawser_fail_nth;
 EXPORT_SYMBOL_NS_GPL(hawser_fail_nth, HAWSER_INTERNAL);

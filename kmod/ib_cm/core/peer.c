@@ -2,7 +2,7 @@
 /* A port's table of peers. Each lasts while a path, a flow or an address handle leads to it. */
 #include <linux/slab.h>
 
-#include "ib_cm/core/peer.h"
+#include "peer.h"
 
 #define to_peer(rb) rb_entry(rb, struct cm_peer, node)
 
@@ -18,9 +18,8 @@ static bool cm_peer_less(struct rb_node *a, const struct rb_node *b)
 }
 
 /* Find the peer at @address and take a reference, or else enter @fresh. */
-static struct cm_peer *cm_peer_find(struct cm_port *port,
-				    const struct cm_peer_address *address,
-				    struct cm_peer *fresh)
+struct cm_peer *cm_peer_find(struct cm_port *port, const struct cm_peer_address *address,
+			     struct cm_peer *fresh)
 {
 	struct cm_peer *peer = fresh;
 	struct rb_node *node;
@@ -35,31 +34,6 @@ static struct cm_peer *cm_peer_find(struct cm_port *port,
 		rb_add(&fresh->node, &port->peers, cm_peer_less);
 	}
 	spin_unlock_irq(&port->dev->lock);
-	return peer;
-}
-
-/* Returns the peer that @ah leads to, with a reference, or NULL if out of memory. */
-struct cm_peer *cm_peer_get(struct cm_port *port, const struct rdma_ah_attr *ah)
-{
-	struct cm_peer_address address = { ah->grh.dgid, rdma_ah_get_dlid(ah) };
-	struct cm_peer *peer, *fresh;
-
-	peer = cm_peer_find(port, &address, NULL);
-	if (peer)
-		return peer;
-
-	fresh = fallible_alloc(kzalloc(sizeof(*fresh), hawser_gfp()));
-	if (!fresh)
-		return NULL;
-	refcount_set(&fresh->refs, 1);
-	fresh->port = port;
-	fresh->address = address;
-	spin_lock_init(&fresh->lock);
-	cm_ah_init(fresh);
-
-	peer = cm_peer_find(port, &address, fresh);
-	if (peer != fresh)
-		kfree(fresh);
 	return peer;
 }
 
@@ -93,4 +67,15 @@ struct cm_peer *cm_peer_next(struct cm_port *port, struct cm_peer *previous)
 	if (previous)
 		cm_peer_put(previous);
 	return peer;
+}
+
+void cm_av_release(struct cm_av *av)
+{
+	if (!av->port)
+		return;
+
+	if (av->peer)
+		cm_peer_put(av->peer);
+	rdma_destroy_ah_attr(&av->ah);
+	memset(av, 0, sizeof(*av));
 }

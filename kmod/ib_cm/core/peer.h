@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* What a port keeps about each port that it sends to; for peer.c, pacing.c and ah.c. */
+/* What a port keeps about each port that it sends to. */
 #ifndef CM_PEER_H
 #define CM_PEER_H
 
-#include "ib_cm/cm.h"
+#include "core.h"
 
 /* One peer can need several: each source address and traffic class has its own. */
 #define CM_PEER_AHS 4
@@ -59,13 +59,12 @@ struct cm_peer {
 	struct delayed_work ah_expiry;
 };
 
-/* peer.c */
+struct cm_peer *cm_peer_find(struct cm_port *port, const struct cm_peer_address *address,
+			     struct cm_peer *fresh);
+void cm_peer_put(struct cm_peer *peer);
 struct cm_peer *cm_peer_next(struct cm_port *port, struct cm_peer *previous);
 
 #define cm_for_each_peer(port, peer) \
 	for (peer = NULL; (peer = cm_peer_next(port, peer));)
-
-/* ah.c */
-void cm_ah_init(struct cm_peer *peer);
 
 #endif

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Reject reasons in words. Consumers log these, so they read as Linux's do. */
-#include "ib_cm/cm.h"
+#include "core.h"
 
 #define REASON(name, text) \
 	[IB_CM_REJ_##name] = text

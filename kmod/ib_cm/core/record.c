@@ -10,7 +10,7 @@
 #include <linux/jhash.h>
 #include <linux/seq_file.h>
 
-#include "ib_cm/cm.h"
+#include "core.h"
 
 #define CM_FAILURES 256
 

@@ -2,7 +2,7 @@
 /* The timing that can be set, for the whole system and for one id. */
 #include <linux/moduleparam.h>
 
-#include "ib_cm/cm.h"
+#include "core.h"
 
 /**
  * struct cm_setting - one module parameter

@@ -8,7 +8,7 @@
 
 #include <linux/tracepoint.h>
 
-#include "ib_cm/cm.h"
+#include "core.h"
 
 TRACE_EVENT(icm_transition,
 	TP_PROTO(const struct cm_id *id, enum cm_input input, enum cm_state next),

@@ -13,6 +13,7 @@
 #include <linux/slab.h>
 
 #include "ib_cm/core/peer.h"
+#include "mad.h"
 
 /* The handles that a port's peers may keep. ocrdma has 512 for all its users. */
 #define CM_AHS_KEPT 128

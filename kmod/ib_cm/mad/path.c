@@ -1,76 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Paths in their three forms: path records, message fields and address vectors. */
+/* Converting between path records and the path fields of a message. */
 #include <rdma/ib_cache.h>
 #include <rdma/opa_addr.h>
 
-#include "ib_cm/cm.h"
+#include "mad.h"
 
 #define CM_LID_PERMISSIVE be16_to_cpu(IB_LID_PERMISSIVE)
-
-static struct cm_port *cm_path_port(struct cm_device *dev,
-				    struct sa_path_rec *path,
-				    const struct ib_gid_attr *sgid)
-{
-	struct cm_port *port;
-
-	if (sgid && sgid->device != dev->ib)
-		return NULL;
-
-	if (sgid) {
-		port = &dev->ports[sgid->port_num - 1];
-	} else {
-		sgid = rdma_find_gid(dev->ib, &path->sgid,
-				     sa_conv_pathrec_to_gid_type(path), NULL);
-		if (IS_ERR(sgid))
-			return NULL;
-		port = &dev->ports[sgid->port_num - 1];
-		rdma_put_gid_attr(sgid);
-	}
-	return port->agent ? port : NULL;
-}
-
-/* The way along @path. @sgid is its source GID's entry, or NULL to look it up. */
-int cm_av_from_path(struct cm_device *dev, struct sa_path_rec *path,
-		    const struct ib_gid_attr *sgid, struct cm_av *av)
-{
-	struct cm_av way = { .port = cm_path_port(dev, path, sgid) };
-	int ret;
-
-	if (!way.port)
-		return -EINVAL;
-
-	ret = ib_find_cached_pkey(dev->ib, way.port->num, be16_to_cpu(path->pkey),
-				  &way.pkey_index) ?:
-	      fallible_int(ib_init_ah_attr_from_path(dev->ib, way.port->num, path, &way.ah, sgid));
-	if (ret)
-		return ret;
-
-	/* The entry was deleted after the consumer had chosen it. */
-	if (sgid && !cm_source_exists(&way.ah)) {
-		cm_av_release(&way);
-		return -ENODEV;
-	}
-
-	way.peer = cm_peer_get(way.port, &way.ah);
-	if (!way.peer) {
-		cm_av_release(&way);
-		return -ENOMEM;
-	}
-	way.timeout = min(cm_time_round_trip(path->packet_life_time), 31U);
-	*av = way;
-	return 0;
-}
-
-void cm_av_release(struct cm_av *av)
-{
-	if (!av->port)
-		return;
-
-	if (av->peer)
-		cm_peer_put(av->peer);
-	rdma_destroy_ah_attr(&av->ah);
-	memset(av, 0, sizeof(*av));
-}
 
 void cm_path_to_wire(struct sa_path_rec *path, u8 ack_delay,
 		     struct cm_wire_path *wire)

@@ -9,7 +9,7 @@
 #include <net/netevent.h>
 #include <rdma/ib_cache.h>
 
-#include "ib_cm/cm.h"
+#include "mad.h"
 
 static atomic_t cm_link_changes;
 
@@ -52,22 +52,6 @@ void cm_wayback_exit(void)
 {
 	unregister_netevent_notifier(&cm_netevent_block);
 	unregister_netdevice_notifier(&cm_netdev_block);
-}
-
-/* mlx4, hns and qedr leave it to the header to say. */
-static enum rdma_network_type cm_origin_network(const struct cm_origin *from)
-{
-	if (from->wc.wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE)
-		return from->wc.network_hdr_type;
-	if (ib_get_rdma_header_version((const void *)&from->grh) == 4)
-		return RDMA_NETWORK_IPV4;
-	return from->grh.next_hdr == IPPROTO_UDP ? RDMA_NETWORK_IPV6 : RDMA_NETWORK_ROCE_V1;
-}
-
-/* For a message that came over RoCE. */
-bool cm_origin_is_ipv4(const struct cm_origin *from)
-{
-	return cm_origin_network(from) == RDMA_NETWORK_IPV4;
 }
 
 /* Returns the slot for the sender's way, or NULL if that is not worth keeping. */

@@ -10,7 +10,7 @@
 #include <linux/netdevice.h>
 #include <rdma/ib_cache.h>
 
-#include "ib_cm/cm.h"
+#include "mad.h"
 
 /* Returns false if @entry is dead. */
 static bool cm_source_read(const struct ib_gid_attr *entry, struct cm_source *source)

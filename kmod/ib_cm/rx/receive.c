@@ -1,13 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Incoming messages: decode each, find its id, and name the input that it is. */
 #include <linux/jhash.h>
-#include <hawser/record.h>
 
-#include "ib_cm/cm.h"
 #include "ib_cm/core/trace.h"
-
-/* The least time that a consumer has to answer a DREQ before its QP counts as stale. */
-#define CM_TOLD_MS 1000
+#include "rx.h"
 
 static const enum ib_cm_event_type cm_event_types[CM_KINDS] = {
 	[CM_REQ]	= IB_CM_REQ_RECEIVED,
@@ -27,36 +23,6 @@ static void cm_discard(struct cm_event *ev)
 {
 	cm_dropped(CM_DROP_UNEXPECTED);
 	cm_event_free(ev);
-}
-
-/*
- * The REQ or REP in @ev names a QP that @old was connected to. If it still is, the
- * peer has lost that connection without telling us, and the QP cannot be trusted
- * until both sides have wound it up. Drops the reference on @old.
- *
- * Returns false, having done nothing, if @old has let go of the QP meanwhile.
- */
-bool cm_reject_stale(struct cm_event *ev, struct cm_id *old)
-{
-	struct cm_msg dreq = { .kind = CM_DREQ };
-	bool connected, closing;
-
-	spin_lock_irq(&old->lock);
-	connected = cm_remote_has_qp(old);
-	/* The peer has just told us, and the consumer is yet to hear or act. */
-	closing = old->state == CM_DREQ_RCVD &&
-		  (old->draining || hawser_stamp_age_ms(old->told) < CM_TOLD_MS);
-	spin_unlock_irq(&old->lock);
-
-	if (closing) {
-		cm_dropped(CM_DROP_UNEXPECTED);
-	} else if (connected) {
-		cm_message_failed(ev, "stale");
-		cm_reply(ev, CM_REJ, IB_CM_REJ_STALE_CONN);
-		cm_call(old, CM_SEND_DREQ, &dreq);
-	}
-	cm_id_unref(old);
-	return connected;
 }
 
 /* A peer that gives up on its REQ may not know our id, and sends its GUID. */
@@ -208,7 +174,7 @@ again:
 	if (input < 0)
 		cm_discard(ev);
 	else if (input == CM_RX_REJ || input == CM_RX_REJ_STALE)
-		cm_admit_withdraw(id);
+		cm_request_withdraw(id);
 	return true;
 }
 

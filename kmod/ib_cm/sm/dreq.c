@@ -11,7 +11,7 @@
 #include <linux/inetdevice.h>
 #include <net/ipv6.h>
 
-#include "ib_cm/cm.h"
+#include "sm.h"
 
 static void cm_dreq_send_entry(struct cm_device *dev, unsigned long qpn)
 {

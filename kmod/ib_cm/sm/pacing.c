@@ -17,6 +17,7 @@
 #include <linux/slab.h>
 
 #include "ib_cm/core/peer.h"
+#include "sm.h"
 
 /* With the default window, this gives each class half of Linux's receive queue. */
 #define CM_CREDITS_MAX 192

@@ -10,71 +10,15 @@
  * of those back. Early resends come on top, to mend a loss sooner. docs/timing.md has
  * the rules.
  */
-#include "ib_cm/cm.h"
+#include "sm.h"
 
 /* The longest wait for an answer once the id has ended. */
 #define CM_CLOSING_MS 4096
-
-/* The longest timer that the kernel does not round up. */
-#define CM_EXACT_JIFFIES 62
 
 /* Jiffies can lag behind, so they only wake us, and the clock decides what is due. */
 static u32 cm_ms_since(ktime_t then)
 {
 	return min_t(s64, ktime_ms_delta(ktime_get(), then), INT_MAX);
-}
-
-static ktime_t cm_in_ms(u64 ms)
-{
-	return ktime_add_ms(ktime_get(), ms);
-}
-
-static ktime_t cm_slot_end(const struct cm_resend *resend)
-{
-	return resend->pace == CM_PACE_SLOT ? ktime_add_ms(resend->since, CM_SLOT_MS) : KTIME_MAX;
-}
-
-/* Only a deadline cuts the agreed resends short. */
-static ktime_t cm_timeout_due(const struct cm_resend *resend)
-{
-	return resend->left && !resend->strict ? KTIME_MAX : resend->end;
-}
-
-/* The timer holds a reference. It starts by taking the lock, so that is in time. */
-static void cm_timer_arm(struct cm_id *id)
-{
-	struct cm_resend *resend = &id->resend;
-	ktime_t due = min(min(resend->agreed_due, resend->early_due),
-			  min(cm_slot_end(resend), cm_timeout_due(resend)));
-	s64 us = ktime_us_delta(due, ktime_get());
-	unsigned long delay = usecs_to_jiffies(clamp_t(s64, us, 0, INT_MAX));
-
-	lockdep_assert_held(&id->lock);
-
-	/*
-	 * A long timer can be an eighth late, which would undo the jitter and send
-	 * resends in bunches that overrun a backlog. So wake early, and wait again.
-	 * But a slot is short, and the end of timewait need not be exact.
-	 */
-	if (delay > CM_EXACT_JIFFIES && !id->lingers_in && resend->pace != CM_PACE_SLOT)
-		delay -= delay / 8;
-
-	resend->armed = true;
-	if (!mod_delayed_work(cm_timer_wq, &resend->timer, delay))
-		cm_id_ref(id);
-}
-
-/* The wait for an answer starts again: as the message leaves, or on an MRA. */
-static void cm_plan_agreed(struct cm_resend *resend)
-{
-	u32 ms = resend->left ? resend->interval_ms : resend->probe_ms;
-
-	resend->agreed_due = resend->left || ms ? cm_in_ms(ms) : KTIME_MAX;
-}
-
-static void cm_plan_early(struct cm_resend *resend, u32 ms)
-{
-	resend->early_due = resend->early_left ? cm_in_ms(ms) : KTIME_MAX;
 }
 
 static void cm_plan_backoff(struct cm_id *id)
@@ -128,88 +72,25 @@ static void cm_resend_early(struct cm_id *id)
 	}
 }
 
-static enum ib_cm_event_type cm_timeout_type(struct cm_id *id)
-{
-	if (id->state == CM_TIMEWAIT)
-		return IB_CM_TIMEWAIT_EXIT;
-
-	switch (cm_wire_kind(&id->kept)) {
-	case CM_REQ:
-		return IB_CM_REQ_ERROR;
-	case CM_REP:
-		return IB_CM_REP_ERROR;
-	case CM_LAP:
-		return IB_CM_LAP_ERROR;
-	case CM_SIDR_REQ:
-		return IB_CM_SIDR_REQ_ERROR;
-	default:
-		return IB_CM_DREQ_ERROR;
-	}
-}
-
-/* The timer is to fire once, in @ms, and to send nothing. */
-static void cm_timer_expire_in(struct cm_id *id, u32 ms)
-{
-	struct cm_resend *resend = &id->resend;
-
-	resend->left = 0;
-	resend->agreed_due = KTIME_MAX;
-	resend->early_due = KTIME_MAX;
-	resend->end = cm_in_ms(ms);
-	cm_timer_arm(id);
-}
-
-static void cm_time_out(struct cm_id *id)
-{
-	struct cm_event *ev;
-
-	/* A REP that has not left yet must not promise the peer a connection now. */
-	if (cm_wire_kind(&id->kept) == CM_REP)
-		cm_pace_leave(id);
-
-	/* The consumer must not miss this one, so wait for memory if need be. */
-	ev = cm_event_alloc(GFP_ATOMIC | __GFP_NOWARN);
-	if (!ev) {
-		cm_timer_expire_in(id, CM_SLOT_MS);
-		return;
-	}
-	ev->type = cm_timeout_type(id);
-	cm_step_event(id, CM_TIMEOUT, ev);
-}
-
-static void cm_timer_expire(struct cm_id *id)
+/* The timer has fired. Resend if that is due, and arm it again; or return false to time out. */
+bool cm_resend_continue(struct cm_id *id)
 {
 	struct cm_resend *resend = &id->resend;
 	ktime_t now = ktime_get();
 
+	lockdep_assert_held(&id->lock);
+
 	if (now >= cm_slot_end(resend))
 		cm_pace_vacate(id, true);
 
-	if (now >= cm_timeout_due(resend)) {
-		cm_time_out(id);
-		return;
-	}
+	if (now >= cm_timeout_due(resend))
+		return false;
 	if (now >= resend->agreed_due)
 		cm_resend_agreed(id);
 	else if (now >= resend->early_due)
 		cm_resend_early(id);
 	cm_timer_arm(id);
-}
-
-static void cm_timer_work(struct work_struct *work)
-{
-	struct cm_id *id = container_of(work, struct cm_id, resend.timer.work);
-
-	spin_lock_irq(&id->lock);
-	if (id->resend.armed)
-		cm_timer_expire(id);
-	spin_unlock_irq(&id->lock);
-	cm_id_unref(id);
-}
-
-void cm_resend_init(struct cm_id *id)
-{
-	INIT_DELAYED_WORK(&id->resend.timer, cm_timer_work);
+	return true;
 }
 
 /* Send the kept message as soon as pacing allows, and then until answered. */
@@ -242,34 +123,6 @@ void cm_resend_await(struct cm_id *id)
 		cm_dreq_hold(id);
 	if (resend->strict)
 		cm_timer_arm(id);
-}
-
-static void cm_send_first(struct cm_id *id)
-{
-	if (id->resend.held)
-		cm_dreq_release(id);
-	else
-		cm_send(id, false);
-}
-
-/* Pacing lets the kept message leave. */
-void cm_resend_begin(struct cm_id *id)
-{
-	enum cm_kind kind = cm_wire_kind(&id->kept);
-	struct cm_resend *resend = &id->resend;
-
-	lockdep_assert_held(&id->lock);
-
-	resend->since = ktime_get();
-	resend->last_sent = resend->since;
-	if (!resend->strict)
-		resend->end = cm_in_ms(resend->interval_ms);
-	cm_plan_agreed(resend);
-	/* Linux forgets the other kinds as it answers, and takes a copy that crosses for new. */
-	if (kind == CM_REQ || kind == CM_REP || kind == CM_DREQ)
-		cm_plan_early(resend, cm_setting(id, HAWSER_OPTION_FIRST_RESEND_MS) ?: CM_EARLY_MS);
-	cm_send_first(id);
-	cm_timer_arm(id);
 }
 
 /* The peer has answered the kept message. Learn how long it takes. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Runs the state table. Nothing else changes the state of an id. */
-#include "ib_cm/cm.h"
 #include "ib_cm/core/trace.h"
+#include "sm.h"
 
 /* Resends for the DREQ of an id that was destroyed while connected. */
 #define CM_CLOSING_RESENDS 3

@@ -12,7 +12,7 @@
 #include <linux/jhash.h>
 #include <hawser/limit.h>
 
-#include "ib_cm/cm.h"
+#include "table.h"
 
 /*
  * The requests of one listener that may be resolved and offered at once. Each
@@ -134,56 +134,8 @@ bool cm_admit(struct cm_id *id, const struct cm_event *ev, struct cm_ousted oust
 	return true;
 }
 
-/* To its consumer, this looks like a peer that has given up. */
-static bool cm_oust_seen(struct cm_id *id)
-{
-	struct cm_event *ev = cm_event_alloc(GFP_KERNEL);
-	bool ousted;
-
-	if (!ev)
-		return false;
-
-	spin_lock_irq(&id->lock);
-	ousted = id->place.port;
-	if (!ousted) {
-		cm_event_free(ev);
-	} else if (id->state == CM_SIDR_REQ_RCVD) {
-		ev->msg = (struct cm_msg) { .kind = CM_SIDR_REP, .status = IB_SIDR_REJECT };
-		cm_step_event(id, CM_SEND_SIDR_REP, ev);
-	} else {
-		ev->type = IB_CM_REJ_RECEIVED;
-		ev->from.port = id->place.port;
-		ev->msg = (struct cm_msg) { .kind = CM_REJ, .status = IB_CM_REJ_TIMEOUT };
-		/* If the REP has not left, it never does, and the peer just tries again. */
-		cm_pace_leave(id);
-		cm_step_event(id, CM_OUST, ev);
-	}
-	spin_unlock_irq(&id->lock);
-	return ousted;
-}
-
-static void cm_end_unseen(struct cm_id *id)
-{
-	cm_id_finish(id, CM_ABANDON);
-	cm_events_discard(id);
-}
-
-/* End the requests that cm_admit() has picked, but none that was established meanwhile. */
-void cm_oust(const struct cm_ousted ousted[CM_OUSTED_MAX])
-{
-	const struct cm_ousted *old;
-
-	for (old = ousted; old < ousted + CM_OUSTED_MAX && old->id; old++) {
-		if (old->unseen)
-			cm_end_unseen(old->id);
-		if (old->unseen || cm_oust_seen(old->id))
-			cm_dropped(CM_DROP_OUSTED);
-		cm_id_unref(old->id);
-	}
-}
-
-/* The peer has taken its request back. If that still awaits its turn, nobody need hear. */
-void cm_admit_withdraw(struct cm_id *id)
+/* Take a request that is no longer pending out of the backlog. Returns false if it is not there. */
+bool cm_admit_withdraw(struct cm_id *id)
 {
 	bool unseen;
 
@@ -192,8 +144,7 @@ void cm_admit_withdraw(struct cm_id *id)
 	if (unseen)
 		cm_stop_waiting(id);
 	spin_unlock_irq(&id->dev->lock);
-	if (unseen)
-		cm_end_unseen(id);
+	return unseen;
 }
 
 /* Once the oldest is overdue, the newest is the likeliest to be wanted still. */

@@ -6,7 +6,7 @@
  */
 #include <linux/slab.h>
 
-#include "ib_cm/cm.h"
+#include "table.h"
 
 #define CM_EXACT U64_MAX
 
@@ -119,9 +119,9 @@ struct cm_id *cm_listen_find(struct cm_device *dev, const struct cm_msg *msg)
 	return id;
 }
 
-static struct cm_listener *
-cm_listener_alloc(__be64 service_id, __be64 service_mask,
-		  const struct ib_cm_compare_data *compare)
+/* The result is for cm_listener_insert() or kfree(), or else an ERR_PTR(). */
+struct cm_listener *cm_listener_alloc(__be64 service_id, __be64 service_mask,
+				      const struct ib_cm_compare_data *compare)
 {
 	bool filtered = compare && memchr_inv(compare->mask, 0, sizeof(compare->mask));
 	struct cm_listener *l;
@@ -194,40 +194,26 @@ static bool cm_listener_share(struct cm_listener *old,
 }
 
 /*
- * Make @id listen. If @shared is given and the clash is with a listener that
- * can be shared, the result is still -EBUSY, but @shared is a new share of it.
+ * Enter @l for @id, or return -EBUSY if it overlaps another listener. If @shared is
+ * given and that listener can be shared, @shared is then a new share of it.
  */
-static int cm_listen(struct cm_id *id, __be64 service_id, __be64 service_mask,
-		     const struct ib_cm_compare_data *compare,
-		     struct cm_id **shared)
+int cm_listener_insert(struct cm_id *id, struct cm_listener *l, struct cm_id **shared)
 {
 	static const struct ib_cm_compare_data any;
-	struct cm_listener *l, *old;
-	struct cm_pattern wanted;
-	int ret = -EINVAL;
+	const struct ib_cm_compare_data *compare = l->filtered ? l->compare : &any;
+	struct cm_pattern wanted = { l->service, l->mask, compare->data, compare->mask };
+	struct cm_listener *old;
 
-	l = cm_listener_alloc(service_id, service_mask, compare);
-	if (IS_ERR(l))
-		return PTR_ERR(l);
-	compare = l->filtered ? l->compare : &any;
-	wanted = (struct cm_pattern) { l->service, l->mask, compare->data, compare->mask };
+	lockdep_assert_held(&id->lock);
 
-	spin_lock_irq(&id->lock);
-	if (cm_allows(id, CM_START_LISTEN)) {
-		spin_lock(&id->dev->lock);
-		old = cm_listen_search(id->dev, &wanted);
-		if (!old)
-			cm_listener_link(id, l);
-		else if (shared && cm_listener_share(old, l, id->pub.cm_handler))
-			*shared = old->id;
-		spin_unlock(&id->dev->lock);
-		ret = old ? -EBUSY : cm_step(id, CM_START_LISTEN, NULL);
-	}
-	spin_unlock_irq(&id->lock);
-
-	if (ret)
-		kfree(l);
-	return ret;
+	spin_lock(&id->dev->lock);
+	old = cm_listen_search(id->dev, &wanted);
+	if (!old)
+		cm_listener_link(id, l);
+	else if (shared && cm_listener_share(old, l, id->pub.cm_handler))
+		*shared = old->id;
+	spin_unlock(&id->dev->lock);
+	return old ? -EBUSY : 0;
 }
 
 /*
@@ -274,94 +260,3 @@ unsigned int cm_listen_shares(struct cm_id *id)
 	spin_unlock(&id->dev->lock);
 	return shares;
 }
-
-/**
- * ib_cm_listen_match() - listen for a range of services, or for certain data
- * @cm_id: an idle id
- * @service_id: the service, or IB_CM_ASSIGN_SERVICE_ID to have one picked and
- *	stored in @cm_id; in that case @service_mask is ignored
- * @service_mask: the bits of a request's service id that count; 0 means all
- * @compare: what a request's private data has to start with, or NULL
- *
- * Each request gets a new id, which inherits the handler and context of @cm_id.
- *
- * Context: May sleep.
- * Return: 0; -EBUSY if some request could match both this and another listener
- * on the device; -EINVAL if the id is not idle or the service id is one of
- * those kept for assignment; or -ENOMEM.
- */
-int ib_cm_listen_match(struct ib_cm_id *cm_id, __be64 service_id,
-		       __be64 service_mask,
-		       const struct ib_cm_compare_data *compare)
-{
-	return cm_listen(to_cm_id(cm_id), service_id, service_mask, compare, NULL);
-}
-EXPORT_SYMBOL_GPL(ib_cm_listen_match);
-
-/**
- * ib_cm_listen() - listen for one service
- * @cm_id: an idle id
- * @service_id: as for ib_cm_listen_match()
- *
- * Context: May sleep.
- * Return: as for ib_cm_listen_match().
- */
-int ib_cm_listen(struct ib_cm_id *cm_id, __be64 service_id)
-{
-	return ib_cm_listen_match(cm_id, service_id, 0, NULL);
-}
-EXPORT_SYMBOL(ib_cm_listen);
-
-/**
- * ib_cm_id_create_and_listen() - get a share of a listener, making it if need be
- * @device: where to listen
- * @handler: for the requests
- * @service_id: as for ib_cm_listen_match()
- * @service_mask: likewise
- *
- * An existing listener is shared if its service id, mask and handler are the
- * same, and it has neither a context nor compare data. Give the share up with
- * ib_destroy_cm_id().
- *
- * Context: May sleep.
- * Return: the listener; or ERR_PTR() of -EINVAL for any other clash, or of an
- * error from ib_create_cm_id().
- */
-struct ib_cm_id *ib_cm_id_create_and_listen(struct ib_device *device,
-					    ib_cm_handler handler,
-					    __be64 service_id,
-					    __be64 service_mask)
-{
-	struct ib_cm_id *cm_id = ib_create_cm_id(device, handler, NULL);
-	struct cm_id *shared = NULL;
-	int ret;
-
-	if (IS_ERR(cm_id))
-		return cm_id;
-
-	ret = cm_listen(to_cm_id(cm_id), service_id, service_mask, NULL, &shared);
-	if (!ret)
-		return cm_id;
-
-	ib_destroy_cm_id(cm_id);
-	if (shared)
-		return &shared->pub;
-	return ERR_PTR(ret == -EBUSY ? -EINVAL : ret);
-}
-EXPORT_SYMBOL_GPL(ib_cm_id_create_and_listen);
-
-/**
- * ib_cm_insert_listen() - get a share of a listener on one service
- * @device: where to listen
- * @cm_handler: for the requests
- * @service_id: as for ib_cm_listen_match()
- *
- * Context: May sleep.
- * Return: as for ib_cm_id_create_and_listen().
- */
-struct ib_cm_id *ib_cm_insert_listen(struct ib_device *device,
-				     ib_cm_handler cm_handler, __be64 service_id)
-{
-	return ib_cm_id_create_and_listen(device, cm_handler, service_id, 0);
-}
-EXPORT_SYMBOL(ib_cm_insert_listen);

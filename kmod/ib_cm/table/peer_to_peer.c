@@ -6,7 +6,7 @@
  */
 #include <linux/slab.h>
 
-#include "ib_cm/cm.h"
+#include "table.h"
 
 /**
  * struct cm_meeting - an unanswered peer-to-peer REQ of ours
@@ -56,7 +56,7 @@ void cm_meeting_end(struct cm_id *id)
 	id->meeting = NULL;
 }
 
-static bool cm_meeting_expects(const struct cm_meeting *meeting, const struct cm_msg *req)
+bool cm_meeting_expects(const struct cm_meeting *meeting, const struct cm_msg *req)
 {
 	const struct cm_wire_path *ours = &meeting->path, *theirs = &req->primary;
 	struct cm_id *id = meeting->id;
@@ -71,7 +71,7 @@ static bool cm_meeting_expects(const struct cm_meeting *meeting, const struct cm
 }
 
 /* Returns the id that is waiting for @req, with a reference, or NULL. */
-static struct cm_id *cm_meeting_find(struct cm_device *dev, const struct cm_msg *req)
+struct cm_id *cm_meeting_find(struct cm_device *dev, const struct cm_msg *req)
 {
 	struct cm_meeting *meeting;
 	struct cm_id *id = NULL;
@@ -89,43 +89,4 @@ static struct cm_id *cm_meeting_find(struct cm_device *dev, const struct cm_msg 
 	}
 	spin_unlock_irq(&dev->lock);
 	return id;
-}
-
-static bool cm_meeting_yields(struct cm_id *id, const struct cm_msg *req)
-{
-	return (cm_order(id->dev->guid, req->guid) ?:
-		cm_order(id->terms.local_qpn, req->qpn) ?:
-		cm_order(be32_to_cpu(id->pub.local_id), req->local_id)) < 0;
-}
-
-/* Takes over @ev and returns true if its REQ is the other half of a meeting. */
-bool cm_meeting_receive(struct cm_event *ev)
-{
-	struct cm_id *id = cm_meeting_find(ev->from.port->dev, &ev->msg);
-	struct cm_id *stale = NULL;
-	int ret = 0;
-
-	if (!id)
-		return false;
-
-	spin_lock_irq(&id->lock);
-	if (!id->meeting || !cm_meeting_expects(id->meeting, &ev->msg)) {
-		ret = -ENOENT;
-	} else if (!cm_meeting_yields(id, &ev->msg)) {
-		cm_step_event(id, CM_RX_PEER_WAITS, ev);
-	} else {
-		ret = cm_remote_claim(id, &ev->msg, ev->msg.qpn, &stale);
-		if (!ret) {
-			cm_request_adopt(id, ev);
-			cm_step_event(id, CM_RX_PEER_REQ, ev);
-		}
-	}
-	spin_unlock_irq(&id->lock);
-	cm_id_unref(id);
-
-	if (ret && !(stale && cm_reject_stale(ev, stale)))
-		cm_dropped(CM_DROP_UNEXPECTED);
-	if (ret)
-		cm_event_free(ev);
-	return true;
 }

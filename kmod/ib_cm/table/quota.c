@@ -6,7 +6,7 @@
  */
 #include <hawser/limit.h>
 
-#include "ib_cm/cm.h"
+#include "table.h"
 
 static unsigned int cm_max_timewait = 131072;
 hawser_limit_param(max_timewait, cm_max_timewait);

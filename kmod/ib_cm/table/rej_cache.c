@@ -11,7 +11,7 @@
 #include <linux/slab.h>
 
 #include "ib_cm/proto/crossing.h"
-#include "ib_cm/cm.h"
+#include "table.h"
 
 /* An agreed interval of Linux's rdma_cm, with room to spare. */
 #define CM_ANSWER_LIFE (8 * HZ)

@@ -7,7 +7,7 @@
  * The tables hold no references: an id leaves them when it ends, at the latest,
  * which is before its users let go.
  */
-#include "ib_cm/cm.h"
+#include "table.h"
 
 static int cm_remote_cmp_id(const void *key, const struct rb_node *node)
 {

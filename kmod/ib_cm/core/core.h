@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * core/: the objects that every layer works on, their references, and the counters.
+ *
+ * Locks. All are spinlocks that disable interrupts, since drivers call
+ * ib_cm_notify() from theirs. None is held across a callback. From the outside
+ * in:
+ *
+ *	cm_id.lock	one id's state. Two are never held at once.
+ *	cm_peer.lock	the pacing queues of one peer.
+ *	cm_device.lock	the device's lookup tables.
+ *	cm_device.dreqs	the DREQs that pacing holds.
+ *	cm_peer.tx_lock	one peer's address handles, and the order of its MADs.
+ *
+ * Messages are matched and applied to the state table as they arrive, in the
+ * MAD layer's thread. What may sleep is left to the id's work item: finding the
+ * way back to a requester, and the callbacks. That item is also what keeps an
+ * id's callbacks in order and apart, while other ids carry on. While it is idle,
+ * a handler that never waits may run in the MAD layer's thread instead.
+ *
+ * Lifetime. cm_id.users counts the references that consumers hold, and
+ * cm_id.refs keeps the memory. The holders of @refs are: all users together, a
+ * queued work item, an armed timer, a pacing queue, a request on its way to
+ * this listener, and whoever just looked the id up. So destroying an id waits
+ * for nothing but a running callback.
+ */
+#ifndef CM_CORE_H
+#define CM_CORE_H
+
+#undef pr_fmt
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <hawser/charge.h>
+
+#include "compat/compat.h"
+#include "ib_cm/proto/timing.h"
+#include "id.h"
+
+/* Lines of the "objects" file in debugfs. */
+enum cm_object {
+	CM_OBJ_PORT,
+	CM_OBJ_ID,
+	CM_OBJ_LISTENER,
+	CM_OBJ_EVENT,
+	CM_OBJ_SEND,
+	CM_OBJ_LINGERING,
+	CM_OBJECTS
+};
+
+/* Lines of the "counters" file: reasons to lose a message or to cut a wait short. */
+enum cm_drop {
+	CM_DROP_MALFORMED,
+	CM_DROP_UNEXPECTED,
+	CM_DROP_NO_RESOURCES,
+	CM_DROP_NO_ROUTE,
+	CM_DROP_BACKLOG,
+	CM_DROP_TX_FAILED,
+	CM_DROP_PENDING,
+	CM_DROP_OUSTED,
+	CM_DROP_TIMEWAIT,
+	CM_DROP_CLOSING,
+	CM_DROP_TX_FULL,
+	CM_DROPS
+};
+
+/* For the comparison functions of trees. */
+static inline int cm_order(u64 a, u64 b)
+{
+	return (a > b) - (a < b);
+}
+
+static inline bool cm_is_request(enum cm_kind kind)
+{
+	return kind == CM_REQ || kind == CM_SIDR_REQ;
+}
+
+/* counters.c */
+extern struct hawser_stat cm_objects[CM_OBJECTS + 1];
+extern struct hawser_stat cm_drops[CM_DROPS + 1];
+void cm_dropped(enum cm_drop why);
+
+static inline void cm_object_add(enum cm_object kind, long n)
+{
+	atomic_long_add(n, &cm_objects[kind].value);
+}
+
+static inline void cm_count(struct cm_port *port, enum cm_traffic group,
+			    enum cm_kind kind)
+{
+	atomic_long_inc(&port->traffic[group][kind]);
+}
+
+/* workqueue.c */
+extern struct workqueue_struct *cm_event_wq;
+extern struct workqueue_struct *cm_timer_wq;
+extern struct workqueue_struct *cm_reply_wq;
+int cm_workqueues_create(void);
+void cm_workqueues_destroy(void);
+
+/* device.c */
+extern struct ib_client cm_client;
+extern struct rw_semaphore cm_devices_lock;
+extern struct list_head cm_devices;
+void cm_device_put(struct cm_device *dev);
+struct cm_device *cm_device_find(struct ib_device *device);
+
+/* peer.c; peer.h has the rest */
+void cm_av_release(struct cm_av *av);
+
+/* id.c */
+struct cm_id *cm_id_find(struct cm_device *dev, u32 local_id);
+struct cm_id *cm_id_next(struct cm_device *dev, unsigned long *index);
+void cm_id_detach(struct cm_id *id, struct cm_av *av, struct cm_av *alt);
+void cm_id_free(struct cm_id *id);
+bool cm_id_enter(struct cm_id *id);
+void cm_id_leave(struct cm_id *id);
+void cm_id_silence(struct cm_id *id);
+
+static inline void cm_id_ref(struct cm_id *id)
+{
+	refcount_inc(&id->refs);
+}
+
+/* Process context only, since the last reference takes the lock of cm_device.ids. */
+static inline void cm_id_unref(struct cm_id *id)
+{
+	if (refcount_dec_and_test(&id->refs))
+		cm_id_free(id);
+}
+
+/* Drop a reference while holding another, in any context. */
+static inline void cm_id_unref_held(struct cm_id *id)
+{
+	refcount_dec(&id->refs);
+}
+
+/* event.c */
+struct cm_event *cm_event_alloc(gfp_t gfp);
+void cm_event_free(struct cm_event *ev);
+void cm_event_kick(struct cm_id *id);
+void cm_event_queue(struct cm_id *id, struct cm_event *ev);
+enum rdma_network_type cm_origin_network(const struct cm_origin *from);
+bool cm_origin_is_ipv4(const struct cm_origin *from);
+
+/* settings.c */
+u32 cm_setting(const struct cm_id *id, enum hawser_option option);
+u32 cm_window_size(const struct cm_id *id, unsigned int credits);
+void cm_settings_inherit(struct cm_id *id, const struct cm_id *listener);
+
+/* record.c */
+int cm_failures_show(struct seq_file *s, void *unused);
+
+/* failure.c */
+void cm_record_id(struct hawser_record *rec, struct cm_id *id);
+void cm_inspect_step(struct cm_id *id, enum cm_input input, enum cm_phrase phrase,
+		     const struct cm_msg *msg);
+void cm_message_failed(const struct cm_event *ev, const char *what);
+
+#endif

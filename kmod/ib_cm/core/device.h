@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* What ib_cm keeps about a device and its ports. */
+#ifndef CM_DEVICE_H
+#define CM_DEVICE_H
+
+#include <linux/kref.h>
+#include <linux/rbtree.h>
+#include <linux/xarray.h>
+#include <hawser/ib_cm.h>
+
+#include "ib_cm/proto/wire.h"
+
+/* The per-port counters in sysfs; each exists for every kind of message. */
+enum cm_traffic {
+	CM_TX_MSGS,
+	CM_TX_RETRIES,
+	CM_RX_MSGS,
+	CM_RX_DUPLICATES,
+	CM_TRAFFIC_GROUPS
+};
+
+#define CM_FLOWS 1024
+#define CM_WAYS 32
+
+/**
+ * struct cm_sender - all that decides the way back on RoCE; it has no padding
+ * @remote: the sender's GID
+ * @local: the one that it sent to
+ * @links: ib_cm_link_changes() before the lookup
+ * @vlan: the packet's VLAN, or U16_MAX
+ * @network: its &enum rdma_network_type
+ */
+struct cm_sender {
+	union ib_gid remote;
+	union ib_gid local;
+	u32 links;
+	u16 vlan;
+	u16 network;
+};
+
+/**
+ * struct cm_way - a way back that was found recently
+ * @sender: where it leads
+ * @found: when, in jiffies
+ * @ah: the result; its GID entry is not counted, and only to be compared
+ */
+struct cm_way {
+	struct cm_sender sender;
+	unsigned long found;
+	struct rdma_ah_attr ah;
+};
+
+/**
+ * struct cm_port - a port that speaks the CM protocol
+ * @dev: its device; constant
+ * @agent: the MAD agent, or NULL; constant while anything can send
+ * @num: the port number; constant
+ * @tid: the last transaction id used
+ * @peers: &struct cm_peer by address; under cm_device.lock
+ * @pending: the ids of requests that are not yet established, oldest first. Under
+ *	cm_device.lock, like the next two; holds no reference.
+ * @pending_count: how many there are
+ * @flows: the same by flow; see admit.c
+ * @timewait: the number of ids in that state
+ * @closing: likewise
+ * @sends_begun: counts the MADs that were made
+ * @sends_done: counts those that were completed or dropped
+ * @drained: woken as @sends_done moves
+ * @stalled_at: @sends_done when a wait for it last began in vain; has no lock
+ * @ahs_kept: the address handles that its peers keep
+ * @ways: by a hash of the sender; under cm_device.lock
+ * @traffic: message counts
+ */
+struct cm_port {
+	struct cm_device *dev;
+	struct ib_mad_agent *agent;
+	u32 num;
+	atomic_t tid;
+	struct rb_root peers;
+	struct list_head pending;
+	unsigned int pending_count;
+	unsigned int flows[CM_FLOWS];
+	atomic_t timewait;
+	atomic_t closing;
+	atomic_t sends_begun;
+	atomic_t sends_done;
+	wait_queue_head_t drained;
+	int stalled_at;
+	atomic_t ahs_kept;
+	struct cm_way ways[CM_WAYS];
+	atomic_long_t traffic[CM_TRAFFIC_GROUPS][CM_KINDS];
+};
+
+/**
+ * struct cm_device - everything that ib_cm keeps about one device
+ * @kref: held by the registration, each id and each peer
+ * @rcu: for cm_device_find()
+ * @ib: the device; constant, but not to be followed once it has been removed
+ * @guid: its node GUID; constant
+ * @ack_delay: its own share of an ACK timeout; constant
+ * @gone: removal has begun; set under both @lock and the lock of @ids
+ * @ids: every &struct cm_id by its local id; holds no reference
+ * @next_id: under the lock of @ids
+ * @id_salt: turns an index of @ids into a local id; constant
+ * @dreqs: ids whose DREQ pacing holds, by local QP number; see dreq.c
+ * @events: for changes of its addresses
+ * @lock: guards the members below
+ * @replies: the number of replies without an id that are being sent
+ * @exact: listeners on one service id
+ * @masked: listeners on a range of them
+ * @meetings: &struct cm_meeting, one for each unanswered peer-to-peer REQ
+ * @by_remote_id: ids by what the peer calls them, to spot duplicates
+ * @by_remote_qp: ids by the peer's QP, to spot stale connections
+ * @answers: recent answers by request
+ * @answer_ages: the same, oldest first
+ * @answer_count: how many there are
+ * @answer_sweep: expires them
+ * @item: in cm_devices, under cm_devices_lock
+ * @ports: indexed by port number less one
+ */
+struct cm_device {
+	struct kref kref;
+	struct rcu_head rcu;
+	struct ib_device *ib;
+	u64 guid;
+	u8 ack_delay;
+	bool gone;
+	struct xarray ids;
+	u32 next_id;
+	u32 id_salt;
+	struct xarray dreqs;
+	struct ib_event_handler events;
+
+	spinlock_t lock; /* see above */
+	unsigned int replies;
+	struct rb_root exact;
+	struct list_head masked;
+	struct list_head meetings;
+	struct rb_root by_remote_id;
+	struct rb_root by_remote_qp;
+	struct rb_root answers;
+	struct list_head answer_ages;
+	unsigned int answer_count;
+	struct delayed_work answer_sweep;
+
+	struct list_head item;
+	struct cm_port ports[];
+};
+
+#endif

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Looking ids up, freeing them, and counting their running callbacks. */
+#include <linux/slab.h>
+#include <linux/wait_bit.h>
+
+#include "core.h"
+
+static unsigned long cm_id_index(struct cm_device *dev, u32 local_id)
+{
+	return local_id ^ dev->id_salt;
+}
+
+/* Returns the id with a reference, or NULL. */
+struct cm_id *cm_id_find(struct cm_device *dev, u32 local_id)
+{
+	struct cm_id *id;
+
+	rcu_read_lock();
+	id = xa_load(&dev->ids, cm_id_index(dev, local_id));
+	if (id && !refcount_inc_not_zero(&id->refs))
+		id = NULL;
+	rcu_read_unlock();
+	return id;
+}
+
+/* Walks a device's ids from @index, returning each with a reference. */
+struct cm_id *cm_id_next(struct cm_device *dev, unsigned long *index)
+{
+	struct cm_id *id;
+
+	rcu_read_lock();
+	do {
+		id = xa_find(&dev->ids, index, ULONG_MAX, XA_PRESENT);
+		++*index;
+	} while (id && !refcount_inc_not_zero(&id->refs));
+	rcu_read_unlock();
+	return id;
+}
+
+/* After this, the id has no claim on the device but the memory of @dev. */
+void cm_id_detach(struct cm_id *id, struct cm_av *av, struct cm_av *alt)
+{
+	struct cm_device *dev = id->dev;
+
+	cm_av_release(av);
+	cm_av_release(alt);
+	xa_erase(&dev->ids, cm_id_index(dev, be32_to_cpu(id->pub.local_id)));
+
+	/* Pairs with the barrier in the wait of cm_device_remove(). */
+	smp_mb();
+	if (READ_ONCE(dev->gone))
+		wake_up_var(&dev->ids);
+}
+
+void cm_id_free(struct cm_id *id)
+{
+	cm_id_detach(id, &id->av, &id->alt_av);
+	cm_device_put(id->dev);
+	cm_object_add(CM_OBJ_LINGERING, -1);
+	kfree_rcu(id, rcu);
+}
+
+/* Begin a callback or a sleeping call on @id, unless it is too late for that. */
+bool cm_id_enter(struct cm_id *id)
+{
+	bool allowed;
+
+	spin_lock_irq(&id->lock);
+	allowed = !id->muted;
+	if (allowed)
+		id->busy++;
+	spin_unlock_irq(&id->lock);
+	return allowed;
+}
+
+void cm_id_leave(struct cm_id *id)
+{
+	bool awaited;
+
+	spin_lock_irq(&id->lock);
+	awaited = !--id->busy && id->muted;
+	spin_unlock_irq(&id->lock);
+	if (awaited)
+		wake_up_var(&id->busy);
+}
+
+static bool cm_id_mute(struct cm_id *id)
+{
+	bool quiet;
+
+	spin_lock_irq(&id->lock);
+	id->muted = true;
+	quiet = !id->busy;
+	spin_unlock_irq(&id->lock);
+	return quiet;
+}
+
+/* When this returns, no callback is running and none will. */
+void cm_id_silence(struct cm_id *id)
+{
+	wait_var_event(&id->busy, cm_id_mute(id));
+}

@@ -1,0 +1,321 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* An id, with the parts that the layers above keep in it, and its events. */
+#ifndef CM_ID_H
+#define CM_ID_H
+
+#include <hawser/internal.h>
+
+#include "device.h"
+#include "ib_cm/proto/fsm.h"
+
+#define CM_24_BITS GENMASK(23, 0)
+
+/**
+ * struct cm_av - the way to a peer
+ * @port: where it starts; NULL if there is no way yet
+ * @peer: its other end; counted. NULL only for a reply that has no id
+ * @ah: the address; holds a reference on its GID
+ * @pkey_index: the partition
+ * @timeout: the time for a round trip, or once it is known, for an ACK
+ */
+struct cm_av {
+	struct cm_port *port;
+	struct cm_peer *peer;
+	struct rdma_ah_attr ah;
+	u16 pkey_index;
+	u8 timeout;
+};
+
+/**
+ * struct cm_source - a RoCE connection's own address, apart from any GID entry
+ * @gid: the address
+ * @netdev: its interface, or NULL if there is no such address; only to be compared
+ * @netns: the inode number of that interface's namespace
+ * @type: the version of RoCE
+ */
+struct cm_source {
+	union ib_gid gid;
+	struct net_device *netdev;
+	u32 netns;
+	enum ib_gid_type type;
+};
+
+/**
+ * struct cm_request_key - tells a resent request from any other
+ * @tid: its transaction id
+ * @id: the requester's communication id
+ * @digest: a hash of the whole message
+ */
+struct cm_request_key {
+	u64 tid;
+	u32 id;
+	u32 digest;
+};
+
+/**
+ * struct cm_remote - an id's entries in the tables of remote.c
+ * @id_node: in cm_device.by_remote_id, or clear
+ * @qp_node: in cm_device.by_remote_qp, or clear
+ * @node: names the peer: its GUID, or for SIDR (which has none) the transaction
+ * @id: the peer's communication id
+ * @qpn: the peer's QP number
+ * @sidr: whether the request was a SIDR_REQ
+ *
+ * Changed under both cm_id.lock and cm_device.lock.
+ */
+struct cm_remote {
+	struct rb_node id_node;
+	struct rb_node qp_node;
+	u64 node;
+	u32 id;
+	u32 qpn;
+	bool sidr;
+};
+
+/**
+ * struct cm_terms - what the two sides agreed on, from our side
+ * @qp_type: the type of the local QP
+ * @local_qpn: its number
+ * @remote_qpn: the number of the peer's
+ * @sq_psn: the first packet sequence number to send
+ * @rq_psn: the first to expect
+ * @data_dlid: the LID for the QP, if it differs from that for CM messages
+ * @pkey: the partition
+ * @mtu: the path MTU
+ * @responder_resources: RDMA reads and atomics that we serve at once
+ * @initiator_depth: those that we issue at once
+ * @retry_count: the QP's retries after a timeout
+ * @rnr_retry_count: those after a receiver-not-ready
+ */
+struct cm_terms {
+	enum ib_qp_type qp_type;
+	u32 local_qpn;
+	u32 remote_qpn;
+	u32 sq_psn;
+	u32 rq_psn;
+	u16 data_dlid;
+	u16 pkey;
+	u8 mtu;
+	u8 responder_resources;
+	u8 initiator_depth;
+	u8 retry_count;
+	u8 rnr_retry_count;
+};
+
+enum cm_pace {
+	CM_PACE_NONE,
+	CM_PACE_QUEUED,		/* the kept message has not been sent yet */
+	CM_PACE_SLOT,		/* it has, and counts against the window */
+};
+
+/* Which copy of the kept message was the last to be sent. */
+enum cm_copy {
+	CM_COPY_FIRST,
+	CM_COPY_EARLY,
+	CM_COPY_AGREED,
+};
+
+/**
+ * struct cm_resend - the timer of an id
+ * @timer: fires at the first of the next three, or to give up a pacing slot
+ * @agreed_due: the time for the next agreed resend, or KTIME_MAX
+ * @early_due: likewise for the next early one
+ * @end: when to time out; no sooner than after all agreed resends, unless @strict.
+ *	Without that, a message that is still queued by then is sent.
+ * @since: when the current message first left, or until then, when it was queued
+ * @last_sent: when it last left
+ * @timeout_ms: the wait for an answer that the two sides agreed on
+ * @interval_ms: the wait for the current message
+ * @probe_ms: the wait once @left is zero, while an MRA or a deadline puts @end off; or 0
+ * @total: the resends in the id's whole life
+ * @max_retries: the resends that the two sides agreed on
+ * @left: the agreed resends left for the current message
+ * @early_left: the early ones
+ * @copy: an &enum cm_copy
+ * @armed: if false, @timer is to do nothing
+ * @strict: a deadline is set, and @end is that
+ * @as_linux: the settings ask for Linux's timing
+ * @held: the message is a DREQ that was entered in cm_device.dreqs
+ * @pace: the message's place in pacing; changed under cm_peer.lock too, like @pace_item
+ * @flow: its flow until it is answered, or NULL; counted
+ * @pace_item: in that flow's queue
+ */
+struct cm_resend {
+	struct delayed_work timer;
+	ktime_t agreed_due;
+	ktime_t early_due;
+	ktime_t end;
+	ktime_t since;
+	ktime_t last_sent;
+	u32 timeout_ms;
+	u32 interval_ms;
+	u32 probe_ms;
+	u32 total;
+	u8 max_retries;
+	u8 left;
+	u8 early_left;
+	u8 copy;
+	bool armed:1;
+	bool held:1;
+	bool strict;
+	bool as_linux;
+	enum cm_pace pace:8;
+	struct cm_flow *flow;
+	struct list_head pace_item;
+};
+
+/**
+ * struct cm_turns - a listener's undelivered requests; under cm_device.lock
+ * @taken: the number that are being resolved and offered
+ * @waiting_count: the number that await their turn
+ * @waiting: their ids, oldest first
+ */
+struct cm_turns {
+	unsigned int taken;
+	unsigned int waiting_count;
+	struct list_head waiting;
+};
+
+/**
+ * struct cm_place - the room that a peer's request takes; under cm_device.lock
+ * @port: where it is pending, or NULL; changed under cm_id.lock too
+ * @pending_item: in cm_port.pending
+ * @flow: its counter in cm_port.flows
+ * @since: its arrival, in jiffies
+ * @waits_for: the listener at which it awaits its turn, or NULL
+ * @waiting_item: in that listener's cm_turns.waiting
+ */
+struct cm_place {
+	struct cm_port *port;
+	struct list_head pending_item;
+	unsigned int *flow;
+	unsigned long since;
+	struct cm_id *waits_for;
+	struct list_head waiting_item;
+};
+
+/**
+ * struct cm_id - the private side of an ib_cm_id
+ * @pub: what consumers see; its states and remote id are under @lock
+ * @dev: counted; constant
+ * @users: the references of consumers
+ * @refs: keeps the memory
+ * @work: delivers @events
+ * @rcu: after the last reference, for lookups in cm_device.ids
+ * @settings: by &enum hawser_option, or 0; each is read and written once
+ * @listener: the entry in the listener tables, or NULL; under cm_device.lock
+ * @turns: for a listener, its undelivered requests
+ * @place: for a peer's request, the room that it takes
+ * @lock: guards the members below
+ * @state: the protocol state
+ * @history: the states before it, a byte each, counting from one
+ * @ended: the id was destroyed, or its handler returned non-zero
+ * @muted: no callback may start
+ * @held: its events wait until its listener admits it
+ * @draining: the work item or the receiving thread is seeing to @events
+ * @passive: the id was made for a peer's request, which @request identifies
+ * @migrated: @av is the former alternate path, and @alt_av only keeps the old one
+ * @busy: the number of running callbacks and calls that use the device
+ * @born: the hawser_stamp() of its creation; constant
+ * @told: that of the peer's DREQ
+ * @events: &struct cm_event that wait for delivery
+ * @prompt_handler: see ib_cm_set_prompt_handler(); may be NULL
+ * @tid: the transaction that our next answer belongs to
+ * @request: see @passive
+ * @lap_digest: a hash of the LAP that we last took, or 0
+ * @creator: the process that made it, or its listener; only to be shown
+ * @meeting: while its peer-to-peer REQ is unanswered, its entry; otherwise NULL
+ * @remote: the peer's identity
+ * @terms: the connection's parameters
+ * @av: the primary path
+ * @alt_av: the alternate path
+ * @source: where @av starts, on RoCE
+ * @renewed_gid: the entry for @source after its return, if that was lent; counted, or NULL
+ * @offer: between a LAP and its APR, the path that is to replace that; or NULL
+ * @lingers_in: the count of its port that it is in, by linger.c; or NULL
+ * @resend: the timer
+ * @kept: our latest message, to be resent or repeated
+ *
+ * Without lock debugging this just fits in 1 KiB, past which kmalloc() would take 2.
+ */
+struct cm_id {
+	struct ib_cm_id pub;
+	struct cm_device *dev;
+	struct kref users;
+	refcount_t refs;
+	union {
+		struct work_struct work;
+		struct rcu_head rcu;
+	};
+	u32 settings[HAWSER_OPTIONS];
+	struct cm_listener *listener;
+	struct cm_turns turns;
+	struct cm_place place;
+
+	spinlock_t lock; /* see above */
+	enum cm_state state;
+	u64 history;
+	bool ended;
+	bool muted;
+	bool held;
+	bool draining;
+	bool passive;
+	bool migrated;
+	unsigned int busy;
+	u32 born;
+	u32 told;
+	struct list_head events;
+	ib_cm_prompt_handler prompt_handler;
+	u64 tid;
+	struct cm_request_key request;
+	u32 lap_digest;
+	pid_t creator;
+	struct cm_meeting *meeting;
+	struct cm_remote remote;
+	struct cm_terms terms;
+	struct cm_av av;
+	struct cm_av alt_av;
+	struct cm_source source;
+	const struct ib_gid_attr *renewed_gid;
+	struct cm_av *offer;
+	atomic_t *lingers_in;
+	struct cm_resend resend;
+	struct cm_mad kept;
+};
+
+/**
+ * struct cm_origin - where a message came from
+ * @port: the port that received it
+ * @wc: its work completion
+ * @grh: its network header
+ */
+struct cm_origin {
+	struct cm_port *port;
+	struct ib_wc wc;
+	struct ib_grh grh;
+};
+
+/**
+ * struct cm_event - something to tell a consumer; it has one owner at a time
+ * @item: in cm_id.events, under cm_id.lock
+ * @type: what happened
+ * @listener: for a new request, who it is for; holds one of its @refs
+ * @key: for a request or a LAP, its identity
+ * @from: for a message, its origin; otherwise zero
+ * @msg: the message
+ */
+struct cm_event {
+	struct list_head item;
+	enum ib_cm_event_type type;
+	struct cm_id *listener;
+	struct cm_request_key key;
+	struct cm_origin from;
+	struct cm_msg msg;
+};
+
+static inline struct cm_id *to_cm_id(struct ib_cm_id *pub)
+{
+	return container_of(pub, struct cm_id, pub);
+}
+
+#endif

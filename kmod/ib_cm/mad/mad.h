@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* mad/: addresses, and sending MADs. Nothing here looks at an id's state. */
+#ifndef CM_MAD_H
+#define CM_MAD_H
+
+#include "ib_cm/core/core.h"
+
+struct cm_ah;
+
+/* source.c */
+bool cm_source_exists(const struct rdma_ah_attr *ah);
+void cm_source_note(struct cm_id *id);
+const struct ib_gid_attr *cm_source_lookup(const struct cm_id *id);
+const struct ib_gid_attr *cm_source_lend(struct cm_id *id);
+void cm_source_release(struct cm_id *id);
+
+/* For a copy of an address, which holds no reference. */
+static inline void cm_ah_set_source(struct rdma_ah_attr *ah, const struct ib_gid_attr *entry)
+{
+	ah->grh.sgid_attr = entry;
+	ah->grh.sgid_index = entry->index;
+}
+
+/* send_queue.c */
+void cm_send_init(struct cm_port *port);
+struct ib_mad_send_buf *cm_mad_alloc(const struct cm_av *av, u32 qpn,
+				     const struct cm_mad *mad, bool again);
+void cm_mad_free(struct cm_port *port, struct ib_mad_send_buf *buf);
+void cm_send_drain(struct cm_port *port, unsigned int rest);
+void cm_send_throttle(struct cm_port *port);
+
+/* ah.c */
+void cm_ah_put(struct cm_ah *ah);
+void cm_post_to_peer(struct cm_peer *peer, const struct rdma_ah_attr *attr,
+		     struct ib_mad_send_buf *buf);
+void cm_post_alone(struct cm_port *port, struct rdma_ah_attr *attr, struct ib_mad_send_buf *buf);
+void cm_ah_init(struct cm_peer *peer);
+void cm_ah_invalidate(struct cm_port *port);
+void cm_ah_flush(struct cm_port *port);
+
+/* path.c */
+void cm_path_to_wire(struct sa_path_rec *path, u8 ack_delay,
+		     struct cm_wire_path *wire);
+void cm_path_from_wire(const struct cm_origin *from,
+		       const struct cm_wire_path *wire,
+		       const struct cm_terms *terms, struct sa_path_rec *path);
+bool cm_path_present(const struct cm_wire_path *wire);
+
+/* av.c */
+struct cm_peer *cm_peer_get(struct cm_port *port, const struct rdma_ah_attr *ah);
+int cm_av_from_path(struct cm_device *dev, struct sa_path_rec *path,
+		    const struct ib_gid_attr *sgid, struct cm_av *av);
+
+/* response_av.c */
+int cm_wayback_init(void);
+void cm_wayback_exit(void);
+int cm_av_from_origin(const struct cm_origin *from, struct cm_av *av);
+
+/* reply.c */
+void cm_reply(const struct cm_event *ev, enum cm_kind kind, u16 status);
+
+/* send.c */
+u64 cm_new_tid(struct cm_port *port);
+void cm_post(const struct cm_id *id, const struct cm_mad *mad, bool again);
+void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc);
+
+static inline void cm_send(struct cm_id *id, bool again)
+{
+	lockdep_assert_held(&id->lock);
+	cm_post(id, &id->kept, again);
+}
+
+#endif

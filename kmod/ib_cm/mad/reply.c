@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Replies to messages that have no id here, such as the REJ for an unknown service. */
+#include <linux/slab.h>
+#include <linux/wait_bit.h>
+
+#include "mad.h"
+
+/* A bound on the memory that strangers can tie up, per device. */
+#define CM_REPLIES_MAX 1024
+
+/**
+ * struct cm_pending_reply - a reply that waits for its address to be resolved
+ * @work: does that, and sends
+ * @to: where the message that it answers came from
+ * @again: whether it counts as a retry
+ * @mad: the reply
+ */
+struct cm_pending_reply {
+	struct work_struct work;
+	struct cm_origin to;
+	bool again;
+	struct cm_mad mad;
+};
+
+static void cm_reply_work(struct work_struct *work)
+{
+	struct cm_pending_reply *reply = container_of(work, typeof(*reply), work);
+	struct cm_device *dev = reply->to.port->dev;
+	struct ib_mad_send_buf *buf;
+	struct cm_av av;
+
+	if (!READ_ONCE(dev->gone) && !cm_av_from_origin(&reply->to, &av)) {
+		buf = cm_mad_alloc(&av, 1, &reply->mad, reply->again);
+		if (buf)
+			cm_post_alone(av.port, &av.ah, buf);
+		cm_av_release(&av);
+	}
+	kfree(reply);
+	cm_object_add(CM_OBJ_SEND, -1);
+
+	/* Removal reads the count under the lock, so @dev lasts until the unlock. */
+	spin_lock_irq(&dev->lock);
+	if (!--dev->replies && dev->gone)
+		wake_up_var(&dev->replies);
+	spin_unlock_irq(&dev->lock);
+}
+
+/* Send @mad back to where a message came from. */
+static void cm_reply_mad(const struct cm_origin *to, const struct cm_mad *mad, bool again)
+{
+	struct cm_pending_reply *reply = fallible_alloc(kmalloc(sizeof(*reply), GFP_KERNEL));
+	struct cm_device *dev = to->port->dev;
+	bool room;
+
+	spin_lock_irq(&dev->lock);
+	room = reply && !dev->gone && dev->replies < CM_REPLIES_MAX;
+	if (room)
+		dev->replies++;
+	spin_unlock_irq(&dev->lock);
+	if (!room) {
+		cm_dropped(CM_DROP_NO_RESOURCES);
+		kfree(reply);
+		return;
+	}
+
+	reply->to = *to;
+	reply->again = again;
+	reply->mad = *mad;
+	cm_object_add(CM_OBJ_SEND, 1);
+	INIT_WORK(&reply->work, cm_reply_work);
+	queue_work(cm_reply_wq, &reply->work);
+}
+
+/* Answer the message in @ev with a bare REJ, DREP or SIDR_REP. */
+void cm_reply(const struct cm_event *ev, enum cm_kind kind, u16 status)
+{
+	const struct cm_msg *heard = &ev->msg;
+	struct cm_msg msg = {
+		.kind = kind,
+		.tid = heard->tid,
+		.local_id = heard->remote_id,
+		.remote_id = heard->local_id,
+		.service_id = heard->service_id,
+		.subject = heard->kind == CM_REP ? CM_ABOUT_REP : CM_ABOUT_REQ,
+		.status = status,
+	};
+	struct cm_mad mad;
+
+	cm_wire_encode(&msg, &mad);
+	/* If a DREQ finds no connection, then we have answered it before. */
+	cm_reply_mad(&ev->from, &mad, kind == CM_DREP);
+}

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* A port's outstanding sends: their buffers, their limit, and waiting for them to complete. */
+#include <hawser/limit.h>
+
+#include "ib_cm/core/trace.h"
+#include "mad.h"
+
+/* The MAD layer queues without limit behind a port that has stalled. */
+static unsigned int cm_max_sends = 65536;
+hawser_limit_param(max_sends, cm_max_sends);
+MODULE_PARM_DESC(max_sends, "Messages per port that are being sent (default 65536)");
+
+/* A peer can ask for any number of repeats, so they get only this fraction of that. */
+#define CM_REPEAT_SHARE 8
+
+/* The length of QP1's send queue, unless ib_core is told otherwise. */
+#define CM_SEND_QUEUE 128
+
+/* Whoever waits for that to drain is woken after so many MADs, and gives up after so long. */
+#define CM_DRAIN_STEP 16
+#define CM_DRAIN_MS 100
+
+void cm_send_init(struct cm_port *port)
+{
+	init_waitqueue_head(&port->drained);
+	port->stalled_at = -1;
+}
+
+/* The MADs that have been made and are not yet freed. */
+static int cm_sends(const struct cm_port *port)
+{
+	return atomic_read(&port->sends_begun) - atomic_read(&port->sends_done);
+}
+
+/* Returns a buffer with @mad in it, to be posted or freed; or NULL, and the MAD is lost. */
+struct ib_mad_send_buf *cm_mad_alloc(const struct cm_av *av, u32 qpn,
+				     const struct cm_mad *mad, bool again)
+{
+	enum cm_kind kind = cm_wire_kind(mad);
+	struct cm_port *port = av->port;
+	int limit = READ_ONCE(cm_max_sends);
+	struct ib_mad_send_buf *buf;
+
+	if (cm_sends(port) >= (again ? DIV_ROUND_UP(limit, CM_REPEAT_SHARE) : limit)) {
+		cm_dropped(CM_DROP_TX_FULL);
+		return NULL;
+	}
+
+	/* Counted first, so that nobody sees the answer before the count. */
+	trace_icm_send(port, kind, again);
+	cm_count(port, CM_TX_MSGS, kind);
+	if (again)
+		cm_count(port, CM_TX_RETRIES, kind);
+
+	buf = fallible_ptr(ib_create_send_mad(port->agent, qpn, av->pkey_index, 0,
+					      IB_MGMT_MAD_HDR, IB_MGMT_MAD_DATA, GFP_ATOMIC,
+					      IB_MGMT_BASE_VERSION));
+	if (IS_ERR(buf)) {
+		cm_dropped(CM_DROP_TX_FAILED);
+		return NULL;
+	}
+	memcpy(buf->mad, mad, sizeof(*mad));
+	cm_object_add(CM_OBJ_SEND, 1);
+	atomic_inc(&port->sends_begun);
+	return buf;
+}
+
+void cm_mad_free(struct cm_port *port, struct ib_mad_send_buf *buf)
+{
+	/* Its full barrier pairs with that of the wait in cm_send_drain(). */
+	int done = atomic_inc_return(&port->sends_done);
+
+	if (waitqueue_active(&port->drained) && (done % CM_DRAIN_STEP == 0 || !cm_sends(port)))
+		wake_up(&port->drained);
+	ib_free_send_mad(buf);
+	cm_object_add(CM_OBJ_SEND, -1);
+}
+
+/*
+ * Wait until all but @rest of the port's present MADs have left, but not for long,
+ * and not at all for a port that has stalled. No answer is waited for.
+ */
+void cm_send_drain(struct cm_port *port, unsigned int rest)
+{
+	int done = atomic_read(&port->sends_done);
+	int goal = atomic_read(&port->sends_begun) - rest;
+
+	if (done != READ_ONCE(port->stalled_at) &&
+	    !wait_event_timeout(port->drained, atomic_read(&port->sends_done) - goal >= 0,
+				msecs_to_jiffies(CM_DRAIN_MS)))
+		WRITE_ONCE(port->stalled_at, done);
+}
+
+/* For callers that send without pacing. Every other MAD of the port queues behind theirs. */
+void cm_send_throttle(struct cm_port *port)
+{
+	if (cm_sends(port) > CM_SEND_QUEUE)
+		cm_send_drain(port, CM_SEND_QUEUE / 2);
+}

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Ending a pending request: to make room for a new one, or because its sender has
+ * withdrawn it.
+ */
+#include "rx.h"
+
+/* To its consumer, this looks like a peer that has given up. */
+static bool cm_oust_seen(struct cm_id *id)
+{
+	struct cm_event *ev = cm_event_alloc(GFP_KERNEL);
+	bool ousted;
+
+	if (!ev)
+		return false;
+
+	spin_lock_irq(&id->lock);
+	ousted = id->place.port;
+	if (!ousted) {
+		cm_event_free(ev);
+	} else if (id->state == CM_SIDR_REQ_RCVD) {
+		ev->msg = (struct cm_msg) { .kind = CM_SIDR_REP, .status = IB_SIDR_REJECT };
+		cm_step_event(id, CM_SEND_SIDR_REP, ev);
+	} else {
+		ev->type = IB_CM_REJ_RECEIVED;
+		ev->from.port = id->place.port;
+		ev->msg = (struct cm_msg) { .kind = CM_REJ, .status = IB_CM_REJ_TIMEOUT };
+		/* If the REP has not left, it never does, and the peer just tries again. */
+		cm_pace_leave(id);
+		cm_step_event(id, CM_OUST, ev);
+	}
+	spin_unlock_irq(&id->lock);
+	return ousted;
+}
+
+static void cm_end_unseen(struct cm_id *id)
+{
+	cm_id_finish(id, CM_ABANDON);
+	cm_events_discard(id);
+}
+
+/* End the requests that cm_admit() has picked, but none that was established meanwhile. */
+void cm_oust(const struct cm_ousted ousted[CM_OUSTED_MAX])
+{
+	const struct cm_ousted *old;
+
+	for (old = ousted; old < ousted + CM_OUSTED_MAX && old->id; old++) {
+		if (old->unseen)
+			cm_end_unseen(old->id);
+		if (old->unseen || cm_oust_seen(old->id))
+			cm_dropped(CM_DROP_OUSTED);
+		cm_id_unref(old->id);
+	}
+}
+
+/* The peer has rejected its own request. If that is still in the backlog, no callback is made. */
+void cm_request_withdraw(struct cm_id *id)
+{
+	if (cm_admit_withdraw(id))
+		cm_end_unseen(id);
+}

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * An incoming REQ or SIDR_REQ, in the MAD layer's thread. It gets an id, which is
+ * entered in the tables at once, so that whatever the peer sends next finds it. The
+ * id's work item does all that may sleep: see conn/request.c.
+ */
+#include "rx.h"
+
+static enum ib_qp_type cm_requested_qp_type(const struct cm_msg *req)
+{
+	switch (req->transport) {
+	case CM_TRANSPORT_UC:
+		return IB_QPT_UC;
+	case CM_TRANSPORT_EXTENDED:
+		return IB_QPT_XRC_TGT;
+	default:
+		return IB_QPT_RC;
+	}
+}
+
+/* Take on the terms of a request, as its passive side. */
+static void cm_request_adopt(struct cm_id *id, const struct cm_event *ev)
+{
+	const struct cm_msg *req = &ev->msg;
+
+	lockdep_assert_held(&id->lock);
+
+	id->pub.remote_id = cpu_to_be32(req->local_id);
+	id->pub.service_id = cpu_to_be64(req->service_id);
+	id->passive = true;
+	id->request = ev->key;
+	id->tid = req->tid;
+	id->resend.timeout_ms = cm_time_to_ms(req->local_timeout);
+	id->resend.max_retries = req->max_cm_retries;
+	id->terms = (struct cm_terms) {
+		.qp_type = cm_requested_qp_type(req),
+		.remote_qpn = req->qpn,
+		.sq_psn = req->psn,
+		.data_dlid = req->primary.local_lid,
+		.pkey = req->pkey,
+		.mtu = req->mtu,
+		.responder_resources = req->initiator_depth,
+		.initiator_depth = req->responder_resources,
+		.retry_count = req->retry_count,
+		.rnr_retry_count = req->rnr_retry_count,
+	};
+}
+
+/* Takes over @ev and returns true if the request is one that we have seen. */
+static bool cm_request_repeated(struct cm_event *ev)
+{
+	struct cm_id *id = cm_remote_find_request(ev->from.port->dev, &ev->msg);
+
+	if (id) {
+		spin_lock_irq(&id->lock);
+		cm_step_event(id, CM_RX_REQUEST_AGAIN, ev);
+		spin_unlock_irq(&id->lock);
+		cm_id_unref(id);
+		return true;
+	}
+
+	/* An id leaves its answer before it leaves the table: there is no gap. */
+	if (!cm_answers_crossed(ev))
+		return false;
+	cm_count(ev->from.port, CM_RX_DUPLICATES, ev->msg.kind);
+	cm_event_free(ev);
+	return true;
+}
+
+static bool cm_meeting_yields(struct cm_id *id, const struct cm_msg *req)
+{
+	return (cm_order(id->dev->guid, req->guid) ?:
+		cm_order(id->terms.local_qpn, req->qpn) ?:
+		cm_order(be32_to_cpu(id->pub.local_id), req->local_id)) < 0;
+}
+
+/* Takes over @ev and returns true if its REQ is the other half of a meeting. */
+static bool cm_meeting_receive(struct cm_event *ev)
+{
+	struct cm_id *id = cm_meeting_find(ev->from.port->dev, &ev->msg);
+	struct cm_id *stale = NULL;
+	int ret = 0;
+
+	if (!id)
+		return false;
+
+	spin_lock_irq(&id->lock);
+	if (!id->meeting || !cm_meeting_expects(id->meeting, &ev->msg)) {
+		ret = -ENOENT;
+	} else if (!cm_meeting_yields(id, &ev->msg)) {
+		cm_step_event(id, CM_RX_PEER_WAITS, ev);
+	} else {
+		ret = cm_remote_claim(id, &ev->msg, ev->msg.qpn, &stale);
+		if (!ret) {
+			cm_request_adopt(id, ev);
+			cm_step_event(id, CM_RX_PEER_REQ, ev);
+		}
+	}
+	spin_unlock_irq(&id->lock);
+	cm_id_unref(id);
+
+	if (ret && !(stale && cm_reject_stale(ev, stale)))
+		cm_dropped(CM_DROP_UNEXPECTED);
+	if (ret)
+		cm_event_free(ev);
+	return true;
+}
+
+static void cm_request_unheard(const struct cm_event *ev)
+{
+	cm_message_failed(ev, "no_listener");
+	if (ev->msg.kind == CM_SIDR_REQ)
+		cm_reply(ev, CM_SIDR_REP, IB_SIDR_UNSUPPORTED);
+	else
+		cm_reply(ev, CM_REJ, IB_CM_REJ_INVALID_SERVICE_ID);
+}
+
+/* Make an id for the new request in @ev, and take that over. Returns false to be called again. */
+static bool cm_request_take(struct cm_event *ev)
+{
+	struct cm_device *dev = ev->from.port->dev;
+	bool sidr = ev->msg.kind == CM_SIDR_REQ;
+	struct cm_id *id, *stale = NULL;
+	struct cm_ousted ousted[CM_OUSTED_MAX] = {};
+	int ret;
+
+	/* This thread has no cgroup; the flag lets ib_cm_id_charge() pick one later. */
+	id = cm_id_create(dev, NULL, NULL, GFP_KERNEL_ACCOUNT);
+	if (IS_ERR(id)) {
+		cm_dropped(CM_DROP_NO_RESOURCES);
+		cm_event_free(ev);
+		return true;
+	}
+
+	spin_lock_irq(&id->lock);
+	/* Removal may have reached even so young an id. */
+	ret = id->muted ? -ENODEV :
+			  cm_remote_claim(id, &ev->msg, ev->msg.qpn, &stale);
+	if (!ret)
+		ev->listener = cm_listen_find(dev, &ev->msg);
+	if (ev->listener && cm_admit(id, ev, ousted)) {
+		cm_request_adopt(id, ev);
+		cm_settings_inherit(id, ev->listener);
+		id->creator = ev->listener->creator;
+		cm_step_event(id, sidr ? CM_RX_SIDR_REQ : CM_RX_REQ, ev);
+		spin_unlock_irq(&id->lock);
+		cm_oust(ousted);
+		return true;
+	}
+	spin_unlock_irq(&id->lock);
+	cm_id_finish(id, CM_ABANDON);
+
+	if (stale && !cm_reject_stale(ev, stale))
+		return false;
+	if (ret && !stale)
+		cm_dropped(CM_DROP_UNEXPECTED);
+	if (!ret && !ev->listener)
+		cm_request_unheard(ev);
+	cm_event_free(ev);
+	return true;
+}
+
+void cm_request_receive(struct cm_event *ev)
+{
+	if (cm_request_repeated(ev) || (ev->msg.kind == CM_REQ && cm_meeting_receive(ev)))
+		return;
+	while (!cm_request_take(ev))
+		;
+}

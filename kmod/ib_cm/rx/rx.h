@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * rx/: incoming messages. All of it runs in the MAD layer's thread, and starts at
+ * cm_receive().
+ */
+#ifndef CM_RX_H
+#define CM_RX_H
+
+#include "ib_cm/conn/conn.h"
+
+/* stale.c */
+bool cm_reject_stale(struct cm_event *ev, struct cm_id *old);
+
+/* evict.c */
+void cm_oust(const struct cm_ousted ousted[CM_OUSTED_MAX]);
+void cm_request_withdraw(struct cm_id *id);
+
+/* lap.c */
+void cm_lap_receive(struct cm_id *id, struct cm_event *ev);
+
+/* request.c */
+void cm_request_receive(struct cm_event *ev);
+
+/* receive.c */
+void cm_receive(struct ib_mad_agent *agent, struct ib_mad_send_buf *unused,
+		struct ib_mad_recv_wc *recv);
+
+#endif
