@@ -92,7 +92,7 @@ static void cm_device_remove(struct ib_device *device, void *data)
 	xa_unlock(&dev->ids);
 
 	while ((id = cm_id_next(dev, &index))) {
-		cm_id_unplug(id);
+		cm_id_disassociate(id);
 		cm_id_unref(id);
 		cond_resched();
 	}
@@ -104,7 +104,7 @@ static void cm_device_remove(struct ib_device *device, void *data)
 	rdma_for_each_port(device, num)
 		if (rdma_cap_ib_cm(device, num))
 			cm_port_close(&dev->ports[num - 1]);
-	cm_answers_exit(dev);
+	cm_rej_cache_exit(dev);
 
 	down_write(&cm_devices_lock);
 	list_del(&dev->item);
@@ -142,8 +142,8 @@ static int cm_device_add(struct ib_device *device)
 	xa_init_flags(&dev->dreqs, XA_FLAGS_LOCK_IRQ);
 	spin_lock_init(&dev->lock);
 	INIT_LIST_HEAD(&dev->masked);
-	INIT_LIST_HEAD(&dev->meetings);
-	cm_answers_init(dev);
+	INIT_LIST_HEAD(&dev->p2p_reqs);
+	cm_rej_cache_init(dev);
 	rdma_for_each_port(device, num) {
 		dev->ports[num - 1].dev = dev;
 		dev->ports[num - 1].num = num;

@@ -69,19 +69,19 @@ static void cm_show_id(struct seq_file *s, struct cm_id *id)
 }
 
 /* One line of the "connections" file. */
-static void cm_inspect_id(struct seq_file *s, struct cm_id *id)
+static void cm_show_connection(struct seq_file *s, struct cm_id *id)
 {
 	struct hawser_record rec = {};
 
 	spin_lock_irq(&id->lock);
 	cm_record_id(&rec, id);
 	seq_printf(s, "%s\tage_ms=%llu\tpassive=%d\tqpn=%u\tpeer_qpn=%u\tusers=%u\tshares=%u",
-		   rec.text, hawser_stamp_age_ms(id->born), id->passive, id->terms.local_qpn,
-		   id->terms.remote_qpn, kref_read(&id->users), cm_listen_shares(id));
+		   rec.text, hawser_stamp_age_ms(id->created), id->passive, id->params.local_qpn,
+		   id->params.remote_qpn, kref_read(&id->users), cm_listen_shares(id));
 	seq_printf(s, "\tended=%d\tcallbacks=%u\tremoving=%d", id->ended, id->busy,
 		   READ_ONCE(id->dev->gone));
 	if (id->state == CM_LISTEN)
-		seq_printf(s, "\twaiting=%u\tcontext=%p", READ_ONCE(id->turns.waiting_count),
+		seq_printf(s, "\twaiting=%u\tcontext=%p", READ_ONCE(id->backlog.waiting_count),
 			   id->pub.context);
 	seq_printf(s, "\thandler=%ps\n", cm_shown_handler(id));
 	spin_unlock_irq(&id->lock);
@@ -113,7 +113,7 @@ DEFINE_SHOW_ATTRIBUTE(cm_ids);
 
 static int cm_connections_show(struct seq_file *s, void *unused)
 {
-	return cm_show_all(s, cm_inspect_id);
+	return cm_show_all(s, cm_show_connection);
 }
 DEFINE_SHOW_ATTRIBUTE(cm_connections);
 

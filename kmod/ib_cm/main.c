@@ -37,18 +37,18 @@ static void cm_cleanup(void)
 	cm_debugfs_exit();
 	cm_guard_exit();
 	cm_dreq_exit();
-	cm_wayback_exit();
+	cm_response_av_exit();
 }
 
 static int __init cm_init(void)
 {
-	int ret = cm_check_ib_core() ?: cm_wayback_init();
+	int ret = cm_check_ib_core() ?: cm_response_av_init();
 
 	if (ret)
 		return ret;
 	ret = cm_dreq_init();
 	if (ret) {
-		cm_wayback_exit();
+		cm_response_av_exit();
 		return ret;
 	}
 

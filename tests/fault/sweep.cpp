@@ -37,7 +37,7 @@ int64_t drops_for_want_of_resources() {
 
 // An answer need not be remembered, and a timer that gets no event tries again later.
 bool may_go_unnoticed(const std::string& site) {
-    return site == "cm_answers_add" || site == "cm_event_alloc";
+    return site == "cm_rej_cache_add" || site == "cm_event_alloc";
 }
 
 // Returns where the fault struck, if it did.

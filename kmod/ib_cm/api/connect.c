@@ -8,21 +8,21 @@
 #define CM_PREPARED_MRA_TIME 24
 
 /**
- * struct cm_opening - what an id takes on when it sends a request
+ * struct cm_request_args - what an id takes on when it sends a request
  * @service_id: the service that it asks for
  * @av: the primary path
  * @alt_av: the alternate path, or zero
- * @meeting: for a peer-to-peer REQ, its entry; otherwise NULL
- * @terms: what it offers
+ * @p2p: for a peer-to-peer REQ, its entry; otherwise NULL
+ * @params: what it offers
  * @timeout_ms: the wait for an answer
  * @max_retries: the number of resends
  */
-struct cm_opening {
+struct cm_request_args {
 	__be64 service_id;
 	struct cm_av av;
 	struct cm_av alt_av;
-	struct cm_meeting *meeting;
-	struct cm_terms terms;
+	struct cm_p2p_req *p2p;
+	struct cm_conn_params params;
 	u32 timeout_ms;
 	u8 max_retries;
 };
@@ -31,9 +31,9 @@ struct cm_opening {
  * Resolve the paths and send a request. The id is entered meanwhile, so that
  * its device cannot go. An id may be used again once it is idle.
  */
-static int cm_open(struct cm_id *id, struct cm_msg *msg, struct cm_opening *how,
-		   const struct ib_gid_attr *sgid, struct sa_path_rec *primary,
-		   struct sa_path_rec *alternate)
+static int cm_send_request(struct cm_id *id, struct cm_msg *msg, struct cm_request_args *args,
+			   const struct ib_gid_attr *sgid, struct sa_path_rec *primary,
+			   struct sa_path_rec *alternate)
 {
 	enum cm_input input = msg->kind == CM_REQ ? CM_SEND_REQ : CM_SEND_SIDR_REQ;
 	int ret;
@@ -43,34 +43,34 @@ static int cm_open(struct cm_id *id, struct cm_msg *msg, struct cm_opening *how,
 	/* The handler may hear the answer and end the id before we return. */
 	cm_id_ref(id);
 
-	ret = cm_av_from_path(id->dev, primary, sgid, &how->av);
+	ret = cm_av_from_path(id->dev, primary, sgid, &args->av);
 	if (!ret && alternate)
-		ret = cm_av_from_path(id->dev, alternate, NULL, &how->alt_av);
+		ret = cm_av_from_path(id->dev, alternate, NULL, &args->alt_av);
 
 	spin_lock_irq(&id->lock);
 	if (!cm_allows(id, input))
 		ret = -EINVAL;
 	if (!ret) {
-		swap(id->av, how->av);
-		swap(id->alt_av, how->alt_av);
-		cm_source_note(id);
-		id->pub.service_id = how->service_id;
+		swap(id->av, args->av);
+		swap(id->alt_av, args->alt_av);
+		cm_source_save(id);
+		id->pub.service_id = args->service_id;
 		id->pub.remote_id = 0;
 		id->pub.lap_state = IB_CM_LAP_UNINIT;
 		id->passive = false;
 		id->migrated = false;
 		id->lap_digest = 0;
-		id->terms = how->terms;
-		id->resend.timeout_ms = how->timeout_ms;
-		id->resend.max_retries = how->max_retries;
-		if (how->meeting)
-			cm_meeting_begin(id, how->meeting);
+		id->params = args->params;
+		id->resend.timeout_ms = args->timeout_ms;
+		id->resend.max_retries = args->max_retries;
+		if (args->p2p)
+			cm_p2p_insert(id, args->p2p);
 		cm_step(id, input, msg);
 	}
 	spin_unlock_irq(&id->lock);
 
-	cm_av_release(&how->av);
-	cm_av_release(&how->alt_av);
+	cm_av_release(&args->av);
+	cm_av_release(&args->alt_av);
 	cm_id_leave(id);
 	cm_id_unref(id);
 	return ret;
@@ -135,18 +135,18 @@ static int cm_compose_req(struct cm_id *id, struct ib_cm_req_param *param,
 static int cm_send_req(struct cm_id *id, struct ib_cm_req_param *param, bool as_peer)
 {
 	struct sa_path_rec *path = param->primary_path;
-	struct cm_opening how = {};
+	struct cm_request_args args = {};
 	struct cm_msg req;
 	int ret;
 
 	if (!path || cm_compose_req(id, param, &req))
 		return -EINVAL;
 
-	how.service_id = param->service_id;
-	how.timeout_ms = cm_answer_ms(param->remote_cm_response_timeout,
-				      path->packet_life_time);
-	how.max_retries = param->max_cm_retries;
-	how.terms = (struct cm_terms) {
+	args.service_id = param->service_id;
+	args.timeout_ms = cm_answer_ms(param->remote_cm_response_timeout,
+				       path->packet_life_time);
+	args.max_retries = param->max_cm_retries;
+	args.params = (struct cm_conn_params) {
 		.qp_type = param->qp_type,
 		.local_qpn = param->qp_num & CM_24_BITS,
 		.rq_psn = param->starting_psn & CM_24_BITS,
@@ -157,31 +157,31 @@ static int cm_send_req(struct cm_id *id, struct ib_cm_req_param *param, bool as_
 		.retry_count = param->retry_count,
 	};
 	if (param->primary_path_outbound)
-		how.terms.data_dlid = be16_to_cpu(param->primary_path_outbound->ib.dlid);
+		args.params.data_dlid = be16_to_cpu(param->primary_path_outbound->ib.dlid);
 
 	if (as_peer) {
-		how.meeting = cm_meeting_alloc(&req, param->service_id);
-		if (!how.meeting)
+		args.p2p = cm_p2p_alloc(&req, param->service_id);
+		if (!args.p2p)
 			return -ENOMEM;
 	}
 
-	ret = cm_open(id, &req, &how, param->ppath_sgid_attr, path,
-		      param->alternate_path);
+	ret = cm_send_request(id, &req, &args, param->ppath_sgid_attr, path,
+			      param->alternate_path);
 	if (ret)
-		kfree(how.meeting);
+		kfree(args.p2p);
 	return ret;
 }
 
 /**
  * ib_send_cm_req() - ask a peer for a connection
  * @cm_id: an idle id
- * @param: the terms
+ * @param: the params
  *
  * The REQ may wait for pacing, and is resent until it is answered. If it never
  * is, the event is IB_CM_REQ_ERROR.
  *
  * Context: May sleep.
- * Return: 0; -EINVAL for bad terms or the wrong state; or why a path is unusable.
+ * Return: 0; -EINVAL for bad params or the wrong state; or why a path is unusable.
  */
 int ib_send_cm_req(struct ib_cm_id *cm_id, struct ib_cm_req_param *param)
 {
@@ -192,7 +192,7 @@ EXPORT_SYMBOL(ib_send_cm_req);
 /**
  * ib_send_cm_peer_req() - connect to a peer that does the same, with no listener
  * @cm_id: an idle id
- * @param: the terms; the peer's have the same service id and the reverse path
+ * @param: the params; the peer's have the same service id and the reverse path
  *
  * The side with the smaller node GUID, or QP number if those are equal, gets
  * IB_CM_REQ_RECEIVED on its own id and answers as a listener's would. The other
@@ -211,7 +211,7 @@ EXPORT_SYMBOL_GPL(ib_send_cm_peer_req);
 /**
  * ib_send_cm_rep() - accept a connection request
  * @cm_id: the id of an unanswered REQ
- * @param: the terms
+ * @param: the params
  *
  * The REP is resent until the RTU arrives. If that never does, the event is
  * IB_CM_REP_ERROR.
@@ -239,7 +239,7 @@ int ib_send_cm_rep(struct ib_cm_id *cm_id, struct ib_cm_rep_param *param)
 		return -EINVAL;
 
 	spin_lock_irqsave(&id->lock, flags);
-	if (id->terms.qp_type == IB_QPT_XRC_TGT) {
+	if (id->params.qp_type == IB_QPT_XRC_TGT) {
 		rep.eecn = param->qp_num;
 		rep.srq = 1;
 	} else {
@@ -251,10 +251,10 @@ int ib_send_cm_rep(struct ib_cm_id *cm_id, struct ib_cm_rep_param *param)
 
 	ret = min(cm_step(id, CM_SEND_REP, &rep), 0);
 	if (!ret) {
-		id->terms.local_qpn = param->qp_num & CM_24_BITS;
-		id->terms.rq_psn = param->starting_psn & CM_24_BITS;
-		id->terms.responder_resources = param->responder_resources;
-		id->terms.initiator_depth = param->initiator_depth;
+		id->params.local_qpn = param->qp_num & CM_24_BITS;
+		id->params.rq_psn = param->starting_psn & CM_24_BITS;
+		id->params.responder_resources = param->responder_resources;
+		id->params.initiator_depth = param->initiator_depth;
 	}
 	spin_unlock_irqrestore(&id->lock, flags);
 	return ret;
@@ -400,7 +400,7 @@ EXPORT_SYMBOL(ib_prepare_cm_mra);
 int ib_send_cm_sidr_req(struct ib_cm_id *cm_id, struct ib_cm_sidr_req_param *param)
 {
 	struct cm_msg req = { .kind = CM_SIDR_REQ };
-	struct cm_opening how = {
+	struct cm_request_args args = {
 		.service_id = param->service_id,
 		.timeout_ms = min_t(unsigned long, param->timeout_ms, INT_MAX),
 		.max_retries = param->max_cm_retries,
@@ -411,8 +411,8 @@ int ib_send_cm_sidr_req(struct ib_cm_id *cm_id, struct ib_cm_sidr_req_param *par
 		return -EINVAL;
 
 	req.pkey = be16_to_cpu(param->path->pkey);
-	return cm_open(to_cm_id(cm_id), &req, &how, param->sgid_attr, param->path,
-		       NULL);
+	return cm_send_request(to_cm_id(cm_id), &req, &args, param->sgid_attr, param->path,
+			       NULL);
 }
 EXPORT_SYMBOL(ib_send_cm_sidr_req);
 

@@ -75,7 +75,7 @@ int ib_cm_id_put(struct ib_cm_id *cm_id)
 
 	/* A running callback may yet take a reference, so ours has to outlast it. */
 	cm_id_destroy(id);
-	return kref_put(&id->users, cm_id_unused);
+	return kref_put(&id->users, cm_id_release);
 }
 EXPORT_SYMBOL_GPL(ib_cm_id_put);
 
@@ -100,7 +100,7 @@ void ib_destroy_cm_id(struct ib_cm_id *cm_id)
 		return;
 
 	ended_here = cm_id_destroy(id);
-	if (!kref_put(&id->users, cm_id_unused) && ended_here)
+	if (!kref_put(&id->users, cm_id_release) && ended_here)
 		pr_warn_once("an id was destroyed while still referenced, by %pS\n",
 			     __builtin_return_address(0));
 }
@@ -120,7 +120,7 @@ void ib_cm_set_prompt_handler(struct ib_cm_id *cm_id, ib_cm_prompt_handler handl
 	struct cm_id *id = to_cm_id(cm_id);
 
 	spin_lock_irq(&id->lock);
-	id->prompt_handler = handler;
+	id->direct_handler = handler;
 	spin_unlock_irq(&id->lock);
 }
 EXPORT_SYMBOL_NS_GPL(ib_cm_set_prompt_handler, HAWSER_INTERNAL);

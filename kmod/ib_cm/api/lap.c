@@ -9,7 +9,7 @@
 static bool cm_lap_allowed(struct cm_id *id, const struct sa_path_rec *path)
 {
 	return cm_allows(id, CM_SEND_LAP) &&
-	       !((be16_to_cpu(path->pkey) ^ id->terms.pkey) & CM_PARTITION_MASK);
+	       !((be16_to_cpu(path->pkey) ^ id->params.pkey) & CM_PARTITION_MASK);
 }
 
 /**
@@ -31,7 +31,7 @@ int ib_send_cm_lap(struct ib_cm_id *cm_id, struct sa_path_rec *alternate_path,
 {
 	struct cm_id *id = to_cm_id(cm_id);
 	struct cm_msg lap = { .kind = CM_LAP };
-	struct cm_av *offer;
+	struct cm_av *av;
 	int ret;
 
 	if (!alternate_path || !cm_wire_set_data(&lap, private_data, private_data_len) ||
@@ -41,20 +41,20 @@ int ib_send_cm_lap(struct ib_cm_id *cm_id, struct sa_path_rec *alternate_path,
 	cm_id_ref(id);
 
 	cm_path_to_wire(alternate_path, id->dev->ack_delay, &lap.alternate);
-	offer = cm_offer_create(id, alternate_path);
+	av = cm_proposed_av_create(id, alternate_path);
 
 	spin_lock_irq(&id->lock);
-	ret = cm_lap_allowed(id, alternate_path) ? PTR_ERR_OR_ZERO(offer) : -EINVAL;
+	ret = cm_lap_allowed(id, alternate_path) ? PTR_ERR_OR_ZERO(av) : -EINVAL;
 	if (!ret) {
-		offer->timeout = lap.alternate.ack_timeout;
-		swap(id->offer, offer);
+		av->timeout = lap.alternate.ack_timeout;
+		swap(id->proposed_av, av);
 		id->lap_digest = 0;
 		lap.remote_timeout = cm_time_from_ms(id->resend.timeout_ms);
 		cm_step(id, CM_SEND_LAP, &lap);
 	}
 	spin_unlock_irq(&id->lock);
 
-	cm_offer_free(offer);
+	cm_proposed_av_free(av);
 	cm_id_leave(id);
 	cm_id_unref(id);
 	return ret;

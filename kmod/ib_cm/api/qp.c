@@ -2,19 +2,19 @@
 /* Between an id and its QP: the attributes for each transition, and QP events. */
 #include "ib_cm/conn/conn.h"
 
-/* The states in which both sides' terms are known, or at least proposed. */
-#define CM_TERMS_KNOWN							\
+/* The states in which both sides' params are known, or at least proposed. */
+#define CM_PARAMS_KNOWN							\
 	(BIT(CM_REQ_RCVD) | BIT(CM_MRA_REQ_SENT) | BIT(CM_REP_SENT) |	\
 	 BIT(CM_MRA_REP_RCVD) | BIT(CM_REP_RCVD) | BIT(CM_MRA_REP_SENT) |	\
 	 BIT(CM_ESTABLISHED) | GENMASK(CM_MRA_LAP_RCVD, CM_LAP_IDLE))
-#define CM_PATH_KNOWN (CM_TERMS_KNOWN | BIT(CM_REQ_SENT) | BIT(CM_MRA_REQ_RCVD))
+#define CM_PATH_KNOWN (CM_PARAMS_KNOWN | BIT(CM_REQ_SENT) | BIT(CM_MRA_REQ_RCVD))
 
 static int cm_attr_init(struct cm_id *id, struct ib_qp_attr *attr)
 {
 	attr->port_num = id->av.port->num;
 	attr->pkey_index = id->av.pkey_index;
 	attr->qp_access_flags = IB_ACCESS_REMOTE_WRITE;
-	if (id->terms.responder_resources)
+	if (id->params.responder_resources)
 		attr->qp_access_flags |= IB_ACCESS_REMOTE_READ |
 					 IB_ACCESS_REMOTE_ATOMIC |
 					 compat_flush_access(id->dev->ib);
@@ -24,7 +24,7 @@ static int cm_attr_init(struct cm_id *id, struct ib_qp_attr *attr)
 /* After a migration, and until the next LAP, there is only the one path. */
 static const struct cm_av *cm_alternate(struct cm_id *id)
 {
-	return id->offer ?: id->migrated ? &id->av : &id->alt_av;
+	return id->proposed_av ?: id->migrated ? &id->av : &id->alt_av;
 }
 
 static int cm_attr_alternate(struct cm_id *id, struct ib_qp_attr *attr)
@@ -53,20 +53,20 @@ static int cm_attr_rtr(struct cm_id *id, struct ib_qp_attr *attr)
 {
 	int mask = IB_QP_STATE | IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN |
 		   IB_QP_RQ_PSN;
-	const struct cm_terms *terms = &id->terms;
+	const struct cm_conn_params *params = &id->params;
 
 	attr->ah_attr = id->av.ah;
 	if (id->source.netdev)
-		cm_ah_set_source(&attr->ah_attr, cm_source_lend(id));
-	if (id->av.ah.type == RDMA_AH_ATTR_TYPE_IB && terms->data_dlid &&
-	    terms->data_dlid != be16_to_cpu(IB_LID_PERMISSIVE))
-		rdma_ah_set_dlid(&attr->ah_attr, terms->data_dlid);
-	attr->path_mtu = terms->mtu;
-	attr->dest_qp_num = terms->remote_qpn;
-	attr->rq_psn = terms->rq_psn;
+		cm_ah_set_source(&attr->ah_attr, cm_source_gid_attr(id));
+	if (id->av.ah.type == RDMA_AH_ATTR_TYPE_IB && params->data_dlid &&
+	    params->data_dlid != be16_to_cpu(IB_LID_PERMISSIVE))
+		rdma_ah_set_dlid(&attr->ah_attr, params->data_dlid);
+	attr->path_mtu = params->mtu;
+	attr->dest_qp_num = params->remote_qpn;
+	attr->rq_psn = params->rq_psn;
 
-	if (terms->qp_type == IB_QPT_RC || terms->qp_type == IB_QPT_XRC_TGT) {
-		attr->max_dest_rd_atomic = terms->responder_resources;
+	if (params->qp_type == IB_QPT_RC || params->qp_type == IB_QPT_XRC_TGT) {
+		attr->max_dest_rd_atomic = params->responder_resources;
 		attr->min_rnr_timer = 0;
 		mask |= IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER;
 	}
@@ -77,22 +77,22 @@ static int cm_attr_rtr(struct cm_id *id, struct ib_qp_attr *attr)
 
 static int cm_attr_rts(struct cm_id *id, struct ib_qp_attr *attr)
 {
-	const struct cm_terms *terms = &id->terms;
+	const struct cm_conn_params *params = &id->params;
 	int mask = IB_QP_STATE | IB_QP_SQ_PSN;
 
 	/* After a LAP or a migration, the QP is running and only needs the path. */
 	if (id->pub.lap_state != IB_CM_LAP_UNINIT)
 		return cm_attr_alternate(id, attr) | cm_attr_rearm(attr);
 
-	attr->sq_psn = terms->sq_psn;
-	if (terms->qp_type != IB_QPT_UC) {
+	attr->sq_psn = params->sq_psn;
+	if (params->qp_type != IB_QPT_UC) {
 		attr->timeout = id->av.timeout;
 		mask |= IB_QP_TIMEOUT;
 	}
-	if (terms->qp_type == IB_QPT_RC || terms->qp_type == IB_QPT_XRC_INI) {
-		attr->retry_cnt = terms->retry_count;
-		attr->rnr_retry = terms->rnr_retry_count;
-		attr->max_rd_atomic = terms->initiator_depth;
+	if (params->qp_type == IB_QPT_RC || params->qp_type == IB_QPT_XRC_INI) {
+		attr->retry_cnt = params->retry_count;
+		attr->rnr_retry = params->rnr_retry_count;
+		attr->max_rd_atomic = params->initiator_depth;
 		mask |= IB_QP_RETRY_CNT | IB_QP_RNR_RETRY | IB_QP_MAX_QP_RD_ATOMIC;
 	}
 	if (cm_has_alternate(id))
@@ -121,9 +121,9 @@ int ib_cm_init_qp_attr(struct ib_cm_id *cm_id, struct ib_qp_attr *qp_attr,
 	spin_lock_irqsave(&id->lock, flags);
 	if (target == IB_QPS_INIT && (BIT(id->state) & CM_PATH_KNOWN))
 		*qp_attr_mask = cm_attr_init(id, qp_attr);
-	else if (target == IB_QPS_RTR && (BIT(id->state) & CM_TERMS_KNOWN))
+	else if (target == IB_QPS_RTR && (BIT(id->state) & CM_PARAMS_KNOWN))
 		*qp_attr_mask = cm_attr_rtr(id, qp_attr);
-	else if (target == IB_QPS_RTS && (BIT(id->state) & CM_TERMS_KNOWN))
+	else if (target == IB_QPS_RTS && (BIT(id->state) & CM_PARAMS_KNOWN))
 		*qp_attr_mask = cm_attr_rts(id, qp_attr);
 	else
 		ret = -EINVAL;
@@ -157,7 +157,7 @@ static int cm_lap_migrate(struct cm_id *id)
 	if (id->alt_av.port && !id->migrated) {
 		swap(id->av, id->alt_av);
 		id->migrated = true;
-		id->terms.data_dlid = 0;
+		id->params.data_dlid = 0;
 	}
 	return 0;
 }

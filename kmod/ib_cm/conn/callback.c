@@ -31,7 +31,7 @@ static void cm_describe_rep(struct cm_id *id, const struct cm_msg *msg,
 	*rep = (struct ib_cm_rep_event_param) {
 		.remote_ca_guid = cpu_to_be64(msg->guid),
 		.remote_qkey = msg->qkey,
-		.remote_qpn = id->terms.remote_qpn,
+		.remote_qpn = id->params.remote_qpn,
 		.starting_psn = msg->psn,
 		/* What the peer may issue is what we have to serve. */
 		.responder_resources = msg->initiator_depth,
@@ -58,7 +58,7 @@ static void cm_describe(struct cm_id *id, struct cm_event *ev,
 
 	switch (ev->type) {
 	case IB_CM_REQ_RECEIVED:
-		cm_request_describe_own(id, ev, paths, &out->param.req_rcvd);
+		cm_describe_p2p_req(id, ev, paths, &out->param.req_rcvd);
 		break;
 	case IB_CM_REP_RECEIVED:
 		cm_describe_rep(id, msg, &out->param.rep_rcvd);
@@ -72,7 +72,7 @@ static void cm_describe(struct cm_id *id, struct cm_event *ev,
 		out->param.mra_rcvd.service_timeout = msg->service_timeout;
 		break;
 	case IB_CM_LAP_RECEIVED:
-		cm_path_from_wire(&ev->from, &msg->alternate, &id->terms, paths);
+		cm_path_from_wire(&ev->from, &msg->alternate, &id->params, paths);
 		out->param.lap_rcvd.alternate_path = paths;
 		break;
 	case IB_CM_APR_RECEIVED:
@@ -87,7 +87,7 @@ static void cm_describe(struct cm_id *id, struct cm_event *ev,
 			.qpn = msg->qpn,
 			.info = msg->info,
 			.info_len = msg->info_len,
-			.sgid_attr = cm_source_lend(id),
+			.sgid_attr = cm_source_gid_attr(id),
 		};
 		break;
 	case IB_CM_REQ_ERROR:
@@ -117,7 +117,7 @@ static void cm_event_deliver(struct cm_id *id, struct cm_event *ev)
 
 	ret = id->pub.cm_handler(&id->pub, &out);
 	if (ret)
-		cm_id_finish(id, cm_handler_verdict(ret));
+		cm_id_finish(id, cm_end_input(ret));
 	cm_id_leave(id);
 }
 
@@ -125,15 +125,15 @@ static void cm_event_deliver(struct cm_id *id, struct cm_event *ev)
  * Like cm_step_event() for a message, but tries the prompt handler before the
  * worker. The caller has a reference. Drops the lock, and takes it again.
  */
-void cm_event_prompt(struct cm_id *id, enum cm_input input, struct cm_event *ev)
+void cm_step_direct(struct cm_id *id, enum cm_input input, struct cm_event *ev)
 {
-	ib_cm_prompt_handler handler = id->prompt_handler;
+	ib_cm_prompt_handler handler = id->direct_handler;
 	struct ib_cm_event out = {};
 	struct sa_path_rec paths[2];
 	bool taken;
 
 	lockdep_assert_held(&id->lock);
-	if (!handler || id->draining || id->muted) {
+	if (!handler || id->draining || id->disabled) {
 		cm_step_event(id, input, ev);
 		return;
 	}

@@ -7,20 +7,20 @@
 
 /* end.c */
 bool cm_id_destroy(struct cm_id *id);
-void cm_id_unused(struct kref *users);
+void cm_id_release(struct kref *users);
 void cm_id_finish(struct cm_id *id, enum cm_input how);
-void cm_id_unplug(struct cm_id *id);
-enum cm_input cm_handler_verdict(int ret);
+void cm_id_disassociate(struct cm_id *id);
+enum cm_input cm_end_input(int ret);
 
 /* request.c */
-void cm_request_describe_own(struct cm_id *id, struct cm_event *ev,
-			     struct sa_path_rec paths[2],
-			     struct ib_cm_req_event_param *param);
+void cm_describe_p2p_req(struct cm_id *id, struct cm_event *ev,
+			 struct sa_path_rec paths[2],
+			 struct ib_cm_req_event_param *param);
 void cm_request_deliver(struct cm_id *id, struct cm_event *ev);
 
 /* callback.c */
 void cm_events_discard(struct cm_id *id);
-void cm_event_prompt(struct cm_id *id, enum cm_input input, struct cm_event *ev);
+void cm_step_direct(struct cm_id *id, enum cm_input input, struct cm_event *ev);
 void cm_event_work(struct work_struct *work);
 
 /* create.c */

@@ -21,13 +21,13 @@ struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
 	id->pub.context = context;
 	id->pub.remote_cm_qpn = 1;
 	id->dev = dev;
-	id->born = hawser_stamp();
+	id->created = hawser_stamp();
 	id->creator = task_tgid_nr(current);
 	kref_init(&id->users);
 	refcount_set(&id->refs, 1);
 	spin_lock_init(&id->lock);
 	INIT_WORK(&id->work, cm_event_work);
-	INIT_LIST_HEAD(&id->turns.waiting);
+	INIT_LIST_HEAD(&id->backlog.waiting);
 	INIT_LIST_HEAD(&id->events);
 	RB_CLEAR_NODE(&id->remote.id_node);
 	RB_CLEAR_NODE(&id->remote.qp_node);

@@ -13,17 +13,17 @@ static bool cm_id_end(struct cm_id *id, enum cm_input how)
 	spin_lock_irq(&id->lock);
 	first = !id->ended;
 	id->ended = true;
-	id->muted = true;
+	id->disabled = true;
 	if (first) {
 		/* An XRC target QP is shared, and outlives whoever connected it. */
 		if (id->pub.state == IB_CM_ESTABLISHED &&
-		    id->terms.qp_type == IB_QPT_XRC_TGT)
+		    id->params.qp_type == IB_QPT_XRC_TGT)
 			how = CM_ABANDON;
 		if (id->state == CM_LISTEN)
 			cm_listen_stop(id);
 		cm_step(id, how, NULL);
 		/* With no room to wait for the DREP, the DREQ is sent just once. */
-		if (id->state == CM_CLOSING && !cm_linger_begin(id, CM_CLOSING))
+		if (id->state == CM_CLOSING && !cm_quota_get(id, CM_CLOSING))
 			cm_step(id, CM_ABANDON, NULL);
 	}
 	spin_unlock_irq(&id->lock);
@@ -36,7 +36,7 @@ bool cm_id_destroy(struct cm_id *id)
 	bool first = cm_id_end(id, CM_END);
 	struct cm_port *port;
 
-	cm_id_silence(id);
+	cm_id_disable_sync(id);
 
 	/* What an id says last is not paced, and a process that exits ends thousands. */
 	port = READ_ONCE(id->av.port);
@@ -46,7 +46,7 @@ bool cm_id_destroy(struct cm_id *id)
 }
 
 /* Each path that can drop the last user has ended the id first. */
-void cm_id_unused(struct kref *users)
+void cm_id_release(struct kref *users)
 {
 	struct cm_id *id = container_of(users, struct cm_id, users);
 
@@ -66,15 +66,15 @@ void cm_id_unused(struct kref *users)
 void cm_id_finish(struct cm_id *id, enum cm_input how)
 {
 	if (cm_id_end(id, how))
-		kref_put(&id->users, cm_id_unused);
+		kref_put(&id->users, cm_id_release);
 }
 
 /* The device is going. The id stays valid, but all calls on it fail. */
-void cm_id_unplug(struct cm_id *id)
+void cm_id_disassociate(struct cm_id *id)
 {
 	struct cm_av av = {}, alt = {};
 
-	cm_id_silence(id);
+	cm_id_disable_sync(id);
 
 	spin_lock_irq(&id->lock);
 	if (id->state == CM_LISTEN)
@@ -89,7 +89,7 @@ void cm_id_unplug(struct cm_id *id)
 }
 
 /* How a handler's non-zero return ends its id. */
-enum cm_input cm_handler_verdict(int ret)
+enum cm_input cm_end_input(int ret)
 {
 	return ret == -ENOMEM ? CM_END_BUSY : CM_END;
 }

@@ -13,7 +13,7 @@ static void cm_set_av(struct cm_id *id, struct cm_av *slot, struct cm_av *av)
 	spin_lock_irq(&id->lock);
 	swap(*slot, *av);
 	if (slot == &id->av)
-		cm_source_note(id);
+		cm_source_save(id);
 	spin_unlock_irq(&id->lock);
 	cm_av_release(av);
 }
@@ -22,7 +22,7 @@ static void cm_set_av(struct cm_id *id, struct cm_av *slot, struct cm_av *av)
  * A path of the request failed with @err. Tell the peer which GID would have
  * worked; but if memory was short, its resend will do.
  */
-static noinline_for_stack int cm_refuse_path(struct cm_id *id, struct cm_port *port, int err,
+static noinline_for_stack int cm_reject_path(struct cm_id *id, struct cm_port *port, int err,
 					     enum ib_cm_rej_reason reason)
 {
 	struct cm_msg rej = { .kind = CM_REJ, .status = reason };
@@ -43,18 +43,18 @@ static noinline_for_stack int cm_refuse_path(struct cm_id *id, struct cm_port *p
 static void cm_request_primary(struct cm_id *id, const struct cm_event *ev,
 			       struct sa_path_rec *path)
 {
-	const struct ib_global_route *back = &id->av.ah.grh;
+	const struct ib_global_route *grh = &id->av.ah.grh;
 
-	cm_path_from_wire(&ev->from, &ev->msg.primary, &id->terms, path);
+	cm_path_from_wire(&ev->from, &ev->msg.primary, &id->params, path);
 	path->service_id = id->pub.service_id;
-	path->hop_limit = back->hop_limit;
+	path->hop_limit = grh->hop_limit;
 	if (id->av.ah.type == RDMA_AH_ATTR_TYPE_ROCE) {
-		path->rec_type = sa_conv_gid_to_pathrec_type(back->sgid_attr->gid_type);
+		path->rec_type = sa_conv_gid_to_pathrec_type(grh->sgid_attr->gid_type);
 		sa_path_set_dmac(path, id->av.ah.roce.dmac);
 		/* If it asks for the way that it came by, that has been looked up. */
 		path->roce.route_resolved =
-			!memcmp(&path->dgid, &back->dgid, sizeof(path->dgid)) &&
-			!memcmp(&path->sgid, &back->sgid_attr->gid, sizeof(path->sgid));
+			!memcmp(&path->dgid, &grh->dgid, sizeof(path->dgid)) &&
+			!memcmp(&path->sgid, &grh->sgid_attr->gid, sizeof(path->sgid));
 	} else if (!sa_path_is_opa(path)) {
 		/* With a router in between, that is the router's LID. */
 		sa_path_set_dlid(path, ev->from.wc.slid);
@@ -76,19 +76,19 @@ static int cm_request_paths(struct cm_id *id, struct cm_event *ev,
 	cm_request_primary(id, ev, &paths[0]);
 	ret = cm_av_from_path(id->dev, &paths[0], id->av.ah.grh.sgid_attr, &av);
 	if (ret)
-		return cm_refuse_path(id, from->port, ret, IB_CM_REJ_INVALID_GID);
+		return cm_reject_path(id, from->port, ret, IB_CM_REJ_INVALID_GID);
 	cm_set_av(id, &id->av, &av);
 
 	if (!cm_path_present(&req->alternate))
 		return 0;
 
 	/* A message has no MAC address, so RoCE has no alternate paths. */
-	cm_path_from_wire(from, &req->alternate, &id->terms, &paths[1]);
+	cm_path_from_wire(from, &req->alternate, &id->params, &paths[1]);
 	paths[1].service_id = id->pub.service_id;
 	ret = sa_path_is_roce(&paths[0]) ? -EINVAL :
 					   cm_av_from_path(id->dev, &paths[1], NULL, &av);
 	if (ret)
-		return cm_refuse_path(id, from->port, ret, IB_CM_REJ_INVALID_ALT_GID);
+		return cm_reject_path(id, from->port, ret, IB_CM_REJ_INVALID_ALT_GID);
 	cm_set_av(id, &id->alt_av, &av);
 	return 0;
 }
@@ -120,7 +120,7 @@ static void cm_describe_req(struct cm_id *id, const struct cm_event *ev,
 		.remote_ca_guid = cpu_to_be64(req->guid),
 		.remote_qkey = req->qkey,
 		.remote_qpn = req->qpn,
-		.qp_type = id->terms.qp_type,
+		.qp_type = id->params.qp_type,
 		.starting_psn = req->psn,
 		/* The message speaks for the peer, and the event for us. */
 		.responder_resources = req->initiator_depth,
@@ -136,14 +136,14 @@ static void cm_describe_req(struct cm_id *id, const struct cm_event *ev,
 }
 
 /* For a peer that has yielded. It keeps the paths that it had for its own REQ. */
-void cm_request_describe_own(struct cm_id *id, struct cm_event *ev,
-			     struct sa_path_rec paths[2],
-			     struct ib_cm_req_event_param *param)
+void cm_describe_p2p_req(struct cm_id *id, struct cm_event *ev,
+			 struct sa_path_rec paths[2],
+			 struct ib_cm_req_event_param *param)
 {
 	lockdep_assert_held(&id->lock);
 
 	cm_request_primary(id, ev, &paths[0]);
-	cm_path_from_wire(&ev->from, &ev->msg.alternate, &id->terms, &paths[1]);
+	cm_path_from_wire(&ev->from, &ev->msg.alternate, &id->params, &paths[1]);
 	cm_describe_req(id, ev, paths, param);
 }
 
@@ -161,7 +161,7 @@ static void cm_describe_sidr_req(struct cm_id *id, const struct cm_event *ev,
 }
 
 /* The listener went while the request was on its way there. */
-static noinline_for_stack void cm_request_refuse(struct cm_id *id, bool sidr)
+static noinline_for_stack void cm_reject_listener_gone(struct cm_id *id, bool sidr)
 {
 	struct cm_msg msg = {
 		.kind = sidr ? CM_SIDR_REP : CM_REJ,
@@ -173,7 +173,7 @@ static noinline_for_stack void cm_request_refuse(struct cm_id *id, bool sidr)
 }
 
 /* Returns zero if the consumer has taken the id over. */
-static int cm_request_offer(struct cm_id *id, struct cm_event *ev)
+static int cm_call_listener(struct cm_id *id, struct cm_event *ev)
 {
 	struct ib_cm_event out = { .event = ev->type, .private_data = ev->msg.data };
 	bool sidr = ev->msg.kind == CM_SIDR_REQ;
@@ -191,7 +191,7 @@ static int cm_request_offer(struct cm_id *id, struct cm_event *ev)
 	}
 
 	if (!cm_id_enter(listener)) {
-		cm_request_refuse(id, sidr);
+		cm_reject_listener_gone(id, sidr);
 		return -ENOENT;
 	}
 	id->pub.cm_handler = listener->pub.cm_handler;
@@ -206,32 +206,32 @@ static int cm_request_offer(struct cm_id *id, struct cm_event *ev)
 
 static void cm_request_complete(struct cm_id *id, struct cm_event *ev)
 {
-	struct cm_av back;
+	struct cm_av av;
 	int ret;
 
-	if (cm_av_from_origin(&ev->from, &back)) {
+	if (cm_response_av(&ev->from, &av)) {
 		cm_message_failed(ev, "no_way_back");
 		cm_id_finish(id, CM_ABANDON);
 		return;
 	}
 
-	back.peer = cm_peer_get(back.port, &back.ah);
-	if (!back.peer) {
+	av.peer = cm_peer_get(av.port, &av.ah);
+	if (!av.peer) {
 		cm_dropped(CM_DROP_NO_RESOURCES);
-		cm_av_release(&back);
+		cm_av_release(&av);
 		cm_id_finish(id, CM_ABANDON);
 		return;
 	}
 
-	cm_set_av(id, &id->av, &back);
-	ret = cm_request_offer(id, ev);
+	cm_set_av(id, &id->av, &av);
+	ret = cm_call_listener(id, ev);
 	if (ret)
-		cm_id_finish(id, cm_handler_verdict(ret));
+		cm_id_finish(id, cm_end_input(ret));
 }
 
 /*
  * No call can reach the id before its first callback, and removal waits while
- * it is entered. So its paths and terms can be read here without the lock.
+ * it is entered. So its paths and params can be read here without the lock.
  */
 void cm_request_deliver(struct cm_id *id, struct cm_event *ev)
 {
@@ -241,5 +241,5 @@ void cm_request_deliver(struct cm_id *id, struct cm_event *ev)
 	} else {
 		cm_id_finish(id, CM_ABANDON);
 	}
-	cm_admit_next(ev->listener);
+	cm_backlog_advance(ev->listener);
 }

@@ -56,7 +56,7 @@ enum cm_drop {
 	CM_DROP_BACKLOG,
 	CM_DROP_TX_FAILED,
 	CM_DROP_PENDING,
-	CM_DROP_OUSTED,
+	CM_DROP_EVICTED,
 	CM_DROP_TIMEWAIT,
 	CM_DROP_CLOSING,
 	CM_DROP_TX_FULL,
@@ -114,7 +114,7 @@ void cm_id_detach(struct cm_id *id, struct cm_av *av, struct cm_av *alt);
 void cm_id_free(struct cm_id *id);
 bool cm_id_enter(struct cm_id *id);
 void cm_id_leave(struct cm_id *id);
-void cm_id_silence(struct cm_id *id);
+void cm_id_disable_sync(struct cm_id *id);
 
 static inline void cm_id_ref(struct cm_id *id)
 {
@@ -152,8 +152,8 @@ int cm_failures_show(struct seq_file *s, void *unused);
 
 /* failure.c */
 void cm_record_id(struct hawser_record *rec, struct cm_id *id);
-void cm_inspect_step(struct cm_id *id, enum cm_input input, enum cm_phrase phrase,
-		     const struct cm_msg *msg);
+void cm_record_step(struct cm_id *id, enum cm_input input, enum cm_auto_msg auto_msg,
+		    const struct cm_msg *msg);
 void cm_message_failed(const struct cm_event *ev, const char *what);
 
 #endif

@@ -19,18 +19,18 @@ enum cm_traffic {
 	CM_TRAFFIC_GROUPS
 };
 
-#define CM_FLOWS 1024
-#define CM_WAYS 32
+#define CM_REQUESTERS 1024
+#define CM_AV_CACHE_SIZE 32
 
 /**
- * struct cm_sender - all that decides the way back on RoCE; it has no padding
+ * struct cm_av_cache_key - all that decides the way back on RoCE; it has no padding
  * @remote: the sender's GID
  * @local: the one that it sent to
  * @links: ib_cm_link_changes() before the lookup
  * @vlan: the packet's VLAN, or U16_MAX
  * @network: its &enum rdma_network_type
  */
-struct cm_sender {
+struct cm_av_cache_key {
 	union ib_gid remote;
 	union ib_gid local;
 	u32 links;
@@ -39,14 +39,14 @@ struct cm_sender {
 };
 
 /**
- * struct cm_way - a way back that was found recently
- * @sender: where it leads
- * @found: when, in jiffies
+ * struct cm_av_cache_entry - a way back that was found recently
+ * @key: where it leads
+ * @resolved: when, in jiffies
  * @ah: the result; its GID entry is not counted, and only to be compared
  */
-struct cm_way {
-	struct cm_sender sender;
-	unsigned long found;
+struct cm_av_cache_entry {
+	struct cm_av_cache_key key;
+	unsigned long resolved;
 	struct rdma_ah_attr ah;
 };
 
@@ -60,15 +60,15 @@ struct cm_way {
  * @pending: the ids of requests that are not yet established, oldest first. Under
  *	cm_device.lock, like the next two; holds no reference.
  * @pending_count: how many there are
- * @flows: the same by flow; see admit.c
+ * @requesters: the same by flow; see admit.c
  * @timewait: the number of ids in that state
  * @closing: likewise
  * @sends_begun: counts the MADs that were made
  * @sends_done: counts those that were completed or dropped
  * @drained: woken as @sends_done moves
  * @stalled_at: @sends_done when a wait for it last began in vain; has no lock
- * @ahs_kept: the address handles that its peers keep
- * @ways: by a hash of the sender; under cm_device.lock
+ * @ahs_cached: the address handles that its peers keep
+ * @av_cache: by a hash of the sender; under cm_device.lock
  * @traffic: message counts
  */
 struct cm_port {
@@ -79,15 +79,15 @@ struct cm_port {
 	struct rb_root peers;
 	struct list_head pending;
 	unsigned int pending_count;
-	unsigned int flows[CM_FLOWS];
+	unsigned int requesters[CM_REQUESTERS];
 	atomic_t timewait;
 	atomic_t closing;
 	atomic_t sends_begun;
 	atomic_t sends_done;
 	wait_queue_head_t drained;
 	int stalled_at;
-	atomic_t ahs_kept;
-	struct cm_way ways[CM_WAYS];
+	atomic_t ahs_cached;
+	struct cm_av_cache_entry av_cache[CM_AV_CACHE_SIZE];
 	atomic_long_t traffic[CM_TRAFFIC_GROUPS][CM_KINDS];
 };
 
@@ -108,13 +108,13 @@ struct cm_port {
  * @replies: the number of replies without an id that are being sent
  * @exact: listeners on one service id
  * @masked: listeners on a range of them
- * @meetings: &struct cm_meeting, one for each unanswered peer-to-peer REQ
+ * @p2p_reqs: &struct cm_p2p_req, one for each unanswered peer-to-peer REQ
  * @by_remote_id: ids by what the peer calls them, to spot duplicates
  * @by_remote_qp: ids by the peer's QP, to spot stale connections
- * @answers: recent answers by request
- * @answer_ages: the same, oldest first
- * @answer_count: how many there are
- * @answer_sweep: expires them
+ * @rej_cache: recent answers by request
+ * @rej_ages: the same, oldest first
+ * @rej_count: how many there are
+ * @rej_sweep: expires them
  * @item: in cm_devices, under cm_devices_lock
  * @ports: indexed by port number less one
  */
@@ -135,13 +135,13 @@ struct cm_device {
 	unsigned int replies;
 	struct rb_root exact;
 	struct list_head masked;
-	struct list_head meetings;
+	struct list_head p2p_reqs;
 	struct rb_root by_remote_id;
 	struct rb_root by_remote_qp;
-	struct rb_root answers;
-	struct list_head answer_ages;
-	unsigned int answer_count;
-	struct delayed_work answer_sweep;
+	struct rb_root rej_cache;
+	struct list_head rej_ages;
+	unsigned int rej_count;
+	struct delayed_work rej_sweep;
 
 	struct list_head item;
 	struct cm_port ports[];

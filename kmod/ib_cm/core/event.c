@@ -26,7 +26,7 @@ void cm_event_kick(struct cm_id *id)
 {
 	lockdep_assert_held(&id->lock);
 
-	if (id->held || id->draining || list_empty(&id->events))
+	if (id->backlogged || id->draining || list_empty(&id->events))
 		return;
 	id->draining = true;
 	cm_id_ref(id);

@@ -48,7 +48,7 @@ static noinline_for_stack void cm_id_failed(struct cm_id *id, const char *what, 
 }
 
 /* Each resend gets a new id. So leave that out, and they are counted as one. */
-static noinline_for_stack void cm_id_turned_away(struct cm_id *id)
+static noinline_for_stack void cm_id_backlog_full(struct cm_id *id)
 {
 	struct hawser_record rec = {};
 
@@ -57,9 +57,9 @@ static noinline_for_stack void cm_id_turned_away(struct cm_id *id)
 	hawser_record_failure(&rec, id->passive);
 }
 
-/* @id is about to take @input, and to say @phrase. Record that if it is a failure. */
-void cm_inspect_step(struct cm_id *id, enum cm_input input, enum cm_phrase phrase,
-		     const struct cm_msg *msg)
+/* @id is about to take @input, and to say @auto_msg. Record that if it is a failure. */
+void cm_record_step(struct cm_id *id, enum cm_input input, enum cm_auto_msg auto_msg,
+		    const struct cm_msg *msg)
 {
 	lockdep_assert_held(&id->lock);
 
@@ -81,20 +81,20 @@ void cm_inspect_step(struct cm_id *id, enum cm_input input, enum cm_phrase phras
 		if (id->state != CM_TIMEWAIT)
 			cm_id_failed(id, "timeout", 0);
 		break;
-	case CM_OUST:
+	case CM_EVICT:
 		cm_id_failed(id, "ousted", 0);
 		break;
 	case CM_END_BUSY:
 		/* Where it keeps quiet, so that the peer tries again. */
-		if (cm_fsm_lookup(id->state, CM_END).say != phrase)
-			cm_id_turned_away(id);
+		if (cm_fsm_lookup(id->state, CM_END).auto_msg != auto_msg)
+			cm_id_backlog_full(id);
 		fallthrough;
 	case CM_END:
-		if (phrase == CM_SAY_REJ_CONSUMER)
+		if (auto_msg == CM_AUTO_REJ_CONSUMER)
 			cm_id_failed(id, "refused", IB_CM_REJ_CONSUMER_DEFINED);
-		else if (phrase == CM_SAY_SIDR_REJECT)
+		else if (auto_msg == CM_AUTO_SIDR_REJECT)
 			cm_id_failed(id, "refused", IB_SIDR_REJECT);
-		else if (phrase == CM_SAY_REJ_TIMEOUT)
+		else if (auto_msg == CM_AUTO_REJ_TIMEOUT)
 			cm_id_failed(id, "withdrawn", 0);
 		break;
 	default:

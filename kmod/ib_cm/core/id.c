@@ -66,7 +66,7 @@ bool cm_id_enter(struct cm_id *id)
 	bool allowed;
 
 	spin_lock_irq(&id->lock);
-	allowed = !id->muted;
+	allowed = !id->disabled;
 	if (allowed)
 		id->busy++;
 	spin_unlock_irq(&id->lock);
@@ -78,25 +78,25 @@ void cm_id_leave(struct cm_id *id)
 	bool awaited;
 
 	spin_lock_irq(&id->lock);
-	awaited = !--id->busy && id->muted;
+	awaited = !--id->busy && id->disabled;
 	spin_unlock_irq(&id->lock);
 	if (awaited)
 		wake_up_var(&id->busy);
 }
 
-static bool cm_id_mute(struct cm_id *id)
+static bool cm_id_disable(struct cm_id *id)
 {
 	bool quiet;
 
 	spin_lock_irq(&id->lock);
-	id->muted = true;
+	id->disabled = true;
 	quiet = !id->busy;
 	spin_unlock_irq(&id->lock);
 	return quiet;
 }
 
 /* When this returns, no callback is running and none will. */
-void cm_id_silence(struct cm_id *id)
+void cm_id_disable_sync(struct cm_id *id)
 {
-	wait_var_event(&id->busy, cm_id_mute(id));
+	wait_var_event(&id->busy, cm_id_disable(id));
 }

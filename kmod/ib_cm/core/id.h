@@ -73,7 +73,7 @@ struct cm_remote {
 };
 
 /**
- * struct cm_terms - what the two sides agreed on, from our side
+ * struct cm_conn_params - what the two sides agreed on, from our side
  * @qp_type: the type of the local QP
  * @local_qpn: its number
  * @remote_qpn: the number of the peer's
@@ -87,7 +87,7 @@ struct cm_remote {
  * @retry_count: the QP's retries after a timeout
  * @rnr_retry_count: those after a receiver-not-ready
  */
-struct cm_terms {
+struct cm_conn_params {
 	enum ib_qp_type qp_type;
 	u32 local_qpn;
 	u32 remote_qpn;
@@ -120,7 +120,7 @@ enum cm_copy {
  * @timer: fires at the first of the next three, or to give up a pacing slot
  * @agreed_due: the time for the next agreed resend, or KTIME_MAX
  * @early_due: likewise for the next early one
- * @end: when to time out; no sooner than after all agreed resends, unless @strict.
+ * @end: when to time out; no sooner than after all agreed resends, unless @has_deadline.
  *	Without that, a message that is still queued by then is sent.
  * @since: when the current message first left, or until then, when it was queued
  * @last_sent: when it last left
@@ -133,9 +133,9 @@ enum cm_copy {
  * @early_left: the early ones
  * @copy: an &enum cm_copy
  * @armed: if false, @timer is to do nothing
- * @strict: a deadline is set, and @end is that
+ * @has_deadline: a deadline is set, and @end is that
  * @as_linux: the settings ask for Linux's timing
- * @held: the message is a DREQ that was entered in cm_device.dreqs
+ * @in_dreqs: the message is a DREQ that was entered in cm_device.dreqs
  * @pace: the message's place in pacing; changed under cm_peer.lock too, like @pace_item
  * @flow: its flow until it is answered, or NULL; counted
  * @pace_item: in that flow's queue
@@ -156,8 +156,8 @@ struct cm_resend {
 	u8 early_left;
 	u8 copy;
 	bool armed:1;
-	bool held:1;
-	bool strict;
+	bool in_dreqs:1;
+	bool has_deadline;
 	bool as_linux;
 	enum cm_pace pace:8;
 	struct cm_flow *flow;
@@ -165,33 +165,33 @@ struct cm_resend {
 };
 
 /**
- * struct cm_turns - a listener's undelivered requests; under cm_device.lock
- * @taken: the number that are being resolved and offered
+ * struct cm_backlog - a listener's undelivered requests; under cm_device.lock
+ * @active: the number that are being resolved and offered
  * @waiting_count: the number that await their turn
  * @waiting: their ids, oldest first
  */
-struct cm_turns {
-	unsigned int taken;
+struct cm_backlog {
+	unsigned int active;
 	unsigned int waiting_count;
 	struct list_head waiting;
 };
 
 /**
- * struct cm_place - the room that a peer's request takes; under cm_device.lock
+ * struct cm_pending - the room that a peer's request takes; under cm_device.lock
  * @port: where it is pending, or NULL; changed under cm_id.lock too
- * @pending_item: in cm_port.pending
- * @flow: its counter in cm_port.flows
+ * @port_item: in cm_port.pending
+ * @requester: its counter in cm_port.requesters
  * @since: its arrival, in jiffies
- * @waits_for: the listener at which it awaits its turn, or NULL
- * @waiting_item: in that listener's cm_turns.waiting
+ * @listener: the listener at which it awaits its turn, or NULL
+ * @backlog_item: in that listener's cm_backlog.waiting
  */
-struct cm_place {
+struct cm_pending {
 	struct cm_port *port;
-	struct list_head pending_item;
-	unsigned int *flow;
+	struct list_head port_item;
+	unsigned int *requester;
 	unsigned long since;
-	struct cm_id *waits_for;
-	struct list_head waiting_item;
+	struct cm_id *listener;
+	struct list_head backlog_item;
 };
 
 /**
@@ -204,37 +204,37 @@ struct cm_place {
  * @rcu: after the last reference, for lookups in cm_device.ids
  * @settings: by &enum hawser_option, or 0; each is read and written once
  * @listener: the entry in the listener tables, or NULL; under cm_device.lock
- * @turns: for a listener, its undelivered requests
- * @place: for a peer's request, the room that it takes
+ * @backlog: for a listener, its undelivered requests
+ * @pending: for a peer's request, the room that it takes
  * @lock: guards the members below
  * @state: the protocol state
  * @history: the states before it, a byte each, counting from one
  * @ended: the id was destroyed, or its handler returned non-zero
- * @muted: no callback may start
- * @held: its events wait until its listener admits it
+ * @disabled: no callback may start
+ * @backlogged: its events wait until its listener admits it
  * @draining: the work item or the receiving thread is seeing to @events
  * @passive: the id was made for a peer's request, which @request identifies
  * @migrated: @av is the former alternate path, and @alt_av only keeps the old one
  * @busy: the number of running callbacks and calls that use the device
- * @born: the hawser_stamp() of its creation; constant
- * @told: that of the peer's DREQ
+ * @created: the hawser_stamp() of its creation; constant
+ * @dreq_stamp: that of the peer's DREQ
  * @events: &struct cm_event that wait for delivery
- * @prompt_handler: see ib_cm_set_prompt_handler(); may be NULL
+ * @direct_handler: see ib_cm_set_prompt_handler(); may be NULL
  * @tid: the transaction that our next answer belongs to
  * @request: see @passive
  * @lap_digest: a hash of the LAP that we last took, or 0
  * @creator: the process that made it, or its listener; only to be shown
- * @meeting: while its peer-to-peer REQ is unanswered, its entry; otherwise NULL
+ * @p2p: while its peer-to-peer REQ is unanswered, its entry; otherwise NULL
  * @remote: the peer's identity
- * @terms: the connection's parameters
+ * @params: the connection's parameters
  * @av: the primary path
  * @alt_av: the alternate path
  * @source: where @av starts, on RoCE
  * @renewed_gid: the entry for @source after its return, if that was lent; counted, or NULL
- * @offer: between a LAP and its APR, the path that is to replace that; or NULL
- * @lingers_in: the count of its port that it is in, by linger.c; or NULL
+ * @proposed_av: between a LAP and its APR, the path that is to replace that; or NULL
+ * @quota: the count of its port that it is in, by linger.c; or NULL
  * @resend: the timer
- * @kept: our latest message, to be resent or repeated
+ * @last_mad: our latest message, to be resent or repeated
  *
  * Without lock debugging this just fits in 1 KiB, past which kmalloc() would take 2.
  */
@@ -249,38 +249,38 @@ struct cm_id {
 	};
 	u32 settings[HAWSER_OPTIONS];
 	struct cm_listener *listener;
-	struct cm_turns turns;
-	struct cm_place place;
+	struct cm_backlog backlog;
+	struct cm_pending pending;
 
 	spinlock_t lock; /* see above */
 	enum cm_state state;
 	u64 history;
 	bool ended;
-	bool muted;
-	bool held;
+	bool disabled;
+	bool backlogged;
 	bool draining;
 	bool passive;
 	bool migrated;
 	unsigned int busy;
-	u32 born;
-	u32 told;
+	u32 created;
+	u32 dreq_stamp;
 	struct list_head events;
-	ib_cm_prompt_handler prompt_handler;
+	ib_cm_prompt_handler direct_handler;
 	u64 tid;
 	struct cm_request_key request;
 	u32 lap_digest;
 	pid_t creator;
-	struct cm_meeting *meeting;
+	struct cm_p2p_req *p2p;
 	struct cm_remote remote;
-	struct cm_terms terms;
+	struct cm_conn_params params;
 	struct cm_av av;
 	struct cm_av alt_av;
 	struct cm_source source;
 	const struct ib_gid_attr *renewed_gid;
-	struct cm_av *offer;
-	atomic_t *lingers_in;
+	struct cm_av *proposed_av;
+	atomic_t *quota;
 	struct cm_resend resend;
-	struct cm_mad kept;
+	struct cm_mad last_mad;
 };
 
 /**

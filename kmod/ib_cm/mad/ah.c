@@ -16,7 +16,7 @@
 #include "mad.h"
 
 /* The handles that a port's peers may keep. ocrdma has 512 for all its users. */
-#define CM_AHS_KEPT 128
+#define CM_AHS_CACHED 128
 
 /**
  * struct cm_ah - an address handle that MADs can share
@@ -104,14 +104,14 @@ static void cm_ah_rotate(struct cm_peer *peer, struct cm_ah *ah)
 	spin_lock_irq(&peer->tx_lock);
 	if (ah) {
 		refcount_inc(&ah->refs);
-		atomic_inc(&peer->port->ahs_kept);
+		atomic_inc(&peer->port->ahs_cached);
 	}
 	for (i = 0; i < CM_PEER_AHS; i++)
 		swap(peer->ahs[i], ah);
 	spin_unlock_irq(&peer->tx_lock);
 
 	if (ah)
-		atomic_dec(&peer->port->ahs_kept);
+		atomic_dec(&peer->port->ahs_cached);
 	cm_ah_put(ah);
 }
 
@@ -145,7 +145,7 @@ static struct cm_ah *cm_ah_get(struct cm_peer *peer, struct rdma_ah_attr *attr)
 		return ah;
 
 	ah = cm_ah_create(peer->port, attr);
-	if (!ah || atomic_read(&peer->port->ahs_kept) >= CM_AHS_KEPT)
+	if (!ah || atomic_read(&peer->port->ahs_cached) >= CM_AHS_CACHED)
 		return ah;
 
 	cm_ah_rotate(peer, ah);
@@ -232,7 +232,7 @@ void cm_post_to_peer(struct cm_peer *peer, const struct rdma_ah_attr *attr,
 }
 
 /* Post @buf with a handle of its own. Takes over @buf. May sleep. */
-void cm_post_alone(struct cm_port *port, struct rdma_ah_attr *attr, struct ib_mad_send_buf *buf)
+void cm_post_uncached(struct cm_port *port, struct rdma_ah_attr *attr, struct ib_mad_send_buf *buf)
 {
 	struct cm_ah *ah = cm_ah_create(port, attr);
 

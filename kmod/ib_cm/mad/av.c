@@ -57,30 +57,30 @@ static struct cm_port *cm_path_port(struct cm_device *dev,
 int cm_av_from_path(struct cm_device *dev, struct sa_path_rec *path,
 		    const struct ib_gid_attr *sgid, struct cm_av *av)
 {
-	struct cm_av way = { .port = cm_path_port(dev, path, sgid) };
+	struct cm_av new = { .port = cm_path_port(dev, path, sgid) };
 	int ret;
 
-	if (!way.port)
+	if (!new.port)
 		return -EINVAL;
 
-	ret = ib_find_cached_pkey(dev->ib, way.port->num, be16_to_cpu(path->pkey),
-				  &way.pkey_index) ?:
-	      fallible_int(ib_init_ah_attr_from_path(dev->ib, way.port->num, path, &way.ah, sgid));
+	ret = ib_find_cached_pkey(dev->ib, new.port->num, be16_to_cpu(path->pkey),
+				  &new.pkey_index) ?:
+	      fallible_int(ib_init_ah_attr_from_path(dev->ib, new.port->num, path, &new.ah, sgid));
 	if (ret)
 		return ret;
 
 	/* The entry was deleted after the consumer had chosen it. */
-	if (sgid && !cm_source_exists(&way.ah)) {
-		cm_av_release(&way);
+	if (sgid && !cm_source_exists(&new.ah)) {
+		cm_av_release(&new);
 		return -ENODEV;
 	}
 
-	way.peer = cm_peer_get(way.port, &way.ah);
-	if (!way.peer) {
-		cm_av_release(&way);
+	new.peer = cm_peer_get(new.port, &new.ah);
+	if (!new.peer) {
+		cm_av_release(&new);
 		return -ENOMEM;
 	}
-	way.timeout = min(cm_time_round_trip(path->packet_life_time), 31U);
-	*av = way;
+	new.timeout = min(cm_time_round_trip(path->packet_life_time), 31U);
+	*av = new;
 	return 0;
 }

@@ -9,9 +9,9 @@ struct cm_ah;
 
 /* source.c */
 bool cm_source_exists(const struct rdma_ah_attr *ah);
-void cm_source_note(struct cm_id *id);
+void cm_source_save(struct cm_id *id);
 const struct ib_gid_attr *cm_source_lookup(const struct cm_id *id);
-const struct ib_gid_attr *cm_source_lend(struct cm_id *id);
+const struct ib_gid_attr *cm_source_gid_attr(struct cm_id *id);
 void cm_source_release(struct cm_id *id);
 
 /* For a copy of an address, which holds no reference. */
@@ -33,7 +33,7 @@ void cm_send_throttle(struct cm_port *port);
 void cm_ah_put(struct cm_ah *ah);
 void cm_post_to_peer(struct cm_peer *peer, const struct rdma_ah_attr *attr,
 		     struct ib_mad_send_buf *buf);
-void cm_post_alone(struct cm_port *port, struct rdma_ah_attr *attr, struct ib_mad_send_buf *buf);
+void cm_post_uncached(struct cm_port *port, struct rdma_ah_attr *attr, struct ib_mad_send_buf *buf);
 void cm_ah_init(struct cm_peer *peer);
 void cm_ah_invalidate(struct cm_port *port);
 void cm_ah_flush(struct cm_port *port);
@@ -43,7 +43,7 @@ void cm_path_to_wire(struct sa_path_rec *path, u8 ack_delay,
 		     struct cm_wire_path *wire);
 void cm_path_from_wire(const struct cm_origin *from,
 		       const struct cm_wire_path *wire,
-		       const struct cm_terms *terms, struct sa_path_rec *path);
+		       const struct cm_conn_params *params, struct sa_path_rec *path);
 bool cm_path_present(const struct cm_wire_path *wire);
 
 /* av.c */
@@ -52,9 +52,9 @@ int cm_av_from_path(struct cm_device *dev, struct sa_path_rec *path,
 		    const struct ib_gid_attr *sgid, struct cm_av *av);
 
 /* response_av.c */
-int cm_wayback_init(void);
-void cm_wayback_exit(void);
-int cm_av_from_origin(const struct cm_origin *from, struct cm_av *av);
+int cm_response_av_init(void);
+void cm_response_av_exit(void);
+int cm_response_av(const struct cm_origin *from, struct cm_av *av);
 
 /* reply.c */
 void cm_reply(const struct cm_event *ev, enum cm_kind kind, u16 status);
@@ -67,7 +67,7 @@ void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc);
 static inline void cm_send(struct cm_id *id, bool again)
 {
 	lockdep_assert_held(&id->lock);
-	cm_post(id, &id->kept, again);
+	cm_post(id, &id->last_mad, again);
 }
 
 #endif

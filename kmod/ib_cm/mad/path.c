@@ -67,17 +67,17 @@ static void cm_path_lids(const struct cm_origin *from,
 /* A peer's path as seen from here. On RoCE the caller adds type and MAC address. */
 void cm_path_from_wire(const struct cm_origin *from,
 		       const struct cm_wire_path *wire,
-		       const struct cm_terms *terms, struct sa_path_rec *path)
+		       const struct cm_conn_params *params, struct sa_path_rec *path)
 {
 	*path = (struct sa_path_rec) {
 		.rec_type = SA_PATH_REC_TYPE_IB,
 		.reversible = 1,
-		.pkey = cpu_to_be16(terms->pkey),
+		.pkey = cpu_to_be16(params->pkey),
 		.flow_label = cpu_to_be32(wire->flow_label),
 		.traffic_class = wire->traffic_class,
 		.hop_limit = wire->hop_limit,
 		.sl = wire->sl,
-		.mtu = terms->mtu,
+		.mtu = params->mtu,
 		.mtu_selector = IB_SA_EQ,
 		.rate = wire->rate,
 		.rate_selector = IB_SA_EQ,

@@ -9,13 +9,13 @@
 #define CM_REPLIES_MAX 1024
 
 /**
- * struct cm_pending_reply - a reply that waits for its address to be resolved
+ * struct cm_deferred_reply - a reply that waits for its address to be resolved
  * @work: does that, and sends
  * @to: where the message that it answers came from
  * @again: whether it counts as a retry
  * @mad: the reply
  */
-struct cm_pending_reply {
+struct cm_deferred_reply {
 	struct work_struct work;
 	struct cm_origin to;
 	bool again;
@@ -24,15 +24,15 @@ struct cm_pending_reply {
 
 static void cm_reply_work(struct work_struct *work)
 {
-	struct cm_pending_reply *reply = container_of(work, typeof(*reply), work);
+	struct cm_deferred_reply *reply = container_of(work, typeof(*reply), work);
 	struct cm_device *dev = reply->to.port->dev;
 	struct ib_mad_send_buf *buf;
 	struct cm_av av;
 
-	if (!READ_ONCE(dev->gone) && !cm_av_from_origin(&reply->to, &av)) {
+	if (!READ_ONCE(dev->gone) && !cm_response_av(&reply->to, &av)) {
 		buf = cm_mad_alloc(&av, 1, &reply->mad, reply->again);
 		if (buf)
-			cm_post_alone(av.port, &av.ah, buf);
+			cm_post_uncached(av.port, &av.ah, buf);
 		cm_av_release(&av);
 	}
 	kfree(reply);
@@ -48,7 +48,7 @@ static void cm_reply_work(struct work_struct *work)
 /* Send @mad back to where a message came from. */
 static void cm_reply_mad(const struct cm_origin *to, const struct cm_mad *mad, bool again)
 {
-	struct cm_pending_reply *reply = fallible_alloc(kmalloc(sizeof(*reply), GFP_KERNEL));
+	struct cm_deferred_reply *reply = fallible_alloc(kmalloc(sizeof(*reply), GFP_KERNEL));
 	struct cm_device *dev = to->port->dev;
 	bool room;
 
@@ -74,14 +74,14 @@ static void cm_reply_mad(const struct cm_origin *to, const struct cm_mad *mad, b
 /* Answer the message in @ev with a bare REJ, DREP or SIDR_REP. */
 void cm_reply(const struct cm_event *ev, enum cm_kind kind, u16 status)
 {
-	const struct cm_msg *heard = &ev->msg;
+	const struct cm_msg *received = &ev->msg;
 	struct cm_msg msg = {
 		.kind = kind,
-		.tid = heard->tid,
-		.local_id = heard->remote_id,
-		.remote_id = heard->local_id,
-		.service_id = heard->service_id,
-		.subject = heard->kind == CM_REP ? CM_ABOUT_REP : CM_ABOUT_REQ,
+		.tid = received->tid,
+		.local_id = received->remote_id,
+		.remote_id = received->local_id,
+		.service_id = received->service_id,
+		.subject = received->kind == CM_REP ? CM_ABOUT_REP : CM_ABOUT_REQ,
 		.status = status,
 	};
 	struct cm_mad mad;

@@ -36,7 +36,7 @@ static int cm_on_link_change(struct notifier_block *block, unsigned long event, 
 static struct notifier_block cm_netdev_block = { .notifier_call = cm_on_link_change };
 static struct notifier_block cm_netevent_block = { .notifier_call = cm_on_link_change };
 
-int cm_wayback_init(void)
+int cm_response_av_init(void)
 {
 	int ret = fallible_int(register_netdevice_notifier(&cm_netdev_block));
 
@@ -48,33 +48,34 @@ int cm_wayback_init(void)
 	return ret;
 }
 
-void cm_wayback_exit(void)
+void cm_response_av_exit(void)
 {
 	unregister_netevent_notifier(&cm_netevent_block);
 	unregister_netdevice_notifier(&cm_netdev_block);
 }
 
-/* Returns the slot for the sender's way, or NULL if that is not worth keeping. */
-static struct cm_way *cm_way_slot(const struct cm_origin *from, struct cm_sender *sender)
+/* Returns the slot for the sender's entry, or NULL if that is not worth keeping. */
+static struct cm_av_cache_entry *cm_av_cache_entry_for(const struct cm_origin *from,
+						       struct cm_av_cache_key *key)
 {
 	const struct ib_wc *wc = &from->wc;
 	struct cm_port *port = from->port;
 
-	memset(sender, 0, sizeof(*sender));
+	memset(key, 0, sizeof(*key));
 	if (!rdma_protocol_roce(port->dev->ib, port->num) || !(wc->wc_flags & IB_WC_GRH))
 		return NULL;
 
-	sender->network = cm_origin_network(from);
-	if (ib_get_gids_from_rdma_hdr((const void *)&from->grh, sender->network,
-				      &sender->remote, &sender->local))
+	key->network = cm_origin_network(from);
+	if (ib_get_gids_from_rdma_hdr((const void *)&from->grh, key->network,
+				      &key->remote, &key->local))
 		return NULL;
-	sender->vlan = wc->wc_flags & IB_WC_WITH_VLAN ? wc->vlan_id : U16_MAX;
-	sender->links = ib_cm_link_changes();
-	return &port->ways[jhash(&sender->remote, sizeof(sender->remote), 0) % CM_WAYS];
+	key->vlan = wc->wc_flags & IB_WC_WITH_VLAN ? wc->vlan_id : U16_MAX;
+	key->links = ib_cm_link_changes();
+	return &port->av_cache[jhash(&key->remote, sizeof(key->remote), 0) % CM_AV_CACHE_SIZE];
 }
 
-static bool cm_way_recall(const struct cm_origin *from, const struct cm_way *way,
-			  const struct cm_sender *sender, struct rdma_ah_attr *ah)
+static bool cm_av_cache_lookup(const struct cm_origin *from, const struct cm_av_cache_entry *entry,
+			       const struct cm_av_cache_key *key, struct rdma_ah_attr *ah)
 {
 	u32 class_and_flow = be32_to_cpu(from->grh.version_tclass_flow);
 	struct cm_device *dev = from->port->dev;
@@ -82,10 +83,10 @@ static bool cm_way_recall(const struct cm_origin *from, const struct cm_way *way
 	bool found;
 
 	spin_lock_irq(&dev->lock);
-	found = !memcmp(&way->sender, sender, sizeof(*sender)) &&
-		time_in_range_open(jiffies, way->found, way->found + HAWSER_RECENT);
+	found = !memcmp(&entry->key, key, sizeof(*key)) &&
+		time_in_range_open(jiffies, entry->resolved, entry->resolved + HAWSER_RECENT);
 	if (found)
-		*ah = way->ah;
+		*ah = entry->ah;
 	spin_unlock_irq(&dev->lock);
 	if (!found)
 		return false;
@@ -94,7 +95,7 @@ static bool cm_way_recall(const struct cm_origin *from, const struct cm_way *way
 	gid = rdma_get_gid_attr(dev->ib, from->port->num, ah->grh.sgid_index);
 	if (IS_ERR(gid))
 		return false;
-	if (gid != ah->grh.sgid_attr || memcmp(&gid->gid, &sender->local, sizeof(gid->gid))) {
+	if (gid != ah->grh.sgid_attr || memcmp(&gid->gid, &key->local, sizeof(gid->gid))) {
 		rdma_put_gid_attr(gid);
 		return false;
 	}
@@ -106,16 +107,16 @@ static bool cm_way_recall(const struct cm_origin *from, const struct cm_way *way
 }
 
 /* On RoCE this may wait a second for a neighbour. */
-int cm_av_from_origin(const struct cm_origin *from, struct cm_av *av)
+int cm_response_av(const struct cm_origin *from, struct cm_av *av)
 {
 	struct cm_port *port = from->port;
-	struct cm_sender sender;
-	struct cm_way *way = cm_way_slot(from, &sender);
+	struct cm_av_cache_key key;
+	struct cm_av_cache_entry *entry = cm_av_cache_entry_for(from, &key);
 	struct rdma_ah_attr known;
 	int ret;
 
 	*av = (struct cm_av) { .port = port, .pkey_index = from->wc.pkey_index };
-	if (way && cm_way_recall(from, way, &sender, &known)) {
+	if (entry && cm_av_cache_lookup(from, entry, &key, &known)) {
 		av->ah = known;
 		return 0;
 	}
@@ -124,9 +125,9 @@ int cm_av_from_origin(const struct cm_origin *from, struct cm_av *av)
 						   &from->grh, &av->ah));
 	if (ret) {
 		cm_dropped(CM_DROP_NO_ROUTE);
-	} else if (way) {
+	} else if (entry) {
 		spin_lock_irq(&port->dev->lock);
-		*way = (struct cm_way) { sender, jiffies, av->ah };
+		*entry = (struct cm_av_cache_entry) { key, jiffies, av->ah };
 		spin_unlock_irq(&port->dev->lock);
 	}
 	return ret;

@@ -45,7 +45,7 @@ static void cm_source_drop_renewed(struct cm_id *id)
 }
 
 /* The id has a new primary path. */
-void cm_source_note(struct cm_id *id)
+void cm_source_save(struct cm_id *id)
 {
 	const struct rdma_ah_attr *ah = &id->av.ah;
 
@@ -80,7 +80,7 @@ const struct ib_gid_attr *cm_source_lookup(const struct cm_id *id)
  * The entry to give to the id's consumer, who borrows it. No entry that was lent can
  * be let go before the id ends, so this follows the address only once.
  */
-const struct ib_gid_attr *cm_source_lend(struct cm_id *id)
+const struct ib_gid_attr *cm_source_gid_attr(struct cm_id *id)
 {
 	lockdep_assert_held(&id->lock);
 

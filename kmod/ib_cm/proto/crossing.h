@@ -9,13 +9,13 @@
 #define CM_CROSSING_MS 500
 
 /*
- * A REQ that first arrived @request_ms ago was refused @answer_ms ago, and here
+ * A REQ that first arrived @request_ms ago was refused @rej_ms ago, and here
  * is a copy. Its sender has agreed to wait @interval_ms between resends. Returns
  * true if this can be an early resend that crossed the REJ, and not an agreed one.
  */
-static inline bool cm_answer_crossed(u32 request_ms, u32 answer_ms, u32 interval_ms)
+static inline bool cm_req_crossed_rej(u32 request_ms, u32 rej_ms, u32 interval_ms)
 {
-	return answer_ms < CM_CROSSING_MS && request_ms < interval_ms / 2;
+	return rej_ms < CM_CROSSING_MS && request_ms < interval_ms / 2;
 }
 
 #endif

@@ -80,50 +80,50 @@ enum cm_input {
 	/* The last resend went unanswered, or timewait is over. */
 	CM_TIMEOUT,
 	/* A peer's request has to give way to a new one. */
-	CM_OUST,
+	CM_EVICT,
 	CM_INPUTS
 };
 
 /* Carried out in this order. "The message" is the caller's, or the cell's. */
 enum cm_action {
-	CM_STOP		= 0x0001, /* stop resending, or leave timewait */
-	CM_KEEP		= 0x0002, /* keep the message as the answer to repeats */
-	CM_SEND		= 0x0004, /* keep the message, and send it once */
-	CM_AWAIT	= 0x0008, /* keep it, and send it until it is answered */
-	CM_REPEAT	= 0x0010, /* send the kept message again */
-	CM_EXTEND	= 0x0020, /* wait as long as the MRA asked */
-	CM_HURRY	= 0x0040, /* resend only a few more times */
-	CM_LAST_TRY	= 0x0080, /* do not resend any more */
-	CM_REMEMBER	= 0x0100, /* drop a copy of the REQ that crosses this REJ */
-	CM_FORGET	= 0x0200, /* give up the peer's id and QP number */
-	CM_LINGER	= 0x0400, /* start the timewait timer */
-	CM_RECONFIRM	= 0x0800, /* send a bare RTU, and leave the kept message */
-	CM_SETTLE	= 0x1000, /* adopt the offered path if an APR agrees, or drop it */
-	CM_DUPLICATE	= 0x2000, /* count the input as a duplicate */
-	CM_NOTIFY	= 0x4000, /* tell the consumer */
+	CM_STOP			= 0x0001, /* stop resending, or leave timewait */
+	CM_SAVE			= 0x0002, /* keep the message as the answer to repeats */
+	CM_SEND			= 0x0004, /* keep the message, and send it once */
+	CM_AWAIT		= 0x0008, /* keep it, and send it until it is answered */
+	CM_REPEAT		= 0x0010, /* send the kept message again */
+	CM_EXTEND		= 0x0020, /* wait as long as the MRA asked */
+	CM_FEW_RETRIES		= 0x0040, /* resend only a few more times */
+	CM_NO_RETRIES		= 0x0080, /* do not resend any more */
+	CM_CACHE_REJ		= 0x0100, /* drop a copy of the REQ that crosses this REJ */
+	CM_DEL_REMOTE		= 0x0200, /* give up the peer's id and QP number */
+	CM_START_TIMEWAIT	= 0x0400, /* start the timewait timer */
+	CM_REPEAT_RTU		= 0x0800, /* send a bare RTU, and leave the kept message */
+	CM_END_LAP		= 0x1000, /* adopt the offered path if an APR agrees, or drop it */
+	CM_DUPLICATE		= 0x2000, /* count the input as a duplicate */
+	CM_NOTIFY		= 0x4000, /* tell the consumer */
 };
 
 /* A message that the protocol sends of its own accord. */
-enum cm_phrase {
-	CM_SAY_NOTHING,
-	CM_SAY_REJ_TIMEOUT,
-	CM_SAY_REJ_CONSUMER,
-	CM_SAY_DREQ,
-	CM_SAY_DREP,
-	CM_SAY_SIDR_REJECT,
+enum cm_auto_msg {
+	CM_AUTO_NONE,
+	CM_AUTO_REJ_TIMEOUT,
+	CM_AUTO_REJ_CONSUMER,
+	CM_AUTO_DREQ,
+	CM_AUTO_DREP,
+	CM_AUTO_SIDR_REJECT,
 };
 
 /**
  * struct cm_cell - what an input does in a state
  * @valid: if false, a call is refused and a message dropped, with no effect
  * @next: an &enum cm_state
- * @say: an &enum cm_phrase
+ * @auto_msg: an &enum cm_auto_msg
  * @actions: a set of &enum cm_action
  */
 struct cm_cell {
 	bool valid;
 	u8 next;
-	u8 say;
+	u8 auto_msg;
 	u16 actions;
 };
 

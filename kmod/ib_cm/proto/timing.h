@@ -57,11 +57,11 @@ static inline u32 cm_answer_ms(unsigned int service, unsigned int packet_life)
 #define CM_EARLY_MS 200
 
 /**
- * struct cm_response - how long a peer takes to answer; zero if unknown
+ * struct cm_response_time - how long a peer takes to answer; zero if unknown
  * @mean_ms: a moving average
  * @spread_ms: a moving average of the distance from that
  */
-struct cm_response {
+struct cm_response_time {
 	u32 mean_ms;
 	u32 spread_ms;
 };
@@ -80,7 +80,7 @@ static inline u32 cm_ms_max(u32 a, u32 b)
 }
 
 /* An answer took @ms. */
-static inline void cm_response_add(struct cm_response *response, u32 ms)
+static inline void cm_response_add(struct cm_response_time *response, u32 ms)
 {
 	u32 mean = response->mean_ms, error;
 
@@ -91,7 +91,7 @@ static inline void cm_response_add(struct cm_response *response, u32 ms)
 }
 
 /* After @ms the peer has said that it is still busy, so wait four times that. */
-static inline void cm_response_exceeds(struct cm_response *response, u32 ms)
+static inline void cm_response_exceeds(struct cm_response_time *response, u32 ms)
 {
 	ms = cm_ms_min(ms, CM_RESPONSE_MAX_MS);
 	response->mean_ms = cm_ms_max(response->mean_ms, ms);
@@ -99,7 +99,7 @@ static inline void cm_response_exceeds(struct cm_response *response, u32 ms)
 }
 
 /* When a message that has no answer yet is more likely lost than slow. */
-static inline u32 cm_response_overdue_ms(const struct cm_response *response)
+static inline u32 cm_response_overdue_ms(const struct cm_response_time *response)
 {
 	return cm_ms_max(response->mean_ms + 4 * response->spread_ms, CM_EARLY_MS);
 }
@@ -130,7 +130,7 @@ static inline u8 cm_resends_to_outlast(u8 retries)
 }
 
 /* The longest that Linux waits in all, if an MRA asks for @mra_ms. */
-static inline u64 cm_patience_ms(u8 retries, u32 interval_ms, u32 mra_ms)
+static inline u64 cm_mra_limit_ms(u8 retries, u32 interval_ms, u32 mra_ms)
 {
 	return cm_late_ms((retries + 1ULL) * ((u64)interval_ms + mra_ms));
 }

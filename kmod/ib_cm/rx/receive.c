@@ -26,17 +26,17 @@ static void cm_discard(struct cm_event *ev)
 }
 
 /* A peer that gives up on its REQ may not know our id, and sends its GUID. */
-static bool cm_names_guid(const struct cm_msg *msg)
+static bool cm_rej_has_guid(const struct cm_msg *msg)
 {
 	return msg->kind == CM_REJ && msg->status == IB_CM_REJ_TIMEOUT;
 }
 
-static struct cm_id *cm_addressee(struct cm_device *dev,
-				  const struct cm_msg *msg)
+static struct cm_id *cm_find_recipient(struct cm_device *dev,
+				       const struct cm_msg *msg)
 {
 	__be64 guid;
 
-	if (!cm_names_guid(msg))
+	if (!cm_rej_has_guid(msg))
 		return cm_id_find(dev, msg->remote_id);
 
 	memcpy(&guid, msg->info, sizeof(guid));
@@ -58,7 +58,7 @@ static bool cm_from_peer(struct cm_id *id, const struct cm_msg *msg)
 		return !known;
 	case CM_REJ:
 	case CM_MRA:
-		if (msg->subject == CM_ABOUT_REQ && !cm_names_guid(msg))
+		if (msg->subject == CM_ABOUT_REQ && !cm_rej_has_guid(msg))
 			return !known;
 		fallthrough;
 	default:
@@ -66,31 +66,31 @@ static bool cm_from_peer(struct cm_id *id, const struct cm_msg *msg)
 	}
 }
 
-/* Take on the terms of the first REP. Fails if its sender or QP is in use. */
+/* Take on the params of the first REP. Fails if its sender or QP is in use. */
 static int cm_accept_rep(struct cm_id *id, const struct cm_msg *rep,
 			 struct cm_id **stale)
 {
-	struct cm_terms *terms = &id->terms;
-	u32 qpn = terms->qp_type == IB_QPT_XRC_INI ? rep->eecn : rep->qpn;
+	struct cm_conn_params *params = &id->params;
+	u32 qpn = params->qp_type == IB_QPT_XRC_INI ? rep->eecn : rep->qpn;
 	int ret;
 
-	ret = cm_remote_claim(id, rep, qpn, stale);
+	ret = cm_remote_insert(id, rep, qpn, stale);
 	if (ret)
 		return ret;
 
 	id->pub.remote_id = cpu_to_be32(rep->local_id);
-	terms->remote_qpn = qpn;
-	terms->sq_psn = rep->psn;
-	terms->initiator_depth = rep->responder_resources;
-	terms->responder_resources = rep->initiator_depth;
-	terms->rnr_retry_count = rep->rnr_retry_count;
+	params->remote_qpn = qpn;
+	params->sq_psn = rep->psn;
+	params->initiator_depth = rep->responder_resources;
+	params->responder_resources = rep->initiator_depth;
+	params->rnr_retry_count = rep->rnr_retry_count;
 	id->av.timeout = cm_time_add(id->av.timeout, rep->ack_delay);
 	id->alt_av.timeout = cm_time_add(id->alt_av.timeout, rep->ack_delay);
 	return 0;
 }
 
 /* A host that has just started may not listen yet, and one with a stale connection ends it. */
-static bool cm_refusal_may_pass(const struct cm_id *id, const struct cm_msg *msg)
+static bool cm_rej_is_transient(const struct cm_id *id, const struct cm_msg *msg)
 {
 	if (msg->kind == CM_SIDR_REP)
 		return id->state == CM_SIDR_REQ_SENT && msg->status == IB_SIDR_UNSUPPORTED;
@@ -112,9 +112,9 @@ static int cm_classify(struct cm_id *id, const struct cm_msg *msg,
 						      CM_RX_MRA_REP;
 	case CM_REJ:
 		/* The other peer has not got as far as its own REQ yet. */
-		if (id->meeting && msg->status == IB_CM_REJ_INVALID_SERVICE_ID)
+		if (id->p2p && msg->status == IB_CM_REJ_INVALID_SERVICE_ID)
 			return -EINVAL;
-		if (cm_refusal_may_pass(id, msg) && cm_resend_ask_later(id))
+		if (cm_rej_is_transient(id, msg) && cm_resend_ignore_rej(id))
 			return -EINVAL;
 		return msg->status == IB_CM_REJ_STALE_CONN ? CM_RX_REJ_STALE :
 							     CM_RX_REJ;
@@ -125,17 +125,17 @@ static int cm_classify(struct cm_id *id, const struct cm_msg *msg,
 	case CM_RTU:
 		return CM_RX_RTU;
 	case CM_DREQ:
-		if (msg->qpn != id->terms.local_qpn ||
+		if (msg->qpn != id->params.local_qpn ||
 		    !cm_allows(id, CM_RX_DREQ))
 			return -EINVAL;
 		id->tid = msg->tid;
 		if (id->state != CM_DREQ_RCVD)
-			id->told = hawser_stamp();
+			id->dreq_stamp = hawser_stamp();
 		return CM_RX_DREQ;
 	case CM_DREP:
 		return CM_RX_DREP;
 	case CM_SIDR_REP:
-		if (cm_refusal_may_pass(id, msg) && cm_resend_ask_later(id))
+		if (cm_rej_is_transient(id, msg) && cm_resend_ignore_rej(id))
 			return -EINVAL;
 		return CM_RX_SIDR_REP;
 	case CM_APR:
@@ -147,7 +147,7 @@ static int cm_classify(struct cm_id *id, const struct cm_msg *msg,
 }
 
 /* Returns false, leaving @ev to the caller, if @id is not who it is for. */
-static bool cm_offer(struct cm_id *id, struct cm_event *ev)
+static bool cm_receive_for_id(struct cm_id *id, struct cm_event *ev)
 {
 	struct cm_id *stale;
 	int input;
@@ -166,7 +166,7 @@ again:
 	}
 	input = cm_classify(id, &ev->msg, &stale);
 	if (input >= 0)
-		cm_event_prompt(id, input, ev);
+		cm_step_direct(id, input, ev);
 	spin_unlock_irq(&id->lock);
 
 	if (stale && !cm_reject_stale(ev, stale))
@@ -178,13 +178,13 @@ again:
 	return true;
 }
 
-static void cm_route(struct cm_event *ev)
+static void cm_dispatch(struct cm_event *ev)
 {
-	struct cm_id *id = cm_addressee(ev->from.port->dev, &ev->msg);
+	struct cm_id *id = cm_find_recipient(ev->from.port->dev, &ev->msg);
 	bool taken = false;
 
 	if (id) {
-		taken = cm_offer(id, ev);
+		taken = cm_receive_for_id(id, ev);
 		cm_id_unref(id);
 	}
 	if (taken)
@@ -256,5 +256,5 @@ void cm_receive(struct ib_mad_agent *agent, struct ib_mad_send_buf *unused,
 	if (cm_is_request(ev->msg.kind))
 		cm_request_receive(ev);
 	else
-		cm_route(ev);
+		cm_dispatch(ev);
 }

@@ -18,8 +18,8 @@ static enum ib_qp_type cm_requested_qp_type(const struct cm_msg *req)
 	}
 }
 
-/* Take on the terms of a request, as its passive side. */
-static void cm_request_adopt(struct cm_id *id, const struct cm_event *ev)
+/* Take on the params of a request, as its passive side. */
+static void cm_init_passive(struct cm_id *id, const struct cm_event *ev)
 {
 	const struct cm_msg *req = &ev->msg;
 
@@ -32,7 +32,7 @@ static void cm_request_adopt(struct cm_id *id, const struct cm_event *ev)
 	id->tid = req->tid;
 	id->resend.timeout_ms = cm_time_to_ms(req->local_timeout);
 	id->resend.max_retries = req->max_cm_retries;
-	id->terms = (struct cm_terms) {
+	id->params = (struct cm_conn_params) {
 		.qp_type = cm_requested_qp_type(req),
 		.remote_qpn = req->qpn,
 		.sq_psn = req->psn,
@@ -47,7 +47,7 @@ static void cm_request_adopt(struct cm_id *id, const struct cm_event *ev)
 }
 
 /* Takes over @ev and returns true if the request is one that we have seen. */
-static bool cm_request_repeated(struct cm_event *ev)
+static bool cm_request_duplicate(struct cm_event *ev)
 {
 	struct cm_id *id = cm_remote_find_request(ev->from.port->dev, &ev->msg);
 
@@ -60,24 +60,24 @@ static bool cm_request_repeated(struct cm_event *ev)
 	}
 
 	/* An id leaves its answer before it leaves the table: there is no gap. */
-	if (!cm_answers_crossed(ev))
+	if (!cm_rej_cache_crossed(ev))
 		return false;
 	cm_count(ev->from.port, CM_RX_DUPLICATES, ev->msg.kind);
 	cm_event_free(ev);
 	return true;
 }
 
-static bool cm_meeting_yields(struct cm_id *id, const struct cm_msg *req)
+static bool cm_p2p_is_passive(struct cm_id *id, const struct cm_msg *req)
 {
 	return (cm_order(id->dev->guid, req->guid) ?:
-		cm_order(id->terms.local_qpn, req->qpn) ?:
+		cm_order(id->params.local_qpn, req->qpn) ?:
 		cm_order(be32_to_cpu(id->pub.local_id), req->local_id)) < 0;
 }
 
-/* Takes over @ev and returns true if its REQ is the other half of a meeting. */
-static bool cm_meeting_receive(struct cm_event *ev)
+/* Takes over @ev and returns true if its REQ is the other half of a p2p. */
+static bool cm_p2p_receive(struct cm_event *ev)
 {
-	struct cm_id *id = cm_meeting_find(ev->from.port->dev, &ev->msg);
+	struct cm_id *id = cm_p2p_find(ev->from.port->dev, &ev->msg);
 	struct cm_id *stale = NULL;
 	int ret = 0;
 
@@ -85,14 +85,14 @@ static bool cm_meeting_receive(struct cm_event *ev)
 		return false;
 
 	spin_lock_irq(&id->lock);
-	if (!id->meeting || !cm_meeting_expects(id->meeting, &ev->msg)) {
+	if (!id->p2p || !cm_p2p_matches(id->p2p, &ev->msg)) {
 		ret = -ENOENT;
-	} else if (!cm_meeting_yields(id, &ev->msg)) {
+	} else if (!cm_p2p_is_passive(id, &ev->msg)) {
 		cm_step_event(id, CM_RX_PEER_WAITS, ev);
 	} else {
-		ret = cm_remote_claim(id, &ev->msg, ev->msg.qpn, &stale);
+		ret = cm_remote_insert(id, &ev->msg, ev->msg.qpn, &stale);
 		if (!ret) {
-			cm_request_adopt(id, ev);
+			cm_init_passive(id, ev);
 			cm_step_event(id, CM_RX_PEER_REQ, ev);
 		}
 	}
@@ -106,7 +106,7 @@ static bool cm_meeting_receive(struct cm_event *ev)
 	return true;
 }
 
-static void cm_request_unheard(const struct cm_event *ev)
+static void cm_reject_no_listener(const struct cm_event *ev)
 {
 	cm_message_failed(ev, "no_listener");
 	if (ev->msg.kind == CM_SIDR_REQ)
@@ -116,12 +116,12 @@ static void cm_request_unheard(const struct cm_event *ev)
 }
 
 /* Make an id for the new request in @ev, and take that over. Returns false to be called again. */
-static bool cm_request_take(struct cm_event *ev)
+static bool cm_request_new_id(struct cm_event *ev)
 {
 	struct cm_device *dev = ev->from.port->dev;
 	bool sidr = ev->msg.kind == CM_SIDR_REQ;
 	struct cm_id *id, *stale = NULL;
-	struct cm_ousted ousted[CM_OUSTED_MAX] = {};
+	struct cm_victim victims[CM_VICTIMS_MAX] = {};
 	int ret;
 
 	/* This thread has no cgroup; the flag lets ib_cm_id_charge() pick one later. */
@@ -134,17 +134,17 @@ static bool cm_request_take(struct cm_event *ev)
 
 	spin_lock_irq(&id->lock);
 	/* Removal may have reached even so young an id. */
-	ret = id->muted ? -ENODEV :
-			  cm_remote_claim(id, &ev->msg, ev->msg.qpn, &stale);
+	ret = id->disabled ? -ENODEV :
+			     cm_remote_insert(id, &ev->msg, ev->msg.qpn, &stale);
 	if (!ret)
 		ev->listener = cm_listen_find(dev, &ev->msg);
-	if (ev->listener && cm_admit(id, ev, ousted)) {
-		cm_request_adopt(id, ev);
+	if (ev->listener && cm_admit(id, ev, victims)) {
+		cm_init_passive(id, ev);
 		cm_settings_inherit(id, ev->listener);
 		id->creator = ev->listener->creator;
 		cm_step_event(id, sidr ? CM_RX_SIDR_REQ : CM_RX_REQ, ev);
 		spin_unlock_irq(&id->lock);
-		cm_oust(ousted);
+		cm_evict(victims);
 		return true;
 	}
 	spin_unlock_irq(&id->lock);
@@ -155,15 +155,15 @@ static bool cm_request_take(struct cm_event *ev)
 	if (ret && !stale)
 		cm_dropped(CM_DROP_UNEXPECTED);
 	if (!ret && !ev->listener)
-		cm_request_unheard(ev);
+		cm_reject_no_listener(ev);
 	cm_event_free(ev);
 	return true;
 }
 
 void cm_request_receive(struct cm_event *ev)
 {
-	if (cm_request_repeated(ev) || (ev->msg.kind == CM_REQ && cm_meeting_receive(ev)))
+	if (cm_request_duplicate(ev) || (ev->msg.kind == CM_REQ && cm_p2p_receive(ev)))
 		return;
-	while (!cm_request_take(ev))
+	while (!cm_request_new_id(ev))
 		;
 }

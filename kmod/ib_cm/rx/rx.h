@@ -12,7 +12,7 @@
 bool cm_reject_stale(struct cm_event *ev, struct cm_id *old);
 
 /* evict.c */
-void cm_oust(const struct cm_ousted ousted[CM_OUSTED_MAX]);
+void cm_evict(const struct cm_victim victims[CM_VICTIMS_MAX]);
 void cm_request_withdraw(struct cm_id *id);
 
 /* lap.c */

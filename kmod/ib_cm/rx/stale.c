@@ -3,7 +3,7 @@
 #include "rx.h"
 
 /* The least time that a consumer has to answer a DREQ before its QP counts as stale. */
-#define CM_TOLD_MS 1000
+#define CM_DREQ_ANSWER_MS 1000
 
 /*
  * The REQ or REP in @ev names a QP that @old was connected to. If it still is, the
@@ -21,7 +21,7 @@ bool cm_reject_stale(struct cm_event *ev, struct cm_id *old)
 	connected = cm_remote_has_qp(old);
 	/* The peer has just told us, and the consumer is yet to hear or act. */
 	closing = old->state == CM_DREQ_RCVD &&
-		  (old->draining || hawser_stamp_age_ms(old->told) < CM_TOLD_MS);
+		  (old->draining || hawser_stamp_age_ms(old->dreq_stamp) < CM_DREQ_ANSWER_MS);
 	spin_unlock_irq(&old->lock);
 
 	if (closing) {

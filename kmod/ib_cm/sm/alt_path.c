@@ -7,42 +7,42 @@
 
 #include "sm.h"
 
-struct cm_av *cm_offer_create(struct cm_id *id, struct sa_path_rec *path)
+struct cm_av *cm_proposed_av_create(struct cm_id *id, struct sa_path_rec *path)
 {
-	struct cm_av *offer;
+	struct cm_av *av;
 	int ret;
 
-	offer = fallible_alloc(kmalloc(sizeof(*offer), hawser_gfp()));
-	if (!offer)
+	av = fallible_alloc(kmalloc(sizeof(*av), hawser_gfp()));
+	if (!av)
 		return ERR_PTR(-ENOMEM);
-	ret = cm_av_from_path(id->dev, path, NULL, offer);
+	ret = cm_av_from_path(id->dev, path, NULL, av);
 	/* A message has no MAC address, so RoCE has no alternate paths. */
-	if (!ret && rdma_protocol_roce(id->dev->ib, offer->port->num)) {
-		cm_av_release(offer);
+	if (!ret && rdma_protocol_roce(id->dev->ib, av->port->num)) {
+		cm_av_release(av);
 		ret = -EINVAL;
 	}
 	if (!ret)
-		return offer;
-	kfree(offer);
+		return av;
+	kfree(av);
 	return ERR_PTR(ret);
 }
 
-void cm_offer_free(struct cm_av *offer)
+void cm_proposed_av_free(struct cm_av *av)
 {
-	if (IS_ERR_OR_NULL(offer))
+	if (IS_ERR_OR_NULL(av))
 		return;
-	cm_av_release(offer);
-	kfree(offer);
+	cm_av_release(av);
+	kfree(av);
 }
 
-void cm_lap_settle(struct cm_id *id, bool agreed)
+void cm_lap_end(struct cm_id *id, bool accepted)
 {
 	lockdep_assert_held(&id->lock);
 
-	if (agreed) {
-		swap(id->alt_av, *id->offer);
+	if (accepted) {
+		swap(id->alt_av, *id->proposed_av);
 		id->migrated = false;
 	}
-	cm_offer_free(id->offer);
-	id->offer = NULL;
+	cm_proposed_av_free(id->proposed_av);
+	id->proposed_av = NULL;
 }

@@ -21,38 +21,38 @@ static void cm_dreq_send_entry(struct cm_device *dev, unsigned long qpn)
 	if (!id)
 		return;
 
-	cm_post(id, &id->kept, false);
+	cm_post(id, &id->last_mad, false);
 	__xa_erase(&dev->dreqs, qpn);
 }
 
 /* The id's DREQ has been queued. */
-void cm_dreq_hold(struct cm_id *id)
+void cm_dreq_insert(struct cm_id *id)
 {
 	struct cm_device *dev = id->dev;
-	u32 qpn = id->terms.local_qpn;
+	u32 qpn = id->params.local_qpn;
 
 	lockdep_assert_held(&id->lock);
 
 	xa_lock(&dev->dreqs);
 	cm_dreq_send_entry(dev, qpn);
 	if (fallible_int(__xa_insert(&dev->dreqs, qpn, id, GFP_NOWAIT | __GFP_NOWARN)))
-		cm_post(id, &id->kept, false);
+		cm_post(id, &id->last_mad, false);
 	xa_unlock(&dev->dreqs);
-	id->resend.held = true;
+	id->resend.in_dreqs = true;
 }
 
 /* Send the id's DREQ, unless that has gone ahead. */
-void cm_dreq_release(struct cm_id *id)
+void cm_dreq_send(struct cm_id *id)
 {
 	struct cm_device *dev = id->dev;
 
 	lockdep_assert_held(&id->lock);
 
 	xa_lock(&dev->dreqs);
-	if (xa_load(&dev->dreqs, id->terms.local_qpn) == id)
-		cm_dreq_send_entry(dev, id->terms.local_qpn);
+	if (xa_load(&dev->dreqs, id->params.local_qpn) == id)
+		cm_dreq_send_entry(dev, id->params.local_qpn);
 	xa_unlock(&dev->dreqs);
-	id->resend.held = false;
+	id->resend.in_dreqs = false;
 }
 
 /* QP @qpn is about to be connected again. Any context. */

@@ -23,8 +23,8 @@
 #define CM_CREDITS_MAX 192
 
 /* Linux is slow to close, and with the requests' allowance, its queue would draw resends. */
-#define CM_PROMPT_REQUEST_MS CM_SLOT_MS
-#define CM_PROMPT_REPLY_MS (CM_SLOT_MS / 2)
+#define CM_FAST_REQUEST_MS CM_SLOT_MS
+#define CM_FAST_REPLY_MS (CM_SLOT_MS / 2)
 
 /* How long a message may wait in a flow that is not moving. */
 #define CM_QUEUE_MS 500
@@ -70,7 +70,7 @@ struct cm_flow {
 	unsigned int used;
 	int balance;
 	ktime_t moved;
-	struct cm_response response;
+	struct cm_response_time response;
 	ktime_t early_since;
 	unsigned int early;
 };
@@ -96,7 +96,7 @@ static void cm_flow_work(struct work_struct *work);
 static struct cm_flow *cm_flow_get(struct cm_peer *peer, struct cm_id *id)
 {
 	struct cm_flow_key key = {
-		be64_to_cpu(id->pub.service_id), id->creator, cm_wire_kind(&id->kept)
+		be64_to_cpu(id->pub.service_id), id->creator, cm_wire_kind(&id->last_mad)
 	};
 	struct cm_flow *flow;
 
@@ -157,7 +157,7 @@ static bool cm_flow_overdue(const struct cm_flow *flow, const struct cm_id *id)
 {
 	ktime_t deadline = ktime_add_ms(max(id->resend.since, flow->moved), CM_QUEUE_MS);
 
-	if (!id->resend.strict)
+	if (!id->resend.has_deadline)
 		deadline = min(deadline, id->resend.end);
 	return ktime_after(ktime_get(), deadline);
 }
@@ -182,12 +182,12 @@ static void cm_flow_kick(struct cm_flow *flow)
 	queue_delayed_work(cm_timer_wq, &flow->work, 0);
 }
 
-/* Take the id's message out of the queue or its slot, and put it in @place. */
-static void cm_pace_move(struct cm_id *id, enum cm_pace place)
+/* Take the id's message out of the queue or its slot, and put it in @pace. */
+static void cm_pace_move(struct cm_id *id, enum cm_pace pace)
 {
 	struct cm_resend *resend = &id->resend;
 	struct cm_flow *flow = resend->flow;
-	int slots = (place == CM_PACE_SLOT) - (resend->pace == CM_PACE_SLOT);
+	int slots = (pace == CM_PACE_SLOT) - (resend->pace == CM_PACE_SLOT);
 
 	lockdep_assert_held(&id->lock);
 	lockdep_assert_held(&flow->peer->lock);
@@ -196,13 +196,13 @@ static void cm_pace_move(struct cm_id *id, enum cm_pace place)
 		list_del(&resend->pace_item);
 		cm_id_unref_held(id);
 	}
-	if (place == CM_PACE_QUEUED) {
+	if (pace == CM_PACE_QUEUED) {
 		cm_id_ref(id);
 		list_add_tail(&resend->pace_item, &flow->queue);
 	}
 	flow->used += slots;
 	flow->window->used += slots;
-	resend->pace = place;
+	resend->pace = pace;
 
 	/* No timer may outlast the ids, or it could outlast the module. */
 	if (flow->scheduled && list_empty(&flow->queue) && cancel_delayed_work(&flow->work)) {
@@ -213,7 +213,7 @@ static void cm_pace_move(struct cm_id *id, enum cm_pace place)
 }
 
 /* If the id's message is in a queue, send it now. */
-void cm_pace_release(struct cm_id *id)
+void cm_pace_send_now(struct cm_id *id)
 {
 	struct cm_flow *flow = id->resend.flow;
 
@@ -249,7 +249,7 @@ static void cm_flow_work(struct work_struct *work)
 
 		spin_lock_irq(&id->lock);
 		if (id->resend.flow == flow)
-			cm_pace_release(id);
+			cm_pace_send_now(id);
 		spin_unlock_irq(&id->lock);
 		cm_id_unref(id);
 		cond_resched();
@@ -282,16 +282,16 @@ bool cm_pace_join(struct cm_id *id)
 	return now;
 }
 
-static void cm_pace_rate(struct cm_flow *flow, u32 ms)
+static void cm_pace_account(struct cm_flow *flow, u32 ms)
 {
 	struct cm_window *window = flow->window;
-	u32 prompt_ms = cm_is_request(flow->key.kind) ? CM_PROMPT_REQUEST_MS : CM_PROMPT_REPLY_MS;
+	u32 fast_ms = cm_is_request(flow->key.kind) ? CM_FAST_REQUEST_MS : CM_FAST_REPLY_MS;
 
 	lockdep_assert_held(&flow->peer->lock);
 
-	if (ms < prompt_ms && window->credits < CM_CREDITS_MAX)
+	if (ms < fast_ms && window->credits < CM_CREDITS_MAX)
 		window->credits++;
-	else if (ms >= prompt_ms && window->credits)
+	else if (ms >= fast_ms && window->credits)
 		window->credits--;
 
 	if (ms >= CM_SLOT_MS) {
@@ -304,7 +304,7 @@ static void cm_pace_rate(struct cm_flow *flow, u32 ms)
 }
 
 /* Give up the id's slot, which may have @expired, or its place in the queue. */
-void cm_pace_vacate(struct cm_id *id, bool expired)
+void cm_pace_release_slot(struct cm_id *id, bool expired)
 {
 	struct cm_flow *flow = id->resend.flow;
 
@@ -314,7 +314,7 @@ void cm_pace_vacate(struct cm_id *id, bool expired)
 
 	spin_lock(&flow->peer->lock);
 	if (expired)
-		cm_pace_rate(flow, CM_SLOT_MS);
+		cm_pace_account(flow, CM_SLOT_MS);
 	cm_pace_move(id, CM_PACE_NONE);
 	spin_unlock(&flow->peer->lock);
 }
@@ -322,7 +322,7 @@ void cm_pace_vacate(struct cm_id *id, bool expired)
 /* The kept message leaves its flow. If it was still queued, it is never sent. */
 void cm_pace_leave(struct cm_id *id)
 {
-	cm_pace_vacate(id, false);
+	cm_pace_release_slot(id, false);
 	if (id->resend.flow)
 		cm_flow_put(id->resend.flow);
 	id->resend.flow = NULL;
@@ -369,7 +369,7 @@ void cm_pace_measure(struct cm_id *id, u32 ms, bool answered)
 		cm_response_exceeds(&flow->response, ms);
 	/* Each slot is rated once at most. */
 	if (id->resend.pace == CM_PACE_SLOT)
-		cm_pace_rate(flow, ms);
+		cm_pace_account(flow, ms);
 	spin_unlock(&flow->peer->lock);
 }
 

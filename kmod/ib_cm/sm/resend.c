@@ -35,7 +35,7 @@ static void cm_resend_now(struct cm_id *id, enum cm_copy copy)
 	struct cm_resend *resend = &id->resend;
 
 	/* Only a short first_resend_ms or interval comes before the slot's end. */
-	cm_pace_vacate(id, false);
+	cm_pace_release_slot(id, false);
 	resend->total++;
 	resend->copy = copy;
 	resend->last_sent = ktime_get();
@@ -47,7 +47,7 @@ static void cm_resend_agreed(struct cm_id *id)
 {
 	struct cm_resend *resend = &id->resend;
 
-	if (resend->left && !--resend->left && !resend->strict)
+	if (resend->left && !--resend->left && !resend->has_deadline)
 		resend->end = max(resend->end, cm_in_ms(resend->interval_ms));
 	cm_plan_agreed(resend);
 	cm_resend_now(id, CM_COPY_AGREED);
@@ -81,7 +81,7 @@ bool cm_resend_continue(struct cm_id *id)
 	lockdep_assert_held(&id->lock);
 
 	if (now >= cm_slot_end(resend))
-		cm_pace_vacate(id, true);
+		cm_pace_release_slot(id, true);
 
 	if (now >= cm_timeout_due(resend))
 		return false;
@@ -107,7 +107,7 @@ void cm_resend_await(struct cm_id *id)
 					  cm_resends_to_outlast(resend->max_retries);
 	resend->early_left = resend->as_linux ? 0 : CM_EARLY_MAX;
 	resend->copy = CM_COPY_FIRST;
-	resend->strict = deadline_ms;
+	resend->has_deadline = deadline_ms;
 	resend->probe_ms = deadline_ms ? cm_probe_ms(resend->interval_ms, deadline_ms) : 0;
 	resend->since = ktime_get();
 	resend->agreed_due = KTIME_MAX;
@@ -119,9 +119,9 @@ void cm_resend_await(struct cm_id *id)
 		cm_resend_begin(id);
 		return;
 	}
-	if (cm_wire_kind(&id->kept) == CM_DREQ)
-		cm_dreq_hold(id);
-	if (resend->strict)
+	if (cm_wire_kind(&id->last_mad) == CM_DREQ)
+		cm_dreq_insert(id);
+	if (resend->has_deadline)
 		cm_timer_arm(id);
 }
 
@@ -146,13 +146,13 @@ void cm_resend_answered(struct cm_id *id)
  */
 bool cm_resend_stop(struct cm_id *id)
 {
-	bool heard = true;
+	bool sent = true;
 
 	lockdep_assert_held(&id->lock);
 
 	if (id->resend.pace == CM_PACE_QUEUED) {
-		heard = !cm_is_request(cm_wire_kind(&id->kept));
-		if (heard)
+		sent = !cm_is_request(cm_wire_kind(&id->last_mad));
+		if (sent)
 			cm_send_first(id);
 	}
 	cm_pace_leave(id);
@@ -160,7 +160,7 @@ bool cm_resend_stop(struct cm_id *id)
 	id->resend.armed = false;
 	if (cancel_delayed_work(&id->resend.timer))
 		cm_id_unref_held(id);
-	return heard;
+	return sent;
 }
 
 /*
@@ -181,7 +181,7 @@ void cm_resend_extend(struct cm_id *id, u8 service_timeout, bool again)
 	if (resend->pace == CM_PACE_QUEUED || (again && resend->as_linux))
 		return;
 
-	cm_pace_vacate(id, false);
+	cm_pace_release_slot(id, false);
 	if (!again && resend->copy != CM_COPY_FIRST)
 		cm_pace_measure(id, cm_ms_since(resend->since), false);
 
@@ -190,11 +190,11 @@ void cm_resend_extend(struct cm_id *id, u8 service_timeout, bool again)
 	    (!again && resend->copy == CM_COPY_FIRST && ms < resend->interval_ms)) {
 		resend->interval_ms = ms;
 		cm_plan_agreed(resend);
-		if (!resend->strict)
+		if (!resend->has_deadline)
 			resend->end = cm_in_ms(ms);
-	} else if (!resend->strict) {
-		limit = ktime_add_ms(resend->since, cm_patience_ms(resend->max_retries,
-								   resend->interval_ms, ms));
+	} else if (!resend->has_deadline) {
+		limit = ktime_add_ms(resend->since, cm_mra_limit_ms(resend->max_retries,
+								    resend->interval_ms, ms));
 		resend->end = max(resend->end, min(cm_in_ms(cm_late_ms(ms)), limit));
 		resend->probe_ms = cm_probe_ms(resend->interval_ms, ms);
 		if (resend->agreed_due == KTIME_MAX)
@@ -209,7 +209,7 @@ void cm_resend_extend(struct cm_id *id, u8 service_timeout, bool again)
  * its answer to an early resend, Linux would ask later and might be accepted. Then
  * this returns true, and the answer to the next agreed resend is the one that counts.
  */
-bool cm_resend_ask_later(struct cm_id *id)
+bool cm_resend_ignore_rej(struct cm_id *id)
 {
 	struct cm_resend *resend = &id->resend;
 
@@ -232,7 +232,7 @@ void cm_resend_limit(struct cm_id *id, u8 resends)
 
 	lockdep_assert_held(&id->lock);
 
-	cm_pace_release(id);
+	cm_pace_send_now(id);
 	resend->interval_ms = min_t(u32, resend->interval_ms, CM_CLOSING_MS);
 	resend->left = min(resend->left, resends);
 	resend->end = min(resend->end, cm_in_ms(resend->interval_ms * (resend->left + 1)));
@@ -249,6 +249,6 @@ void cm_resend_timewait(struct cm_id *id)
 {
 	lockdep_assert_held(&id->lock);
 
-	cm_timer_expire_in(id, cm_linger_begin(id, CM_TIMEWAIT) ?
+	cm_timer_expire_in(id, cm_quota_get(id, CM_TIMEWAIT) ?
 			       cm_time_to_ms(id->av.timeout) : 0);
 }

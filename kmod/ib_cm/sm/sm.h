@@ -13,8 +13,8 @@
 #define CM_SLOT_MS 100
 
 /* dreq.c */
-void cm_dreq_hold(struct cm_id *id);
-void cm_dreq_release(struct cm_id *id);
+void cm_dreq_insert(struct cm_id *id);
+void cm_dreq_send(struct cm_id *id);
 void cm_dreq_send_for_qp(struct cm_device *dev, u32 qpn);
 int cm_dreq_init(void);
 void cm_dreq_exit(void);
@@ -35,9 +35,9 @@ static inline ktime_t cm_in_ms(u64 ms)
 }
 
 /* pacing.c */
-void cm_pace_release(struct cm_id *id);
+void cm_pace_send_now(struct cm_id *id);
 bool cm_pace_join(struct cm_id *id);
-void cm_pace_vacate(struct cm_id *id, bool expired);
+void cm_pace_release_slot(struct cm_id *id, bool expired);
 void cm_pace_leave(struct cm_id *id);
 bool cm_pace_early(struct cm_id *id);
 void cm_pace_measure(struct cm_id *id, u32 ms, bool answered);
@@ -49,14 +49,14 @@ void cm_resend_await(struct cm_id *id);
 void cm_resend_answered(struct cm_id *id);
 bool cm_resend_stop(struct cm_id *id);
 void cm_resend_extend(struct cm_id *id, u8 service_timeout, bool again);
-bool cm_resend_ask_later(struct cm_id *id);
+bool cm_resend_ignore_rej(struct cm_id *id);
 void cm_resend_limit(struct cm_id *id, u8 resends);
 void cm_resend_timewait(struct cm_id *id);
 
 /* alt_path.c */
-struct cm_av *cm_offer_create(struct cm_id *id, struct sa_path_rec *path);
-void cm_offer_free(struct cm_av *offer);
-void cm_lap_settle(struct cm_id *id, bool agreed);
+struct cm_av *cm_proposed_av_create(struct cm_id *id, struct sa_path_rec *path);
+void cm_proposed_av_free(struct cm_av *av);
+void cm_lap_end(struct cm_id *id, bool accepted);
 
 /* step.c */
 int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg);

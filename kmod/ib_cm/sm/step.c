@@ -39,56 +39,56 @@ static void cm_msg_address(struct cm_id *id, struct cm_msg *msg)
 	msg->subject = cm_subject(id->state);
 
 	if (msg->kind == CM_DREQ || msg->kind == CM_LAP)
-		msg->qpn = id->terms.remote_qpn;
+		msg->qpn = id->params.remote_qpn;
 	/* The peer has never heard of our id, and must not start to now. */
 	if (msg->kind == CM_REJ && id->state == CM_REQ_RCVD)
 		msg->local_id = 0;
 }
 
-static void cm_keep(struct cm_id *id, struct cm_msg *msg)
+static void cm_save(struct cm_id *id, struct cm_msg *msg)
 {
 	cm_msg_address(id, msg);
-	cm_wire_encode(msg, &id->kept);
+	cm_wire_encode(msg, &id->last_mad);
 }
 
-static noinline_for_stack void cm_keep_phrase(struct cm_id *id,
-					      enum cm_phrase phrase)
+static noinline_for_stack void cm_save_auto_msg(struct cm_id *id,
+						enum cm_auto_msg auto_msg)
 {
 	__be64 guid = cpu_to_be64(id->dev->guid);
 	struct cm_msg msg = {};
 
-	switch (phrase) {
-	case CM_SAY_NOTHING:
+	switch (auto_msg) {
+	case CM_AUTO_NONE:
 		return;
-	case CM_SAY_REJ_TIMEOUT:
+	case CM_AUTO_REJ_TIMEOUT:
 		/* We may not know the peer's id, so it looks us up by GUID. */
 		msg.kind = CM_REJ;
 		msg.status = IB_CM_REJ_TIMEOUT;
 		cm_wire_set_info(&msg, &guid, sizeof(guid));
 		break;
-	case CM_SAY_REJ_CONSUMER:
+	case CM_AUTO_REJ_CONSUMER:
 		msg.kind = CM_REJ;
 		msg.status = IB_CM_REJ_CONSUMER_DEFINED;
 		break;
-	case CM_SAY_DREQ:
+	case CM_AUTO_DREQ:
 		msg.kind = CM_DREQ;
 		break;
-	case CM_SAY_DREP:
+	case CM_AUTO_DREP:
 		/* An earlier one may carry the consumer's private data. */
-		if (cm_wire_kind(&id->kept) == CM_DREP)
+		if (cm_wire_kind(&id->last_mad) == CM_DREP)
 			return;
 		msg.kind = CM_DREP;
 		break;
-	case CM_SAY_SIDR_REJECT:
+	case CM_AUTO_SIDR_REJECT:
 		msg.kind = CM_SIDR_REP;
 		msg.status = IB_SIDR_REJECT;
 		break;
 	}
-	cm_keep(id, &msg);
+	cm_save(id, &msg);
 }
 
 /* The RTU was lost, and a message about an alternate path has taken its place. */
-static noinline_for_stack void cm_reconfirm(struct cm_id *id, const struct cm_msg *rep)
+static noinline_for_stack void cm_repeat_rtu(struct cm_id *id, const struct cm_msg *rep)
 {
 	struct cm_msg rtu = { .kind = CM_RTU };
 	struct cm_mad mad;
@@ -109,7 +109,7 @@ static noinline_for_stack void cm_reconfirm(struct cm_id *id, const struct cm_ms
 static bool cm_may_repeat(const struct cm_id *id, const struct cm_msg *msg)
 {
 	if (id->state == CM_MRA_REQ_SENT && id->dev->ib->ops.driver_id == RDMA_DRIVER_MLX4)
-		return cm_late_ms(hawser_stamp_age_ms(id->born)) >=
+		return cm_late_ms(hawser_stamp_age_ms(id->created)) >=
 		       cm_time_to_ms(msg->remote_timeout);
 	return id->resend.pace != CM_PACE_QUEUED;
 }
@@ -120,11 +120,11 @@ static void cm_set_state(struct cm_id *id, enum cm_state state)
 
 	if (state == id->state)
 		return;
-	if (id->meeting && state != CM_REQ_SENT)
-		cm_meeting_end(id);
+	if (id->p2p && state != CM_REQ_SENT)
+		cm_p2p_remove(id);
 	if (id->state == CM_TIMEWAIT || id->state == CM_CLOSING)
-		cm_linger_end(id);
-	cm_admit_update(id, state);
+		cm_quota_put(id);
+	cm_pending_update(id, state);
 
 	if (state >= CM_CLOSING) {
 		shown = IB_CM_IDLE;
@@ -154,7 +154,7 @@ int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 	if (!cell.valid)
 		return -EINVAL;
 	trace_icm_transition(id, input, cell.next);
-	cm_inspect_step(id, input, cell.say, msg);
+	cm_record_step(id, input, cell.auto_msg, msg);
 
 	if ((todo & CM_STOP) && input >= CM_RX_REQ && input < CM_TIMEOUT)
 		cm_resend_answered(id);
@@ -162,10 +162,10 @@ int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 	if ((todo & CM_STOP) && !cm_resend_stop(id))
 		todo &= ~CM_SEND;
 
-	if (cell.say)
-		cm_keep_phrase(id, cell.say);
-	else if (todo & (CM_KEEP | CM_SEND | CM_AWAIT))
-		cm_keep(id, msg);
+	if (cell.auto_msg)
+		cm_save_auto_msg(id, cell.auto_msg);
+	else if (todo & (CM_SAVE | CM_SEND | CM_AWAIT))
+		cm_save(id, msg);
 
 	if (todo & CM_SEND)
 		cm_send(id, todo & CM_DUPLICATE);
@@ -177,18 +177,18 @@ int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 		cm_send(id, true);
 	if (todo & CM_EXTEND)
 		cm_resend_extend(id, msg->service_timeout, todo & CM_DUPLICATE);
-	if (todo & (CM_HURRY | CM_LAST_TRY))
-		cm_resend_limit(id, todo & CM_HURRY ? CM_CLOSING_RESENDS : 0);
-	if (todo & CM_REMEMBER)
-		cm_answers_add(id);
-	if (todo & CM_FORGET)
-		cm_remote_forget(id);
-	if (todo & CM_LINGER)
+	if (todo & (CM_FEW_RETRIES | CM_NO_RETRIES))
+		cm_resend_limit(id, todo & CM_FEW_RETRIES ? CM_CLOSING_RESENDS : 0);
+	if (todo & CM_CACHE_REJ)
+		cm_rej_cache_add(id);
+	if (todo & CM_DEL_REMOTE)
+		cm_remote_remove(id);
+	if (todo & CM_START_TIMEWAIT)
 		cm_resend_timewait(id);
-	if (todo & CM_RECONFIRM)
-		cm_reconfirm(id, msg);
-	if (todo & CM_SETTLE)
-		cm_lap_settle(id, msg && msg->kind == CM_APR && !msg->status);
+	if (todo & CM_REPEAT_RTU)
+		cm_repeat_rtu(id, msg);
+	if (todo & CM_END_LAP)
+		cm_lap_end(id, msg && msg->kind == CM_APR && !msg->status);
 
 	cm_set_state(id, cell.next);
 	return todo;

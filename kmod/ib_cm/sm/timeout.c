@@ -7,7 +7,7 @@ static enum ib_cm_event_type cm_timeout_type(struct cm_id *id)
 	if (id->state == CM_TIMEWAIT)
 		return IB_CM_TIMEWAIT_EXIT;
 
-	switch (cm_wire_kind(&id->kept)) {
+	switch (cm_wire_kind(&id->last_mad)) {
 	case CM_REQ:
 		return IB_CM_REQ_ERROR;
 	case CM_REP:
@@ -26,7 +26,7 @@ static void cm_time_out(struct cm_id *id)
 	struct cm_event *ev;
 
 	/* A REP that has not left yet must not promise the peer a connection now. */
-	if (cm_wire_kind(&id->kept) == CM_REP)
+	if (cm_wire_kind(&id->last_mad) == CM_REP)
 		cm_pace_leave(id);
 
 	/* The consumer must not miss this one, so wait for memory if need be. */

@@ -16,7 +16,7 @@ ktime_t cm_slot_end(const struct cm_resend *resend)
 /* Only a deadline cuts the agreed resends short. */
 ktime_t cm_timeout_due(const struct cm_resend *resend)
 {
-	return resend->left && !resend->strict ? KTIME_MAX : resend->end;
+	return resend->left && !resend->has_deadline ? KTIME_MAX : resend->end;
 }
 
 /* The timer holds a reference. It starts by taking the lock, so that is in time. */
@@ -35,7 +35,7 @@ void cm_timer_arm(struct cm_id *id)
 	 * resends in bunches that overrun a backlog. So wake early, and wait again.
 	 * But a slot is short, and the end of timewait need not be exact.
 	 */
-	if (delay > CM_EXACT_JIFFIES && !id->lingers_in && resend->pace != CM_PACE_SLOT)
+	if (delay > CM_EXACT_JIFFIES && !id->quota && resend->pace != CM_PACE_SLOT)
 		delay -= delay / 8;
 
 	resend->armed = true;
@@ -70,8 +70,8 @@ void cm_plan_early(struct cm_resend *resend, u32 ms)
 
 void cm_send_first(struct cm_id *id)
 {
-	if (id->resend.held)
-		cm_dreq_release(id);
+	if (id->resend.in_dreqs)
+		cm_dreq_send(id);
 	else
 		cm_send(id, false);
 }
@@ -79,14 +79,14 @@ void cm_send_first(struct cm_id *id)
 /* Pacing lets the kept message leave. */
 void cm_resend_begin(struct cm_id *id)
 {
-	enum cm_kind kind = cm_wire_kind(&id->kept);
+	enum cm_kind kind = cm_wire_kind(&id->last_mad);
 	struct cm_resend *resend = &id->resend;
 
 	lockdep_assert_held(&id->lock);
 
 	resend->since = ktime_get();
 	resend->last_sent = resend->since;
-	if (!resend->strict)
+	if (!resend->has_deadline)
 		resend->end = cm_in_ms(resend->interval_ms);
 	cm_plan_agreed(resend);
 	/* Linux forgets the other kinds as it answers, and takes a copy that crosses for new. */

@@ -19,7 +19,7 @@
  * takes a worker, and a listener whose handler sleeps must not take them all.
  * Small flows have as many turns again, which a large one cannot use up.
  */
-#define CM_TURNS 16
+#define CM_ACTIVE_MAX 16
 
 static unsigned int cm_max_pending = 32768;
 hawser_limit_param(max_pending, cm_max_pending);
@@ -33,7 +33,7 @@ static unsigned int cm_grace_ms = 5000;
 hawser_limit_param(grace_ms, cm_grace_ms);
 MODULE_PARM_DESC(grace_ms, "The age at which a request gives way to any new one (default 5000)");
 
-static u32 cm_source(const struct cm_origin *from)
+static u32 cm_requester_address(const struct cm_origin *from)
 {
 	const union rdma_network_hdr *header = (const void *)&from->grh;
 
@@ -45,156 +45,159 @@ static u32 cm_source(const struct cm_origin *from)
 }
 
 /* Flows that share a counter are merely taken for one. */
-static unsigned int *cm_flow_of(const struct cm_event *ev)
+static unsigned int *cm_requester_count(const struct cm_event *ev)
 {
 	const __be64 *service = &ev->listener->pub.service_id;
+	u32 hash = jhash(service, sizeof(*service), cm_requester_address(&ev->from));
 
-	return &ev->from.port->flows[jhash(service, sizeof(*service), cm_source(&ev->from)) %
-				     CM_FLOWS];
+	return &ev->from.port->requesters[hash % CM_REQUESTERS];
 }
 
-static bool cm_overdue(const struct cm_id *id)
+static bool cm_grace_expired(const struct cm_id *id)
 {
-	return time_after(jiffies, id->place.since + msecs_to_jiffies(READ_ONCE(cm_grace_ms)));
+	return time_after(jiffies, id->pending.since + msecs_to_jiffies(READ_ONCE(cm_grace_ms)));
 }
 
-static bool cm_gives_way(const struct cm_id *old, const unsigned int *flow)
+static bool cm_may_evict(const struct cm_id *old, const unsigned int *requester)
 {
-	return !old->place.port || cm_overdue(old) || *old->place.flow > 2 * (*flow + 1);
+	return !old->pending.port || cm_grace_expired(old) ||
+	       *old->pending.requester > 2 * (*requester + 1);
 }
 
-static void cm_stop_waiting(struct cm_id *id)
+static void cm_backlog_remove(struct cm_id *id)
 {
 	lockdep_assert_held(&id->dev->lock);
 
-	list_del(&id->place.waiting_item);
-	id->place.waits_for->turns.waiting_count--;
-	id->place.waits_for = NULL;
+	list_del(&id->pending.backlog_item);
+	id->pending.listener->backlog.waiting_count--;
+	id->pending.listener = NULL;
 }
 
-static struct cm_ousted cm_pick(struct cm_id *old)
+static struct cm_victim cm_pick_victim(struct cm_id *old)
 {
-	struct cm_ousted ousted = { old, old->place.waits_for };
+	struct cm_victim victim = { old, old->pending.listener };
 
 	cm_id_ref(old);
-	if (ousted.unseen)
-		cm_stop_waiting(old);
-	return ousted;
+	if (victim.backlogged)
+		cm_backlog_remove(old);
+	return victim;
 }
 
 /*
  * Find room for the request in @ev, which is to become that of @id. Returns false
- * if there is none. Requests that have to give way are put in @ousted, for cm_oust().
+ * if there is none. Requests that have to give way are put in @victims, for cm_evict().
  */
-bool cm_admit(struct cm_id *id, const struct cm_event *ev, struct cm_ousted ousted[CM_OUSTED_MAX])
+bool cm_admit(struct cm_id *id, const struct cm_event *ev, struct cm_victim victims[CM_VICTIMS_MAX])
 {
-	struct cm_turns *turns = &ev->listener->turns;
+	struct cm_backlog *backlog = &ev->listener->backlog;
 	struct cm_port *port = ev->from.port;
-	unsigned int *flow = cm_flow_of(ev);
-	struct cm_id *waiting = NULL, *pending = NULL;
-	bool waits, crowded;
+	unsigned int *requester = cm_requester_count(ev);
+	struct cm_id *waiting = NULL, *oldest = NULL;
+	bool waits, backlog_full;
 
 	lockdep_assert_held(&id->lock);
 
 	spin_lock(&id->dev->lock);
-	waits = turns->taken >= (*flow < CM_TURNS ? 2 * CM_TURNS : CM_TURNS);
-	if (waits && turns->waiting_count >= READ_ONCE(cm_max_waiting))
-		waiting = list_first_entry(&turns->waiting, struct cm_id, place.waiting_item);
+	waits = backlog->active >= (*requester < CM_ACTIVE_MAX ? 2 * CM_ACTIVE_MAX : CM_ACTIVE_MAX);
+	if (waits && backlog->waiting_count >= READ_ONCE(cm_max_waiting))
+		waiting = list_first_entry(&backlog->waiting, struct cm_id, pending.backlog_item);
 	/* A listener serves every port, so its oldest may make no room on this one. */
 	if (port->pending_count >= READ_ONCE(cm_max_pending) &&
-	    !(waiting && waiting->place.port == port))
-		pending = list_first_entry(&port->pending, struct cm_id, place.pending_item);
+	    !(waiting && waiting->pending.port == port))
+		oldest = list_first_entry(&port->pending, struct cm_id, pending.port_item);
 
-	crowded = waiting && !cm_gives_way(waiting, flow);
-	if (crowded || (pending && !cm_gives_way(pending, flow))) {
+	backlog_full = waiting && !cm_may_evict(waiting, requester);
+	if (backlog_full || (oldest && !cm_may_evict(oldest, requester))) {
 		spin_unlock(&id->dev->lock);
-		cm_dropped(crowded ? CM_DROP_BACKLOG : CM_DROP_PENDING);
-		cm_message_failed(ev, crowded ? "backlog_full" : "port_full");
+		cm_dropped(backlog_full ? CM_DROP_BACKLOG : CM_DROP_PENDING);
+		cm_message_failed(ev, backlog_full ? "backlog_full" : "port_full");
 		return false;
 	}
 	if (waiting)
-		*ousted++ = cm_pick(waiting);
-	if (pending)
-		*ousted = cm_pick(pending);
+		*victims++ = cm_pick_victim(waiting);
+	if (oldest)
+		*victims = cm_pick_victim(oldest);
 
-	id->place = (struct cm_place) { .port = port, .flow = flow, .since = jiffies };
-	list_add_tail(&id->place.pending_item, &port->pending);
+	id->pending = (struct cm_pending) {
+		.port = port, .requester = requester, .since = jiffies
+	};
+	list_add_tail(&id->pending.port_item, &port->pending);
 	port->pending_count++;
-	++*flow;
+	++*requester;
 
 	if (waits) {
-		id->held = true;
-		id->place.waits_for = ev->listener;
-		list_add_tail(&id->place.waiting_item, &turns->waiting);
-		turns->waiting_count++;
+		id->backlogged = true;
+		id->pending.listener = ev->listener;
+		list_add_tail(&id->pending.backlog_item, &backlog->waiting);
+		backlog->waiting_count++;
 	} else {
-		turns->taken++;
+		backlog->active++;
 	}
 	spin_unlock(&id->dev->lock);
 	return true;
 }
 
 /* Take a request that is no longer pending out of the backlog. Returns false if it is not there. */
-bool cm_admit_withdraw(struct cm_id *id)
+bool cm_backlog_withdraw(struct cm_id *id)
 {
-	bool unseen;
+	bool backlogged;
 
 	spin_lock_irq(&id->dev->lock);
-	unseen = id->place.waits_for && !id->place.port;
-	if (unseen)
-		cm_stop_waiting(id);
+	backlogged = id->pending.listener && !id->pending.port;
+	if (backlogged)
+		cm_backlog_remove(id);
 	spin_unlock_irq(&id->dev->lock);
-	return unseen;
+	return backlogged;
 }
 
 /* Once the oldest is overdue, the newest is the likeliest to be wanted still. */
-static struct cm_id *cm_next_in_turn(struct cm_turns *turns)
+static struct cm_id *cm_backlog_pick(struct cm_backlog *backlog)
 {
 	struct cm_id *id;
 
-	id = list_first_entry_or_null(&turns->waiting, struct cm_id, place.waiting_item);
-	if (id && cm_overdue(id))
-		return list_last_entry(&turns->waiting, struct cm_id, place.waiting_item);
+	id = list_first_entry_or_null(&backlog->waiting, struct cm_id, pending.backlog_item);
+	if (id && cm_grace_expired(id))
+		return list_last_entry(&backlog->waiting, struct cm_id, pending.backlog_item);
 	return id;
 }
 
 /* A request has had its turn. A waiting id has no user but us, so nothing can free it. */
-void cm_admit_next(struct cm_id *listener)
+void cm_backlog_advance(struct cm_id *listener)
 {
-	struct cm_turns *turns = &listener->turns;
+	struct cm_backlog *backlog = &listener->backlog;
 	struct cm_id *id = NULL;
 
 	spin_lock_irq(&listener->dev->lock);
-	if (turns->taken <= CM_TURNS)
-		id = cm_next_in_turn(turns);
+	if (backlog->active <= CM_ACTIVE_MAX)
+		id = cm_backlog_pick(backlog);
 	if (id)
-		cm_stop_waiting(id);
+		cm_backlog_remove(id);
 	else
-		turns->taken--;
+		backlog->active--;
 	spin_unlock_irq(&listener->dev->lock);
 	if (!id)
 		return;
 
 	spin_lock_irq(&id->lock);
-	id->held = false;
+	id->backlogged = false;
 	cm_event_kick(id);
 	spin_unlock_irq(&id->lock);
 }
 
 /* @id is moving to @state, in which it may no longer be pending. */
-void cm_admit_update(struct cm_id *id, enum cm_state state)
+void cm_pending_update(struct cm_id *id, enum cm_state state)
 {
-	struct cm_place *place = &id->place;
+	struct cm_pending *pending = &id->pending;
 
 	lockdep_assert_held(&id->lock);
-	if (!place->port || state == CM_REQ_RCVD || state == CM_MRA_REQ_SENT ||
+	if (!pending->port || state == CM_REQ_RCVD || state == CM_MRA_REQ_SENT ||
 	    state == CM_REP_SENT || state == CM_MRA_REP_RCVD || state == CM_SIDR_REQ_RCVD)
 		return;
 
 	spin_lock(&id->dev->lock);
-	list_del(&place->pending_item);
-	place->port->pending_count--;
-	--*place->flow;
-	place->port = NULL;
+	list_del(&pending->port_item);
+	pending->port->pending_count--;
+	--*pending->requester;
+	pending->port = NULL;
 	spin_unlock(&id->dev->lock);
 }

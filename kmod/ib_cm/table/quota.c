@@ -17,7 +17,7 @@ hawser_limit_param(max_closing, cm_max_closing);
 MODULE_PARM_DESC(max_closing, "Destroyed ids per port that await a DREP (default 131072)");
 
 /* Count @id as in @state, TIMEWAIT or CLOSING. Returns false if its port has no room. */
-bool cm_linger_begin(struct cm_id *id, enum cm_state state)
+bool cm_quota_get(struct cm_id *id, enum cm_state state)
 {
 	bool timewait = state == CM_TIMEWAIT;
 	struct cm_port *port = id->av.port;
@@ -32,7 +32,7 @@ bool cm_linger_begin(struct cm_id *id, enum cm_state state)
 	count = timewait ? &port->timewait : &port->closing;
 	limit = timewait ? READ_ONCE(cm_max_timewait) : READ_ONCE(cm_max_closing);
 	if (atomic_inc_return(count) <= limit) {
-		id->lingers_in = count;
+		id->quota = count;
 		return true;
 	}
 	atomic_dec(count);
@@ -41,11 +41,11 @@ bool cm_linger_begin(struct cm_id *id, enum cm_state state)
 }
 
 /* @id is leaving one of those states. */
-void cm_linger_end(struct cm_id *id)
+void cm_quota_put(struct cm_id *id)
 {
 	lockdep_assert_held(&id->lock);
 
-	if (id->lingers_in)
-		atomic_dec(id->lingers_in);
-	id->lingers_in = NULL;
+	if (id->quota)
+		atomic_dec(id->quota);
+	id->quota = NULL;
 }

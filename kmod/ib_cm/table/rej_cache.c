@@ -14,76 +14,76 @@
 #include "table.h"
 
 /* An agreed interval of Linux's rdma_cm, with room to spare. */
-#define CM_ANSWER_LIFE (8 * HZ)
-#define CM_ANSWERS_MAX 16384
+#define CM_REJ_CACHE_TTL (8 * HZ)
+#define CM_REJ_CACHE_MAX 16384
 
 /**
- * struct cm_answer - a remembered refusal; under cm_device.lock
- * @node: in cm_device.answers
- * @age: in cm_device.answer_ages
- * @asked: when the request first arrived, in jiffies
- * @given: when it was refused, likewise
+ * struct cm_rej_entry - a remembered refusal; under cm_device.lock
+ * @node: in cm_device.rej_cache
+ * @age: in cm_device.rej_ages
+ * @received: when the request first arrived, in jiffies
+ * @rejected: when it was refused, likewise
  * @request: which one that is
  */
-struct cm_answer {
+struct cm_rej_entry {
 	struct rb_node node;
 	struct list_head age;
-	unsigned long asked;
-	unsigned long given;
+	unsigned long received;
+	unsigned long rejected;
 	struct cm_request_key request;
 };
 
-#define to_answer(rb) rb_entry(rb, struct cm_answer, node)
+#define to_rej(rb) rb_entry(rb, struct cm_rej_entry, node)
 
-static int cm_answer_cmp(const void *key, const struct rb_node *node)
+static int cm_rej_cmp(const void *key, const struct rb_node *node)
 {
-	const struct cm_request_key *a = key, *b = &to_answer(node)->request;
+	const struct cm_request_key *a = key, *b = &to_rej(node)->request;
 
 	return cm_order(a->tid, b->tid) ?: cm_order(a->id, b->id) ?: cm_order(a->digest, b->digest);
 }
 
-static bool cm_answer_less(struct rb_node *a, const struct rb_node *b)
+static bool cm_rej_less(struct rb_node *a, const struct rb_node *b)
 {
-	return cm_answer_cmp(&to_answer(a)->request, b) < 0;
+	return cm_rej_cmp(&to_rej(a)->request, b) < 0;
 }
 
-static struct cm_answer *cm_answer_oldest(struct cm_device *dev)
+static struct cm_rej_entry *cm_rej_oldest(struct cm_device *dev)
 {
 	lockdep_assert_held(&dev->lock);
-	return list_first_entry_or_null(&dev->answer_ages, struct cm_answer, age);
+	return list_first_entry_or_null(&dev->rej_ages, struct cm_rej_entry, age);
 }
 
-static void cm_answer_free(struct cm_device *dev, struct cm_answer *answer)
+static void cm_rej_free(struct cm_device *dev, struct cm_rej_entry *rej)
 {
 	lockdep_assert_held(&dev->lock);
 
-	rb_erase(&answer->node, &dev->answers);
-	list_del(&answer->age);
-	dev->answer_count--;
+	rb_erase(&rej->node, &dev->rej_cache);
+	list_del(&rej->age);
+	dev->rej_count--;
 	cm_object_add(CM_OBJ_LINGERING, -1);
-	kfree(answer);
+	kfree(rej);
 }
 
 /* Longer than a copy is dropped, so that a second refusal knows when the first was asked for. */
-static bool cm_answer_is_needed(const struct cm_answer *answer)
+static bool cm_rej_is_needed(const struct cm_rej_entry *rej)
 {
-	return time_before(jiffies, answer->given + CM_ANSWER_LIFE);
+	return time_before(jiffies, rej->rejected + CM_REJ_CACHE_TTL);
 }
 
 /* Frees the answers that have expired, or all once the device is going. */
-static void cm_answers_sweep(struct work_struct *work)
+static void cm_rej_cache_sweep(struct work_struct *work)
 {
 	struct cm_device *dev = container_of(work, struct cm_device,
-					     answer_sweep.work);
-	struct cm_answer *answer;
+					     rej_sweep.work);
+	struct cm_rej_entry *rej;
 
 	spin_lock_irq(&dev->lock);
-	while ((answer = cm_answer_oldest(dev))) {
-		if (!dev->gone && cm_answer_is_needed(answer)) {
-			queue_delayed_work(cm_timer_wq, &dev->answer_sweep, HZ);
+	while ((rej = cm_rej_oldest(dev))) {
+		if (!dev->gone && cm_rej_is_needed(rej)) {
+			queue_delayed_work(cm_timer_wq, &dev->rej_sweep, HZ);
 			break;
 		}
-		cm_answer_free(dev, answer);
+		cm_rej_free(dev, rej);
 
 		spin_unlock_irq(&dev->lock);
 		cond_resched();
@@ -92,67 +92,67 @@ static void cm_answers_sweep(struct work_struct *work)
 	spin_unlock_irq(&dev->lock);
 }
 
-void cm_answers_init(struct cm_device *dev)
+void cm_rej_cache_init(struct cm_device *dev)
 {
-	INIT_LIST_HEAD(&dev->answer_ages);
-	INIT_DELAYED_WORK(&dev->answer_sweep, cm_answers_sweep);
+	INIT_LIST_HEAD(&dev->rej_ages);
+	INIT_DELAYED_WORK(&dev->rej_sweep, cm_rej_cache_sweep);
 }
 
 /* With cm_device.gone set, nothing is added and the sweep is not armed again. */
-void cm_answers_exit(struct cm_device *dev)
+void cm_rej_cache_exit(struct cm_device *dev)
 {
-	cancel_delayed_work_sync(&dev->answer_sweep);
-	cm_answers_sweep(&dev->answer_sweep.work);
+	cancel_delayed_work_sync(&dev->rej_sweep);
+	cm_rej_cache_sweep(&dev->rej_sweep.work);
 }
 
 /* Remember that the request of @id is being refused. */
-void cm_answers_add(struct cm_id *id)
+void cm_rej_cache_add(struct cm_id *id)
 {
 	struct cm_device *dev = id->dev;
-	struct cm_answer *answer;
+	struct cm_rej_entry *rej;
 	struct rb_node *earlier;
 
 	lockdep_assert_held(&id->lock);
 
-	answer = fallible_alloc(kmalloc(sizeof(*answer), GFP_NOWAIT | __GFP_NOWARN));
-	if (!answer)
+	rej = fallible_alloc(kmalloc(sizeof(*rej), GFP_NOWAIT | __GFP_NOWARN));
+	if (!rej)
 		return;
-	answer->given = jiffies;
-	answer->request = id->request;
+	rej->rejected = jiffies;
+	rej->request = id->request;
 
 	spin_lock(&dev->lock);
-	answer->asked = id->place.since;
-	earlier = rb_find(&answer->request, &dev->answers, cm_answer_cmp);
+	rej->received = id->pending.since;
+	earlier = rb_find(&rej->request, &dev->rej_cache, cm_rej_cmp);
 	if (earlier) {
-		answer->asked = to_answer(earlier)->asked;
-		cm_answer_free(dev, to_answer(earlier));
+		rej->received = to_rej(earlier)->received;
+		cm_rej_free(dev, to_rej(earlier));
 	}
 	if (dev->gone) {
-		kfree(answer);
+		kfree(rej);
 	} else {
-		if (dev->answer_count == CM_ANSWERS_MAX)
-			cm_answer_free(dev, cm_answer_oldest(dev));
-		rb_add(&answer->node, &dev->answers, cm_answer_less);
-		list_add_tail(&answer->age, &dev->answer_ages);
-		dev->answer_count++;
+		if (dev->rej_count == CM_REJ_CACHE_MAX)
+			cm_rej_free(dev, cm_rej_oldest(dev));
+		rb_add(&rej->node, &dev->rej_cache, cm_rej_less);
+		list_add_tail(&rej->age, &dev->rej_ages);
+		dev->rej_count++;
 		cm_object_add(CM_OBJ_LINGERING, 1);
-		queue_delayed_work(cm_timer_wq, &dev->answer_sweep, CM_ANSWER_LIFE);
+		queue_delayed_work(cm_timer_wq, &dev->rej_sweep, CM_REJ_CACHE_TTL);
 	}
 	spin_unlock(&dev->lock);
 }
 
 /* Whether the request in @ev is an early resend that has crossed its REJ. */
-bool cm_answers_crossed(const struct cm_event *ev)
+bool cm_rej_cache_crossed(const struct cm_event *ev)
 {
 	struct cm_device *dev = ev->from.port->dev;
 	struct rb_node *node;
 	bool crossed;
 
 	spin_lock_irq(&dev->lock);
-	node = rb_find(&ev->key, &dev->answers, cm_answer_cmp);
-	crossed = node && cm_answer_crossed(jiffies_to_msecs(jiffies - to_answer(node)->asked),
-					    jiffies_to_msecs(jiffies - to_answer(node)->given),
-					    cm_time_to_ms(ev->msg.remote_timeout));
+	node = rb_find(&ev->key, &dev->rej_cache, cm_rej_cmp);
+	crossed = node && cm_req_crossed_rej(jiffies_to_msecs(jiffies - to_rej(node)->received),
+					     jiffies_to_msecs(jiffies - to_rej(node)->rejected),
+					     cm_time_to_ms(ev->msg.remote_timeout));
 	spin_unlock_irq(&dev->lock);
 	return crossed;
 }

@@ -36,7 +36,7 @@ static int cm_remote_order_qp(struct rb_node *a, const struct rb_node *b)
 	return cm_remote_cmp_qp(rb_entry(a, struct cm_remote, qp_node), b);
 }
 
-static void cm_remote_name(struct cm_remote *remote, const struct cm_msg *msg)
+static void cm_remote_set_key(struct cm_remote *remote, const struct cm_msg *msg)
 {
 	remote->sidr = msg->kind == CM_SIDR_REQ;
 	remote->node = remote->sidr ? msg->tid : msg->guid;
@@ -56,8 +56,8 @@ static void cm_remote_erase(struct rb_node *node, struct rb_root *root)
  * Returns -EEXIST if another id talks to that sender, and -ESTALE if one talks
  * to that QP; @old is then that id, with a reference.
  */
-int cm_remote_claim(struct cm_id *id, const struct cm_msg *msg, u32 qpn,
-		    struct cm_id **old)
+int cm_remote_insert(struct cm_id *id, const struct cm_msg *msg, u32 qpn,
+		     struct cm_id **old)
 {
 	struct cm_remote *remote = &id->remote;
 	struct cm_device *dev = id->dev;
@@ -67,7 +67,7 @@ int cm_remote_claim(struct cm_id *id, const struct cm_msg *msg, u32 qpn,
 	lockdep_assert_held(&id->lock);
 
 	spin_lock(&dev->lock);
-	cm_remote_name(remote, msg);
+	cm_remote_set_key(remote, msg);
 	remote->qpn = qpn;
 	if (rb_find_add(&remote->id_node, &dev->by_remote_id, cm_remote_order_id))
 		ret = -EEXIST;
@@ -96,7 +96,7 @@ bool cm_remote_has_qp(struct cm_id *id)
 	return has;
 }
 
-void cm_remote_forget(struct cm_id *id)
+void cm_remote_remove(struct cm_id *id)
 {
 	struct cm_device *dev = id->dev;
 
@@ -137,6 +137,6 @@ struct cm_id *cm_remote_find_request(struct cm_device *dev,
 {
 	struct cm_remote key;
 
-	cm_remote_name(&key, msg);
+	cm_remote_set_key(&key, msg);
 	return cm_remote_lookup(dev, &key);
 }

@@ -6,17 +6,17 @@
 #include "ib_cm/mad/mad.h"
 
 /**
- * struct cm_ousted - a request that has to give way to a new one
+ * struct cm_victim - a request that has to give way to a new one
  * @id: its id, with a reference; or NULL
- * @unseen: it was still awaiting its turn, and never gets one now
+ * @backlogged: it was still awaiting its turn, and never gets one now
  */
-struct cm_ousted {
+struct cm_victim {
 	struct cm_id *id;
-	bool unseen;
+	bool backlogged;
 };
 
 /* One for the listener's limit, and one for the port's. */
-#define CM_OUSTED_MAX 2
+#define CM_VICTIMS_MAX 2
 
 /* listener.c */
 struct cm_id *cm_listen_find(struct cm_device *dev, const struct cm_msg *msg);
@@ -28,35 +28,36 @@ void cm_listen_stop(struct cm_id *id);
 unsigned int cm_listen_shares(struct cm_id *id);
 
 /* backlog.c */
-bool cm_admit(struct cm_id *id, const struct cm_event *ev, struct cm_ousted ousted[CM_OUSTED_MAX]);
-bool cm_admit_withdraw(struct cm_id *id);
-void cm_admit_next(struct cm_id *listener);
-void cm_admit_update(struct cm_id *id, enum cm_state state);
+bool cm_admit(struct cm_id *id, const struct cm_event *ev,
+	      struct cm_victim victims[CM_VICTIMS_MAX]);
+bool cm_backlog_withdraw(struct cm_id *id);
+void cm_backlog_advance(struct cm_id *listener);
+void cm_pending_update(struct cm_id *id, enum cm_state state);
 
 /* remote.c */
-int cm_remote_claim(struct cm_id *id, const struct cm_msg *msg, u32 qpn,
-		    struct cm_id **old);
+int cm_remote_insert(struct cm_id *id, const struct cm_msg *msg, u32 qpn,
+		     struct cm_id **old);
 bool cm_remote_has_qp(struct cm_id *id);
-void cm_remote_forget(struct cm_id *id);
+void cm_remote_remove(struct cm_id *id);
 struct cm_id *cm_remote_find(struct cm_device *dev, u64 guid, u32 remote_id);
 struct cm_id *cm_remote_find_request(struct cm_device *dev,
 				     const struct cm_msg *msg);
 
 /* peer_to_peer.c */
-struct cm_meeting *cm_meeting_alloc(const struct cm_msg *req, __be64 service_id);
-void cm_meeting_begin(struct cm_id *id, struct cm_meeting *meeting);
-void cm_meeting_end(struct cm_id *id);
-bool cm_meeting_expects(const struct cm_meeting *meeting, const struct cm_msg *req);
-struct cm_id *cm_meeting_find(struct cm_device *dev, const struct cm_msg *req);
+struct cm_p2p_req *cm_p2p_alloc(const struct cm_msg *req, __be64 service_id);
+void cm_p2p_insert(struct cm_id *id, struct cm_p2p_req *p2p);
+void cm_p2p_remove(struct cm_id *id);
+bool cm_p2p_matches(const struct cm_p2p_req *p2p, const struct cm_msg *req);
+struct cm_id *cm_p2p_find(struct cm_device *dev, const struct cm_msg *req);
 
 /* rej_cache.c */
-void cm_answers_init(struct cm_device *dev);
-void cm_answers_exit(struct cm_device *dev);
-void cm_answers_add(struct cm_id *id);
-bool cm_answers_crossed(const struct cm_event *ev);
+void cm_rej_cache_init(struct cm_device *dev);
+void cm_rej_cache_exit(struct cm_device *dev);
+void cm_rej_cache_add(struct cm_id *id);
+bool cm_rej_cache_crossed(const struct cm_event *ev);
 
 /* quota.c */
-bool cm_linger_begin(struct cm_id *id, enum cm_state state);
-void cm_linger_end(struct cm_id *id);
+bool cm_quota_get(struct cm_id *id, enum cm_state state);
+void cm_quota_put(struct cm_id *id);
 
 #endif

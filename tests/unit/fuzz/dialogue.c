@@ -55,9 +55,9 @@ static bool step(struct world* world, int side, enum cm_input input) {
     end->laps_sent += input == CM_SEND_LAP;
     world->disconnecting |= input == CM_SEND_DREQ;
     if (todo & (CM_SEND | CM_AWAIT | CM_REPEAT)) {
-        transmit(world, side, end->id.kept);
+        transmit(world, side, end->id.last_mad);
     }
-    if (todo & CM_RECONFIRM) {
+    if (todo & CM_REPEAT_RTU) {
         transmit(world, side, CM_RX_RTU);
     }
     end->events[input] += !!(todo & CM_NOTIFY);
@@ -70,7 +70,7 @@ static void deliver(struct world* world, struct packet packet) {
     enum cm_input input = packet.message;
     if (input == CM_RX_REQ && end->events[CM_RX_REQ]) {
         input = CM_RX_REQUEST_AGAIN;
-    } else if (input == CM_RX_LAP && (end->id.offer || end->lap_seen == packet.lap)) {
+    } else if (input == CM_RX_LAP && (end->id.proposed_av || end->lap_seen == packet.lap)) {
         input = CM_RX_LAP_AGAIN;
     }
     if (step(world, packet.to, input) && input == CM_RX_LAP) {
@@ -81,10 +81,10 @@ static void deliver(struct world* world, struct packet packet) {
 // Only timewait and a LAP ever run out. Two LAPs that cross have no other way to end.
 static void expire(struct world* world, int side, bool give_up) {
     const struct model* id = &world->ends[side].id;
-    if (id->state == CM_TIMEWAIT || (give_up && id->offer)) {
+    if (id->state == CM_TIMEWAIT || (give_up && id->proposed_av)) {
         step(world, side, CM_TIMEOUT);
     } else if (id->timer) {
-        transmit(world, side, id->kept);
+        transmit(world, side, id->last_mad);
     }
 }
 

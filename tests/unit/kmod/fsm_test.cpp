@@ -35,7 +35,7 @@ Row protocol(cm_state state) {
                                {CM_RX_MRA_REQ, CM_MRA_REQ_RCVD},
                                {CM_SEND_REJ, CM_IDLE},
                                {CM_TIMEOUT, CM_IDLE}};
-    const Row gives_way = {{CM_OUST, CM_IDLE}};
+    const Row gives_way = {{CM_EVICT, CM_IDLE}};
     const Row owes_rep =
         ends + rejected_early + gives_way +
         Row{{CM_SEND_REP, CM_REP_SENT}, {CM_SEND_REJ, CM_IDLE}, {CM_RX_REQUEST_AGAIN, state}};
@@ -121,7 +121,7 @@ Row protocol(cm_state state) {
 const std::set<int> awaiting = {CM_REQ_SENT,     CM_MRA_REQ_RCVD, CM_REP_SENT,
                                 CM_MRA_REP_RCVD, CM_DREQ_SENT,    CM_SIDR_REQ_SENT,
                                 CM_CLOSING,      CM_LAP_SENT,     CM_MRA_LAP_RCVD};
-const std::set<int> has_offer = {CM_LAP_SENT, CM_MRA_LAP_RCVD, CM_LAP_RCVD, CM_MRA_LAP_SENT};
+const std::set<int> has_proposed_av = {CM_LAP_SENT, CM_MRA_LAP_RCVD, CM_LAP_RCVD, CM_MRA_LAP_SENT};
 const std::set<int> knows_peer = {CM_REQ_RCVD,    CM_MRA_REQ_SENT,  CM_REP_SENT,    CM_MRA_REP_RCVD,
                                   CM_REP_RCVD,    CM_MRA_REP_SENT,  CM_DREQ_SENT,   CM_DREQ_RCVD,
                                   CM_ESTABLISHED, CM_SIDR_REQ_RCVD, CM_LAP_IDLE,    CM_LAP_SENT,
@@ -165,7 +165,7 @@ TEST(StateTable, EveryCellLeadsWhereTheProtocolSays) {
         EXPECT_EQ(v.cell.next, allowed ? row.at(v.input) : v.state);
         if (!allowed) {
             EXPECT_EQ(v.cell.actions, 0);
-            EXPECT_EQ(v.cell.say, CM_SAY_NOTHING);
+            EXPECT_EQ(v.cell.auto_msg, CM_AUTO_NONE);
         }
         ++visited;
     });
@@ -177,23 +177,24 @@ TEST(StateTable, TheTimerRunsInExactlyTheStatesThatCanTimeOut) {
         const bool was_awaiting = awaiting.contains(v.state);
         const bool awaits = awaiting.contains(v.cell.next);
         // A DREQ takes the place of an unanswered LAP.
-        const bool replaced = has_offer.contains(v.state) && !has_offer.contains(v.cell.next);
+        const bool replaced =
+            has_proposed_av.contains(v.state) && !has_proposed_av.contains(v.cell.next);
         EXPECT_EQ(v.does(CM_AWAIT), awaits && (!was_awaiting || replaced));
-        EXPECT_EQ(v.does(CM_LINGER), v.moves() && v.cell.next == CM_TIMEWAIT);
+        EXPECT_EQ(v.does(CM_START_TIMEWAIT), v.moves() && v.cell.next == CM_TIMEWAIT);
         if (v.input != CM_ABANDON) {
             EXPECT_EQ(v.does(CM_STOP), (was_awaiting && (!awaits || replaced)) ||
                                            (v.state == CM_TIMEWAIT && v.moves()));
         }
         EXPECT_EQ(v.does(CM_EXTEND), v.input >= CM_RX_MRA_REQ && v.input <= CM_RX_MRA_LAP);
         EXPECT_TRUE(!v.does(CM_EXTEND) || (was_awaiting && awaits));
-        EXPECT_EQ(v.does(CM_HURRY | CM_LAST_TRY), v.cell.next == CM_CLOSING);
+        EXPECT_EQ(v.does(CM_FEW_RETRIES | CM_NO_RETRIES), v.cell.next == CM_CLOSING);
     });
 }
 
 // Pacing tells an id's lane by its kept message, and the timer resends that.
 TEST(StateTable, AMessageThatIsBeingResentIsNeverReplaced) {
     each_valid_cell([](const Visit& v) {
-        if (awaiting.contains(v.state) && v.does(CM_KEEP | CM_SEND | CM_AWAIT)) {
+        if (awaiting.contains(v.state) && v.does(CM_SAVE | CM_SEND | CM_AWAIT)) {
             EXPECT_TRUE(v.does(CM_STOP));
         }
     });
@@ -203,15 +204,16 @@ TEST(StateTable, AMessageThatIsBeingResentIsNeverReplaced) {
 TEST(StateTable, AnIdLeavesThePeerTablesWithItsConnection) {
     each_valid_cell([](const Visit& v) {
         if (knows_peer.contains(v.state)) {
-            EXPECT_EQ(v.does(CM_FORGET), !knows_peer.contains(v.cell.next));
+            EXPECT_EQ(v.does(CM_DEL_REMOTE), !knows_peer.contains(v.cell.next));
         }
     });
 }
 
 TEST(StateTable, AnOfferedPathIsSettledWhenItsExchangeEnds) {
     each_valid_cell([](const Visit& v) {
-        const bool ends = has_offer.contains(v.state) && !has_offer.contains(v.cell.next);
-        EXPECT_EQ(v.does(CM_SETTLE), ends || v.input == CM_ABANDON);
+        const bool ends =
+            has_proposed_av.contains(v.state) && !has_proposed_av.contains(v.cell.next);
+        EXPECT_EQ(v.does(CM_END_LAP), ends || v.input == CM_ABANDON);
     });
 }
 
@@ -227,40 +229,40 @@ TEST(StateTable, TheConsumerHearsOfEachChangeThatItDidNotMakeAndOfNoDuplicate) {
 TEST(StateTable, ACallSendsItsOwnMessageAndAnyOtherInputNamesOne) {
     each_valid_cell([](const Visit& v) {
         const bool brings_message = v.input >= CM_SEND_REQ && v.input <= CM_SEND_APR;
-        EXPECT_EQ(v.does(CM_KEEP | CM_SEND | CM_AWAIT),
-                  brings_message || v.cell.say != CM_SAY_NOTHING);
-        EXPECT_FALSE(brings_message && v.cell.say != CM_SAY_NOTHING);
-        EXPECT_EQ(v.does(CM_KEEP), v.input == CM_DEFER_MRA);
+        EXPECT_EQ(v.does(CM_SAVE | CM_SEND | CM_AWAIT),
+                  brings_message || v.cell.auto_msg != CM_AUTO_NONE);
+        EXPECT_FALSE(brings_message && v.cell.auto_msg != CM_AUTO_NONE);
+        EXPECT_EQ(v.does(CM_SAVE), v.input == CM_DEFER_MRA);
     });
 }
 
 TEST(StateTable, EndingTellsThePeerUnlessItIsToTryAgain) {
-    const std::map<cm_state, cm_phrase> farewells = {{CM_REQ_SENT, CM_SAY_REJ_TIMEOUT},
-                                                     {CM_MRA_REQ_RCVD, CM_SAY_REJ_TIMEOUT},
-                                                     {CM_REQ_RCVD, CM_SAY_REJ_CONSUMER},
-                                                     {CM_MRA_REQ_SENT, CM_SAY_REJ_CONSUMER},
-                                                     {CM_REP_SENT, CM_SAY_REJ_CONSUMER},
-                                                     {CM_MRA_REP_RCVD, CM_SAY_REJ_CONSUMER},
-                                                     {CM_REP_RCVD, CM_SAY_REJ_CONSUMER},
-                                                     {CM_MRA_REP_SENT, CM_SAY_REJ_CONSUMER},
-                                                     {CM_ESTABLISHED, CM_SAY_DREQ},
-                                                     {CM_DREQ_RCVD, CM_SAY_DREP},
-                                                     {CM_SIDR_REQ_RCVD, CM_SAY_SIDR_REJECT},
-                                                     {CM_LAP_IDLE, CM_SAY_DREQ},
-                                                     {CM_LAP_SENT, CM_SAY_DREQ},
-                                                     {CM_LAP_RCVD, CM_SAY_DREQ},
-                                                     {CM_MRA_LAP_SENT, CM_SAY_DREQ},
-                                                     {CM_MRA_LAP_RCVD, CM_SAY_DREQ}};
+    const std::map<cm_state, cm_auto_msg> farewells = {{CM_REQ_SENT, CM_AUTO_REJ_TIMEOUT},
+                                                       {CM_MRA_REQ_RCVD, CM_AUTO_REJ_TIMEOUT},
+                                                       {CM_REQ_RCVD, CM_AUTO_REJ_CONSUMER},
+                                                       {CM_MRA_REQ_SENT, CM_AUTO_REJ_CONSUMER},
+                                                       {CM_REP_SENT, CM_AUTO_REJ_CONSUMER},
+                                                       {CM_MRA_REP_RCVD, CM_AUTO_REJ_CONSUMER},
+                                                       {CM_REP_RCVD, CM_AUTO_REJ_CONSUMER},
+                                                       {CM_MRA_REP_SENT, CM_AUTO_REJ_CONSUMER},
+                                                       {CM_ESTABLISHED, CM_AUTO_DREQ},
+                                                       {CM_DREQ_RCVD, CM_AUTO_DREP},
+                                                       {CM_SIDR_REQ_RCVD, CM_AUTO_SIDR_REJECT},
+                                                       {CM_LAP_IDLE, CM_AUTO_DREQ},
+                                                       {CM_LAP_SENT, CM_AUTO_DREQ},
+                                                       {CM_LAP_RCVD, CM_AUTO_DREQ},
+                                                       {CM_MRA_LAP_SENT, CM_AUTO_DREQ},
+                                                       {CM_MRA_LAP_RCVD, CM_AUTO_DREQ}};
     const std::set<cm_state> backlog = {CM_REQ_RCVD, CM_MRA_REQ_SENT, CM_REP_RCVD, CM_MRA_REP_SENT};
 
     each_valid_cell([&](const Visit& v) {
         if (v.input == CM_ABANDON || (v.input == CM_END_BUSY && backlog.contains(v.state))) {
             // Nor may the request be remembered: its resend has to count as new.
-            EXPECT_EQ(v.cell.actions & ~(CM_STOP | CM_SETTLE), CM_FORGET);
-            EXPECT_EQ(v.cell.say, CM_SAY_NOTHING);
+            EXPECT_EQ(v.cell.actions & ~(CM_STOP | CM_END_LAP), CM_DEL_REMOTE);
+            EXPECT_EQ(v.cell.auto_msg, CM_AUTO_NONE);
         } else if (v.input == CM_END || v.input == CM_END_BUSY) {
-            EXPECT_EQ(v.cell.say,
-                      farewells.contains(v.state) ? farewells.at(v.state) : CM_SAY_NOTHING);
+            EXPECT_EQ(v.cell.auto_msg,
+                      farewells.contains(v.state) ? farewells.at(v.state) : CM_AUTO_NONE);
         }
     });
 }
@@ -275,9 +277,9 @@ TEST(StateTable, ARepeatedMessageGetsTheAnswerThatWasKeptForIt) {
 
     each_valid_cell([&](const Visit& v) {
         EXPECT_EQ(v.does(CM_REPEAT), answered.contains({v.state, v.input}));
-        EXPECT_EQ(v.does(CM_RECONFIRM), v.input == CM_RX_REP && v.state >= CM_LAP_IDLE);
-        EXPECT_EQ(v.does(CM_REMEMBER),
-                  owes_answer.contains(v.state) && v.does(CM_SEND) && v.does(CM_FORGET));
+        EXPECT_EQ(v.does(CM_REPEAT_RTU), v.input == CM_RX_REP && v.state >= CM_LAP_IDLE);
+        EXPECT_EQ(v.does(CM_CACHE_REJ),
+                  owes_answer.contains(v.state) && v.does(CM_SEND) && v.does(CM_DEL_REMOTE));
     });
 }
 

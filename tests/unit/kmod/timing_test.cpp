@@ -43,7 +43,7 @@ TEST(Timing, ResendIntervalsOnRoceAreThoseOfLinux) {
 }
 
 TEST(Timing, AnUnknownOrQuickPeerGetsTheEarliestResend) {
-    cm_response response{};
+    cm_response_time response{};
     EXPECT_EQ(cm_response_overdue_ms(&response), 200U);
     for (int answer = 0; answer < 50; ++answer) {
         cm_response_add(&response, 4);
@@ -52,7 +52,7 @@ TEST(Timing, AnUnknownOrQuickPeerGetsTheEarliestResend) {
 }
 
 TEST(Timing, ASlowPeerIsGivenItsTimeUntilItRecovers) {
-    cm_response response{};
+    cm_response_time response{};
     for (int answer = 0; answer < 50; ++answer) {
         cm_response_add(&response, 900);
         EXPECT_GT(cm_response_overdue_ms(&response), 900U);
@@ -65,7 +65,7 @@ TEST(Timing, ASlowPeerIsGivenItsTimeUntilItRecovers) {
 }
 
 TEST(Timing, ABusyPeerIsGivenFourTimesAsLong) {
-    cm_response response{};
+    cm_response_time response{};
     cm_response_exceeds(&response, 200);
     EXPECT_EQ(cm_response_overdue_ms(&response), 800U);
     cm_response_exceeds(&response, UINT32_MAX);
@@ -106,8 +106,8 @@ TEST(Timing, TheAgreedResendsOutlastLinuxsLateTimers) {
 }
 
 TEST(Timing, APeerThatRepeatsItsMraGetsAllThatLinuxWouldGive) {
-    EXPECT_GE(cm_patience_ms(15, 4608, 66048), 16 * cm_late_ms(66048) + cm_late_ms(4608));
-    EXPECT_GT(cm_patience_ms(255, UINT32_MAX, UINT32_MAX), 512 * uint64_t{UINT32_MAX});
+    EXPECT_GE(cm_mra_limit_ms(15, 4608, 66048), 16 * cm_late_ms(66048) + cm_late_ms(4608));
+    EXPECT_GT(cm_mra_limit_ms(255, UINT32_MAX, UINT32_MAX), 512 * uint64_t{UINT32_MAX});
 }
 
 TEST(Timing, ALongWaitCostsFewResends) {

@@ -78,7 +78,7 @@ void heal(const Rules& rules, const State& start, std::string* log) {
     for (int round = 0; round < healing_rounds; ++round) {
         for (const Id& id : ids) {
             if (id.timer && id.state != CM_TIMEWAIT) {
-                wire.push_back(id.kept);
+                wire.push_back(id.last_mad);
                 settle();
             }
         }
@@ -105,7 +105,7 @@ const char* verb(cm_input input) {
         {CM_SEND_MRA, "asks for time"}, {CM_SEND_REJ, "rejects"},
         {CM_SEND_DREQ, "disconnects"},  {CM_SEND_DREP, "agrees to disconnect"},
         {CM_END, "is destroyed"},       {CM_END_BUSY, "finds no room"},
-        {CM_TIMEOUT, "times out"},      {CM_OUST, "gives way"},
+        {CM_TIMEOUT, "times out"},      {CM_EVICT, "gives way"},
     };
     return verbs.at(input);
 }
@@ -204,11 +204,11 @@ private:
         world.connect();
         if (scenario_.connected) {
             const auto& ids = world.state.ids;
-            world.deliver(ids[first_client].kept, false);
+            world.deliver(ids[first_client].last_mad, false);
             world.apply(first_server, CM_SEND_REP);
-            world.deliver(ids[first_server].kept, false);
+            world.deliver(ids[first_server].last_mad, false);
             world.apply(first_client, CM_SEND_RTU);
-            world.deliver(ids[first_client].kept, false);
+            world.deliver(ids[first_client].last_mad, false);
             channel.reset();
         }
         return world.state;

@@ -12,7 +12,7 @@ namespace {
 const std::vector<cm_input> willing = {CM_SEND_REP, CM_SEND_RTU, CM_SEND_DREP};
 const std::vector<cm_input> anything = {CM_SEND_REP,  CM_SEND_RTU, CM_SEND_DREP, CM_SEND_MRA,
                                         CM_SEND_DREQ, CM_SEND_REJ, CM_END,       CM_END_BUSY,
-                                        CM_TIMEOUT,   CM_OUST};
+                                        CM_TIMEOUT,   CM_EVICT};
 
 const Scenario one_connection = {.requests = 2, .restarts = 0, .inputs = anything};
 const Scenario restart_at_any_point = {.requests = 1, .inputs = anything};
@@ -81,7 +81,7 @@ TEST(Search, TwoConnectionsThatReuseQpNumbers) {
 }
 
 TEST(Search, FindsARequestThatIsRememberedAfterItsRepWasCalledStale) {
-    Rules rules = with_cell(CM_REP_SENT, CM_RX_REJ_STALE, CM_REMEMBER, 0);
+    Rules rules = with_cell(CM_REP_SENT, CM_RX_REJ_STALE, CM_CACHE_REJ, 0);
     rules.recall = always_refuse;
     EXPECT_TRUE(finds(rules, restart_between_willing_ends,
                       {"the server restarts", "the channel heals",

@@ -58,7 +58,7 @@ cm_input input_of(const Message& message) {
 Recall Rules::real_recall(bool early) {
     constexpr uint32_t first_resend_ms = 200;
     constexpr uint32_t interval_ms = 4096;
-    return cm_answer_crossed(early ? first_resend_ms : interval_ms, 0, interval_ms)
+    return cm_req_crossed_rej(early ? first_resend_ms : interval_ms, 0, interval_ms)
                ? Recall::dropped
                : Recall::as_new;
 }
@@ -99,7 +99,7 @@ uint8_t World::free_qpn(bool client) const {
 
 void World::connect() {
     const Name name = state.next_client++;
-    state.ids.at(name) = {.state = CM_IDLE, .qpn = free_qpn(true), .kept = {}};
+    state.ids.at(name) = {.state = CM_IDLE, .qpn = free_qpn(true), .last_mad = {}};
     apply(name, CM_SEND_REQ);
 }
 
@@ -117,19 +117,19 @@ void World::restart(bool client, bool same_ids) {
     ++state.restarts;
 }
 
-Message World::compose(Name name, cm_input input, uint8_t phrase) const {
+Message World::compose(Name name, cm_input input, uint8_t auto_msg) const {
     const Id& id = state.ids[name];
     const bool about_req = id.state == CM_REQ_RCVD || id.state == CM_MRA_REQ_SENT;
-    if (phrase == CM_SAY_REJ_TIMEOUT) {
+    if (auto_msg == CM_AUTO_REJ_TIMEOUT) {
         return {Kind::timeout_rej, false, name, id.peer};
     }
-    if (phrase == CM_SAY_REJ_CONSUMER || input == CM_SEND_REJ) {
+    if (auto_msg == CM_AUTO_REJ_CONSUMER || input == CM_SEND_REJ) {
         return {Kind::rej, about_req, id.state == CM_REQ_RCVD ? nobody : name, id.peer};
     }
-    if (phrase == CM_SAY_DREQ || input == CM_SEND_DREQ) {
+    if (auto_msg == CM_AUTO_DREQ || input == CM_SEND_DREQ) {
         return {Kind::dreq, false, name, id.peer, id.peer_qpn};
     }
-    if (phrase == CM_SAY_DREP || input == CM_SEND_DREP) {
+    if (auto_msg == CM_AUTO_DREP || input == CM_SEND_DREP) {
         return {Kind::drep, false, name, id.peer};
     }
     switch (input) {
@@ -181,21 +181,21 @@ bool World::apply(Name name, cm_input input) {
     if (input == CM_SEND_REP) {
         id.qpn = free_qpn(false);
     }
-    if (todo & (CM_KEEP | CM_SEND | CM_AWAIT)) {
-        id.kept = compose(name, input, cell.say);
+    if (todo & (CM_SAVE | CM_SEND | CM_AWAIT)) {
+        id.last_mad = compose(name, input, cell.auto_msg);
     }
     const bool sends = todo & (CM_SEND | CM_AWAIT | CM_REPEAT);
     if (sends) {
-        transmit_(id.kept);
+        transmit_(id.last_mad);
     }
-    if ((todo & CM_REMEMBER) && !is_client(name)) {
+    if ((todo & CM_CACHE_REJ) && !is_client(name)) {
         state.remembered.at(id.peer) = {Kind::req, false, id.peer, nobody, id.peer_qpn};
     }
-    id.timer = (id.timer && !(todo & CM_STOP)) || (todo & (CM_AWAIT | CM_LINGER));
-    id.claimed = id.claimed && !(todo & CM_FORGET);
+    id.timer = (id.timer && !(todo & CM_STOP)) || (todo & (CM_AWAIT | CM_START_TIMEWAIT));
+    id.claimed = id.claimed && !(todo & CM_DEL_REMOTE);
     if (log_) {
         note(fmt::format("    {}: {} -> {}{}", describe(name), name_of(id.state),
-                         name_of(cell.next), sends ? ", sends " + describe(id.kept) : ""));
+                         name_of(cell.next), sends ? ", sends " + describe(id.last_mad) : ""));
     }
     check(name, input, cell);
     id.state = cell.next;
@@ -204,7 +204,7 @@ bool World::apply(Name name, cm_input input) {
     if (id.state == CM_DEAD) {
         id = {};
     } else if (id.state == CM_IDLE || id.state == CM_TIMEWAIT) {
-        id.kept = {};
+        id.last_mad = {};
     }
     return true;
 }
@@ -251,7 +251,7 @@ void World::receive_request(const Message& req, bool early) {
     }
     const Name name = state.next_server++;
     state.ids[name] = {
-        .state = CM_IDLE, .peer = req.from, .peer_qpn = req.qpn, .kept = {}, .claimed = true};
+        .state = CM_IDLE, .peer = req.from, .peer_qpn = req.qpn, .last_mad = {}, .claimed = true};
     apply(name, CM_RX_REQ);
 }
 

@@ -65,7 +65,7 @@ struct Id {
     Name peer = nobody;
     uint8_t qpn = 0;
     uint8_t peer_qpn = 0;
-    Message kept;
+    Message last_mad;
     bool timer = false;
     // It is in the tables of peers.
     bool claimed = false;
@@ -104,7 +104,7 @@ public:
     State state;
 
 private:
-    Message compose(Name name, cm_input input, uint8_t phrase) const;
+    Message compose(Name name, cm_input input, uint8_t auto_msg) const;
     void check(Name name, cm_input input, const cm_cell& cell);
     uint8_t free_qpn(bool client) const;
     Name claimant(bool client, uint8_t Id::*field, uint8_t value) const;
