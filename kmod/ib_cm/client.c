@@ -75,8 +75,9 @@ static bool cm_device_has_ids(struct cm_device *dev)
 }
 
 /*
- * Consumers are removed before us, so the ids that remain are mostly destroyed
- * ones with a DREQ on its way. Any other is cut loose and left to its owner.
+ * Consumers are removed before us, so most ids that remain are destroyed ones that
+ * await a DREP. Any other is disassociated from the device, and left for its owner to
+ * destroy.
  */
 static void cm_device_remove(struct ib_device *device, void *data)
 {

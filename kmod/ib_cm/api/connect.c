@@ -8,12 +8,12 @@
 #define CM_PREPARED_MRA_TIME 24
 
 /**
- * struct cm_request_args - what an id takes on when it sends a request
+ * struct cm_request_args - what is stored in an id as it sends a request
  * @service_id: the service that it asks for
  * @av: the primary path
  * @alt_av: the alternate path, or zero
  * @p2p: for a peer-to-peer REQ, its entry; otherwise NULL
- * @params: what it offers
+ * @params: its connection parameters
  * @timeout_ms: the wait for an answer
  * @max_retries: the number of resends
  */
@@ -28,8 +28,8 @@ struct cm_request_args {
 };
 
 /*
- * Resolve the paths and send a request. The id is entered meanwhile, so that
- * its device cannot go. An id may be used again once it is idle.
+ * Resolve the paths and send a REQ or SIDR_REQ. cm_id_enter() keeps the device from
+ * being removed meanwhile. An id may be used again once it is idle.
  */
 static int cm_send_request(struct cm_id *id, struct cm_msg *msg, struct cm_request_args *args,
 			   const struct ib_gid_attr *sgid, struct sa_path_rec *primary,
@@ -40,7 +40,7 @@ static int cm_send_request(struct cm_id *id, struct cm_msg *msg, struct cm_reque
 
 	if (!cm_id_enter(id))
 		return -EINVAL;
-	/* The handler may hear the answer and end the id before we return. */
+	/* The handler may get the answer and end the id before we return. */
 	cm_id_ref(id);
 
 	ret = cm_av_from_path(id->dev, primary, sgid, &args->av);
@@ -175,13 +175,13 @@ static int cm_send_req(struct cm_id *id, struct ib_cm_req_param *param, bool as_
 /**
  * ib_send_cm_req() - ask a peer for a connection
  * @cm_id: an idle id
- * @param: the params
+ * @param: the connection parameters
  *
  * The REQ may wait for pacing, and is resent until it is answered. If it never
  * is, the event is IB_CM_REQ_ERROR.
  *
  * Context: May sleep.
- * Return: 0; -EINVAL for bad params or the wrong state; or why a path is unusable.
+ * Return: 0; -EINVAL for bad parameters or the wrong state; or why a path is unusable.
  */
 int ib_send_cm_req(struct ib_cm_id *cm_id, struct ib_cm_req_param *param)
 {
@@ -192,7 +192,7 @@ EXPORT_SYMBOL(ib_send_cm_req);
 /**
  * ib_send_cm_peer_req() - connect to a peer that does the same, with no listener
  * @cm_id: an idle id
- * @param: the params; the peer's have the same service id and the reverse path
+ * @param: the REQ's contents; the peer's has the same service id and the reverse path
  *
  * The side with the smaller node GUID, or QP number if those are equal, gets
  * IB_CM_REQ_RECEIVED on its own id and answers as a listener's would. The other
@@ -211,7 +211,7 @@ EXPORT_SYMBOL_GPL(ib_send_cm_peer_req);
 /**
  * ib_send_cm_rep() - accept a connection request
  * @cm_id: the id of an unanswered REQ
- * @param: the params
+ * @param: the connection parameters
  *
  * The REP is resent until the RTU arrives. If that never does, the event is
  * IB_CM_REP_ERROR.
@@ -326,7 +326,7 @@ int ib_send_cm_drep(struct ib_cm_id *cm_id, const void *private_data,
 EXPORT_SYMBOL(ib_send_cm_drep);
 
 /**
- * ib_send_cm_rej() - refuse or withdraw from a connection that is being set up
+ * ib_send_cm_rej() - reject or withdraw from a connection that is being set up
  * @cm_id: an id between its REQ and its RTU
  * @reason: why
  * @ari: additional information, or NULL
@@ -389,12 +389,12 @@ EXPORT_SYMBOL(ib_prepare_cm_mra);
 /**
  * ib_send_cm_sidr_req() - ask a peer which datagram QP serves a service id
  * @cm_id: an idle id
- * @param: the question
+ * @param: the request's contents
  *
  * The event is IB_CM_SIDR_REP_RECEIVED or IB_CM_SIDR_REQ_ERROR.
  *
  * Context: May sleep.
- * Return: 0; -EINVAL for a bad question or the wrong state; or why the path is
+ * Return: 0; -EINVAL for bad parameters or the wrong state; or why the path is
  * unusable.
  */
 int ib_send_cm_sidr_req(struct ib_cm_id *cm_id, struct ib_cm_sidr_req_param *param)

@@ -27,11 +27,11 @@ struct ib_cm_id *ib_create_cm_id(struct ib_device *device,
 EXPORT_SYMBOL(ib_create_cm_id);
 
 /**
- * ib_cm_id_charge() - charge a request's id to whoever pays for memory now
+ * ib_cm_id_charge() - charge a request's id to the active memory cgroup
  * @cm_id: the new id, which was allocated before anyone knew who it is for
  *
  * Context: In the request's callback. May sleep.
- * Return: 0, or -ENOMEM if the payer's cgroup is at its limit.
+ * Return: 0, or -ENOMEM if the cgroup is at its limit.
  */
 int ib_cm_id_charge(struct ib_cm_id *cm_id)
 {
@@ -109,9 +109,9 @@ EXPORT_SYMBOL(ib_destroy_cm_id);
 /**
  * ib_cm_set_prompt_handler() - let an id's events skip its worker
  * @cm_id: an id that has no events yet, or is in the callback of its request
- * @handler: is offered an event by the thread that receives for the whole port,
- *	unless others are ahead of it. So it must wait for nothing. If it returns
- *	false, the event goes to the usual handler.
+ * @handler: is called by the thread that receives for the whole port, unless the id
+ *	has earlier events queued. So it must never wait. If it returns false, the
+ *	event goes to the usual handler.
  *
  * Context: May sleep.
  */

@@ -13,7 +13,7 @@ static bool cm_lap_allowed(struct cm_id *id, const struct sa_path_rec *path)
 }
 
 /**
- * ib_send_cm_lap() - offer the peer a new alternate path
+ * ib_send_cm_lap() - propose a new alternate path to the peer
  * @cm_id: an established id on an InfiniBand port, with no LAP unanswered
  * @alternate_path: a path in the connection's partition, from any port of the device
  * @private_data: for the peer, or NULL
@@ -37,7 +37,7 @@ int ib_send_cm_lap(struct ib_cm_id *cm_id, struct sa_path_rec *alternate_path,
 	if (!alternate_path || !cm_wire_set_data(&lap, private_data, private_data_len) ||
 	    !cm_id_enter(id))
 		return -EINVAL;
-	/* The handler may hear the answer and end the id before we return. */
+	/* The handler may get the answer and end the id before we return. */
 	cm_id_ref(id);
 
 	cm_path_to_wire(alternate_path, id->dev->ack_delay, &lap.alternate);

@@ -2,7 +2,7 @@
 /* Between an id and its QP: the attributes for each transition, and QP events. */
 #include "ib_cm/conn/conn.h"
 
-/* The states in which both sides' params are known, or at least proposed. */
+/* The states in which both sides' connection parameters are known, or at least proposed. */
 #define CM_PARAMS_KNOWN							\
 	(BIT(CM_REQ_RCVD) | BIT(CM_MRA_REQ_SENT) | BIT(CM_REP_SENT) |	\
 	 BIT(CM_MRA_REP_RCVD) | BIT(CM_REP_RCVD) | BIT(CM_MRA_REP_SENT) |	\

@@ -16,7 +16,7 @@ static struct cm_event *cm_event_next(struct cm_id *id)
 	return ev;
 }
 
-/* For an id that has ended while it was held, so that its work item never runs. */
+/* For an id that has ended in the backlog, so that its work item never runs. */
 void cm_events_discard(struct cm_id *id)
 {
 	struct cm_event *ev;
@@ -33,7 +33,7 @@ static void cm_describe_rep(struct cm_id *id, const struct cm_msg *msg,
 		.remote_qkey = msg->qkey,
 		.remote_qpn = id->params.remote_qpn,
 		.starting_psn = msg->psn,
-		/* What the peer may issue is what we have to serve. */
+		/* The peer's initiator depth is our responder resources, and the reverse. */
 		.responder_resources = msg->initiator_depth,
 		.initiator_depth = msg->responder_resources,
 		.target_ack_delay = msg->ack_delay,
@@ -122,8 +122,8 @@ static void cm_event_deliver(struct cm_id *id, struct cm_event *ev)
 }
 
 /*
- * Like cm_step_event() for a message, but tries the prompt handler before the
- * worker. The caller has a reference. Drops the lock, and takes it again.
+ * Like cm_step_event() for a message, but tries the direct handler before the work
+ * item. The caller has a reference. Drops the id's lock, and takes it again.
  */
 void cm_step_direct(struct cm_id *id, enum cm_input input, struct cm_event *ev)
 {

@@ -22,7 +22,7 @@ static bool cm_id_end(struct cm_id *id, enum cm_input how)
 		if (id->state == CM_LISTEN)
 			cm_listen_stop(id);
 		cm_step(id, how, NULL);
-		/* With no room to wait for the DREP, the DREQ is sent just once. */
+		/* If the port is over max_closing, the DREQ is sent just once. */
 		if (id->state == CM_CLOSING && !cm_quota_get(id, CM_CLOSING))
 			cm_step(id, CM_ABANDON, NULL);
 	}
@@ -38,7 +38,7 @@ bool cm_id_destroy(struct cm_id *id)
 
 	cm_id_disable_sync(id);
 
-	/* What an id says last is not paced, and a process that exits ends thousands. */
+	/* An id's last message is not paced, and a process that exits ends thousands of ids. */
 	port = READ_ONCE(id->av.port);
 	if (port)
 		cm_send_throttle(port);
@@ -60,8 +60,8 @@ void cm_id_release(struct kref *users)
 }
 
 /*
- * End an id on its creator's behalf, without waiting for its callback. If a
- * destroy got there first, then the creator's reference is that call's to drop.
+ * End an id and drop its creator's reference, without waiting for its callback. If a
+ * destroy has ended it already, that call drops the reference instead.
  */
 void cm_id_finish(struct cm_id *id, enum cm_input how)
 {
@@ -69,7 +69,7 @@ void cm_id_finish(struct cm_id *id, enum cm_input how)
 		kref_put(&id->users, cm_id_release);
 }
 
-/* The device is going. The id stays valid, but all calls on it fail. */
+/* The device is being removed. The id stays valid, but all calls on it fail. */
 void cm_id_disassociate(struct cm_id *id)
 {
 	struct cm_av av = {}, alt = {};
@@ -88,7 +88,7 @@ void cm_id_disassociate(struct cm_id *id)
 	cm_id_detach(id, &av, &alt);
 }
 
-/* How a handler's non-zero return ends its id. */
+/* The input with which a handler's non-zero return ends its id. */
 enum cm_input cm_end_input(int ret)
 {
 	return ret == -ENOMEM ? CM_END_BUSY : CM_END;

@@ -19,8 +19,8 @@ static void cm_set_av(struct cm_id *id, struct cm_av *slot, struct cm_av *av)
 }
 
 /*
- * A path of the request failed with @err. Tell the peer which GID would have
- * worked; but if memory was short, its resend will do.
+ * A path of the request failed with @err. Reject it, with a GID that would have
+ * worked. But if memory was short, drop it: the peer will resend.
  */
 static noinline_for_stack int cm_reject_path(struct cm_id *id, struct cm_port *port, int err,
 					     enum ib_cm_rej_reason reason)
@@ -39,7 +39,7 @@ static noinline_for_stack int cm_reject_path(struct cm_id *id, struct cm_port *p
 	return -EINVAL;
 }
 
-/* The primary path that a REQ asks for, completed from the id's way to the peer. */
+/* The primary path that a REQ asks for, completed from the id's AV. */
 static void cm_request_primary(struct cm_id *id, const struct cm_event *ev,
 			       struct sa_path_rec *path)
 {
@@ -51,7 +51,7 @@ static void cm_request_primary(struct cm_id *id, const struct cm_event *ev,
 	if (id->av.ah.type == RDMA_AH_ATTR_TYPE_ROCE) {
 		path->rec_type = sa_conv_gid_to_pathrec_type(grh->sgid_attr->gid_type);
 		sa_path_set_dmac(path, id->av.ah.roce.dmac);
-		/* If it asks for the way that it came by, that has been looked up. */
+		/* If the path has the packet's own addresses, its route is resolved already. */
 		path->roce.route_resolved =
 			!memcmp(&path->dgid, &grh->dgid, sizeof(path->dgid)) &&
 			!memcmp(&path->sgid, &grh->sgid_attr->gid, sizeof(path->sgid));
@@ -62,8 +62,8 @@ static void cm_request_primary(struct cm_id *id, const struct cm_event *ev,
 }
 
 /*
- * Replace the way back along which the REQ came with the paths that it asks
- * for. Rejects the request if one of them does not start here.
+ * Replace the response AV with the paths that the REQ asks for. Rejects the request
+ * if one of them does not start at this device.
  */
 static int cm_request_paths(struct cm_id *id, struct cm_event *ev,
 			    struct sa_path_rec paths[2])
@@ -122,7 +122,7 @@ static void cm_describe_req(struct cm_id *id, const struct cm_event *ev,
 		.remote_qpn = req->qpn,
 		.qp_type = id->params.qp_type,
 		.starting_psn = req->psn,
-		/* The message speaks for the peer, and the event for us. */
+		/* The message is from the peer's point of view, and the event from ours. */
 		.responder_resources = req->initiator_depth,
 		.initiator_depth = req->responder_resources,
 		.local_cm_response_timeout = req->remote_timeout,
@@ -135,7 +135,7 @@ static void cm_describe_req(struct cm_id *id, const struct cm_event *ev,
 	};
 }
 
-/* For a peer that has yielded. It keeps the paths that it had for its own REQ. */
+/* For the passive side of a peer-to-peer connection. It keeps the AVs of its own REQ. */
 void cm_describe_p2p_req(struct cm_id *id, struct cm_event *ev,
 			 struct sa_path_rec paths[2],
 			 struct ib_cm_req_event_param *param)
@@ -160,7 +160,7 @@ static void cm_describe_sidr_req(struct cm_id *id, const struct cm_event *ev,
 	};
 }
 
-/* The listener went while the request was on its way there. */
+/* The listener was destroyed after the request had been matched to it. */
 static noinline_for_stack void cm_reject_listener_gone(struct cm_id *id, bool sidr)
 {
 	struct cm_msg msg = {
@@ -230,8 +230,9 @@ static void cm_request_complete(struct cm_id *id, struct cm_event *ev)
 }
 
 /*
- * No call can reach the id before its first callback, and removal waits while
- * it is entered. So its paths and params can be read here without the lock.
+ * No call can reach the id before its first callback, and device removal waits
+ * between cm_id_enter() and cm_id_leave(). So its AVs and parameters can be read here
+ * without the lock.
  */
 void cm_request_deliver(struct cm_id *id, struct cm_event *ev)
 {

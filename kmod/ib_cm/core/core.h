@@ -9,14 +9,14 @@
  *	cm_id.lock	one id's state. Two are never held at once.
  *	cm_peer.lock	the pacing queues of one peer.
  *	cm_device.lock	the device's lookup tables.
- *	cm_device.dreqs	the DREQs that pacing holds.
- *	cm_peer.tx_lock	one peer's address handles, and the order of its MADs.
+ *	cm_device.dreqs	the DREQs that pacing has queued.
+ *	cm_peer.tx_lock	one peer's address handles (AHs), and the order of its MADs.
  *
- * Messages are matched and applied to the state table as they arrive, in the
- * MAD layer's thread. What may sleep is left to the id's work item: finding the
- * way back to a requester, and the callbacks. That item is also what keeps an
- * id's callbacks in order and apart, while other ids carry on. While it is idle,
- * a handler that never waits may run in the MAD layer's thread instead.
+ * Threads. Messages are matched and applied to the state table as they arrive, in
+ * the MAD layer's thread. What may sleep is left to the id's work item: resolving
+ * a request's response AV, and the callbacks. One work item for each id keeps its
+ * callbacks serial and in order, while other ids carry on. While it is idle, a
+ * direct handler, which never waits, may run in the MAD layer's thread instead.
  *
  * Lifetime. cm_id.users counts the references that consumers hold, and
  * cm_id.refs keeps the memory. The holders of @refs are: all users together, a

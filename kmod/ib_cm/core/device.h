@@ -23,7 +23,7 @@ enum cm_traffic {
 #define CM_AV_CACHE_SIZE 32
 
 /**
- * struct cm_av_cache_key - all that decides the way back on RoCE; it has no padding
+ * struct cm_av_cache_key - all that a RoCE response AV depends on; it has no padding
  * @remote: the sender's GID
  * @local: the one that it sent to
  * @links: ib_cm_link_changes() before the lookup
@@ -39,8 +39,8 @@ struct cm_av_cache_key {
 };
 
 /**
- * struct cm_av_cache_entry - a way back that was found recently
- * @key: where it leads
+ * struct cm_av_cache_entry - a response AV that was resolved recently
+ * @key: what it was resolved for
  * @resolved: when, in jiffies
  * @ah: the result; its GID entry is not counted, and only to be compared
  */
@@ -60,15 +60,15 @@ struct cm_av_cache_entry {
  * @pending: the ids of requests that are not yet established, oldest first. Under
  *	cm_device.lock, like the next two; holds no reference.
  * @pending_count: how many there are
- * @requesters: the same by flow; see admit.c
+ * @requesters: the same count for each requester; see table/backlog.c
  * @timewait: the number of ids in that state
  * @closing: likewise
  * @sends_begun: counts the MADs that were made
  * @sends_done: counts those that were completed or dropped
  * @drained: woken as @sends_done moves
- * @stalled_at: @sends_done when a wait for it last began in vain; has no lock
- * @ahs_cached: the address handles that its peers keep
- * @av_cache: by a hash of the sender; under cm_device.lock
+ * @stalled_at: @sends_done at the start of the last wait that timed out; has no lock
+ * @ahs_cached: the number of AHs that its peers have cached
+ * @av_cache: response AVs, by a hash of the sender; under cm_device.lock
  * @traffic: message counts
  */
 struct cm_port {
@@ -97,21 +97,21 @@ struct cm_port {
  * @rcu: for cm_device_find()
  * @ib: the device; constant, but not to be followed once it has been removed
  * @guid: its node GUID; constant
- * @ack_delay: its own share of an ACK timeout; constant
+ * @ack_delay: its local CA ACK delay; constant
  * @gone: removal has begun; set under both @lock and the lock of @ids
  * @ids: every &struct cm_id by its local id; holds no reference
  * @next_id: under the lock of @ids
  * @id_salt: turns an index of @ids into a local id; constant
- * @dreqs: ids whose DREQ pacing holds, by local QP number; see dreq.c
+ * @dreqs: ids whose DREQ pacing has queued, by local QP number; see sm/dreq.c
  * @events: for changes of its addresses
  * @lock: guards the members below
  * @replies: the number of replies without an id that are being sent
  * @exact: listeners on one service id
  * @masked: listeners on a range of them
  * @p2p_reqs: &struct cm_p2p_req, one for each unanswered peer-to-peer REQ
- * @by_remote_id: ids by what the peer calls them, to spot duplicates
+ * @by_remote_id: ids by remote communication id, to spot duplicates
  * @by_remote_qp: ids by the peer's QP, to spot stale connections
- * @rej_cache: recent answers by request
+ * @rej_cache: recently rejected REQs; see table/rej_cache.c
  * @rej_ages: the same, oldest first
  * @rej_count: how many there are
  * @rej_sweep: expires them

@@ -42,7 +42,7 @@ void cm_event_queue(struct cm_id *id, struct cm_event *ev)
 	cm_event_kick(id);
 }
 
-/* mlx4, hns and qedr leave it to the header to say. */
+/* mlx4, hns and qedr do not report the type in the completion, so read it from the header. */
 enum rdma_network_type cm_origin_network(const struct cm_origin *from)
 {
 	if (from->wc.wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE)

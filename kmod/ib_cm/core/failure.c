@@ -47,7 +47,7 @@ static noinline_for_stack void cm_id_failed(struct cm_id *id, const char *what, 
 	hawser_record_failure(&rec, id->passive);
 }
 
-/* Each resend gets a new id. So leave that out, and they are counted as one. */
+/* Each resend of the REQ gets a new id. Leave the id out, so that all count as one failure. */
 static noinline_for_stack void cm_id_backlog_full(struct cm_id *id)
 {
 	struct hawser_record rec = {};
@@ -57,7 +57,7 @@ static noinline_for_stack void cm_id_backlog_full(struct cm_id *id)
 	hawser_record_failure(&rec, id->passive);
 }
 
-/* @id is about to take @input, and to say @auto_msg. Record that if it is a failure. */
+/* @id is about to take @input, and to send @auto_msg. Record that if it is a failure. */
 void cm_record_step(struct cm_id *id, enum cm_input input, enum cm_auto_msg auto_msg,
 		    const struct cm_msg *msg)
 {
@@ -85,7 +85,7 @@ void cm_record_step(struct cm_id *id, enum cm_input input, enum cm_auto_msg auto
 		cm_id_failed(id, "ousted", 0);
 		break;
 	case CM_END_BUSY:
-		/* Where it keeps quiet, so that the peer tries again. */
+		/* The states in which -ENOMEM sends no REJ, so that the peer resends. */
 		if (cm_fsm_lookup(id->state, CM_END).auto_msg != auto_msg)
 			cm_id_backlog_full(id);
 		fallthrough;

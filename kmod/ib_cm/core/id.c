@@ -37,7 +37,7 @@ struct cm_id *cm_id_next(struct cm_device *dev, unsigned long *index)
 	return id;
 }
 
-/* After this, the id has no claim on the device but the memory of @dev. */
+/* Release the id's AVs and its local id. After this, device removal need not wait for it. */
 void cm_id_detach(struct cm_id *id, struct cm_av *av, struct cm_av *alt)
 {
 	struct cm_device *dev = id->dev;
@@ -60,7 +60,7 @@ void cm_id_free(struct cm_id *id)
 	kfree_rcu(id, rcu);
 }
 
-/* Begin a callback or a sleeping call on @id, unless it is too late for that. */
+/* Begin a callback or a sleeping call on @id. Returns false if the id is disabled. */
 bool cm_id_enter(struct cm_id *id)
 {
 	bool allowed;

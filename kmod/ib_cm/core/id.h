@@ -11,12 +11,12 @@
 #define CM_24_BITS GENMASK(23, 0)
 
 /**
- * struct cm_av - the way to a peer
- * @port: where it starts; NULL if there is no way yet
- * @peer: its other end; counted. NULL only for a reply that has no id
+ * struct cm_av - an address vector (AV): all that it takes to send to a peer
+ * @port: the local port; NULL if the AV is not set
+ * @peer: the remote port; counted. NULL only for a reply that has no id
  * @ah: the address; holds a reference on its GID
  * @pkey_index: the partition
- * @timeout: the time for a round trip, or once it is known, for an ACK
+ * @timeout: the round trip time; after the REP, the QP's local ACK timeout
  */
 struct cm_av {
 	struct cm_port *port;
@@ -27,7 +27,7 @@ struct cm_av {
 };
 
 /**
- * struct cm_source - a RoCE connection's own address, apart from any GID entry
+ * struct cm_source - a RoCE connection's source address, which outlives its GID entry
  * @gid: the address
  * @netdev: its interface, or NULL if there is no such address; only to be compared
  * @netns: the inode number of that interface's namespace
@@ -53,10 +53,10 @@ struct cm_request_key {
 };
 
 /**
- * struct cm_remote - an id's entries in the tables of remote.c
+ * struct cm_remote - an id's entries in the tables of table/remote.c
  * @id_node: in cm_device.by_remote_id, or clear
  * @qp_node: in cm_device.by_remote_qp, or clear
- * @node: names the peer: its GUID, or for SIDR (which has none) the transaction
+ * @node: the peer's CA GUID, or for SIDR, which has none, the transaction id
  * @id: the peer's communication id
  * @qpn: the peer's QP number
  * @sidr: whether the request was a SIDR_REQ
@@ -73,7 +73,7 @@ struct cm_remote {
 };
 
 /**
- * struct cm_conn_params - what the two sides agreed on, from our side
+ * struct cm_conn_params - the connection parameters from the REQ and REP, as we see them
  * @qp_type: the type of the local QP
  * @local_qpn: its number
  * @remote_qpn: the number of the peer's
@@ -104,11 +104,11 @@ struct cm_conn_params {
 
 enum cm_pace {
 	CM_PACE_NONE,
-	CM_PACE_QUEUED,		/* the kept message has not been sent yet */
+	CM_PACE_QUEUED,		/* cm_id.last_mad has not been sent yet */
 	CM_PACE_SLOT,		/* it has, and counts against the window */
 };
 
-/* Which copy of the kept message was the last to be sent. */
+/* Which copy of cm_id.last_mad was sent last; sm/resend.c explains the terms. */
 enum cm_copy {
 	CM_COPY_FIRST,
 	CM_COPY_EARLY,
@@ -116,17 +116,18 @@ enum cm_copy {
 };
 
 /**
- * struct cm_resend - the timer of an id
+ * struct cm_resend - the timer and resend state of an id
  * @timer: fires at the first of the next three, or to give up a pacing slot
  * @agreed_due: the time for the next agreed resend, or KTIME_MAX
  * @early_due: likewise for the next early one
- * @end: when to time out; no sooner than after all agreed resends, unless @has_deadline.
- *	Without that, a message that is still queued by then is sent.
+ * @end: when to time out. Unless @has_deadline, that waits for all agreed resends,
+ *	and a message that pacing still has queued at @end is sent instead.
  * @since: when the current message first left, or until then, when it was queued
  * @last_sent: when it last left
- * @timeout_ms: the wait for an answer that the two sides agreed on
+ * @timeout_ms: the CM response timeout that the two sides agreed on
  * @interval_ms: the wait for the current message
- * @probe_ms: the wait once @left is zero, while an MRA or a deadline puts @end off; or 0
+ * @probe_ms: the resend interval once @left is zero, if an MRA or a deadline has
+ *	extended @end; otherwise 0
  * @total: the resends in the id's whole life
  * @max_retries: the resends that the two sides agreed on
  * @left: the agreed resends left for the current message
@@ -136,7 +137,7 @@ enum cm_copy {
  * @has_deadline: a deadline is set, and @end is that
  * @as_linux: the settings ask for Linux's timing
  * @in_dreqs: the message is a DREQ that was entered in cm_device.dreqs
- * @pace: the message's place in pacing; changed under cm_peer.lock too, like @pace_item
+ * @pace: the message's pacing state; changed under cm_peer.lock too, like @pace_item
  * @flow: its flow until it is answered, or NULL; counted
  * @pace_item: in that flow's queue
  */
@@ -166,8 +167,8 @@ struct cm_resend {
 
 /**
  * struct cm_backlog - a listener's undelivered requests; under cm_device.lock
- * @active: the number that are being resolved and offered
- * @waiting_count: the number that await their turn
+ * @active: the number that are being resolved or are in the handler
+ * @waiting_count: the number that wait to become active
  * @waiting: their ids, oldest first
  */
 struct cm_backlog {
@@ -177,12 +178,12 @@ struct cm_backlog {
 };
 
 /**
- * struct cm_pending - the room that a peer's request takes; under cm_device.lock
+ * struct cm_pending - a peer's request that is not yet established; under cm_device.lock
  * @port: where it is pending, or NULL; changed under cm_id.lock too
  * @port_item: in cm_port.pending
  * @requester: its counter in cm_port.requesters
  * @since: its arrival, in jiffies
- * @listener: the listener at which it awaits its turn, or NULL
+ * @listener: the listener in whose backlog it waits, or NULL
  * @backlog_item: in that listener's cm_backlog.waiting
  */
 struct cm_pending {
@@ -205,34 +206,35 @@ struct cm_pending {
  * @settings: by &enum hawser_option, or 0; each is read and written once
  * @listener: the entry in the listener tables, or NULL; under cm_device.lock
  * @backlog: for a listener, its undelivered requests
- * @pending: for a peer's request, the room that it takes
+ * @pending: for a peer's request, its entries in the port's list and the backlog
  * @lock: guards the members below
  * @state: the protocol state
  * @history: the states before it, a byte each, counting from one
  * @ended: the id was destroyed, or its handler returned non-zero
  * @disabled: no callback may start
- * @backlogged: its events wait until its listener admits it
- * @draining: the work item or the receiving thread is seeing to @events
+ * @backlogged: it waits in its listener's backlog, and no event is delivered
+ * @draining: the work item or the receiving thread is delivering @events
  * @passive: the id was made for a peer's request, which @request identifies
  * @migrated: @av is the former alternate path, and @alt_av only keeps the old one
  * @busy: the number of running callbacks and calls that use the device
  * @created: the hawser_stamp() of its creation; constant
- * @dreq_stamp: that of the peer's DREQ
+ * @dreq_stamp: the hawser_stamp() of the peer's DREQ
  * @events: &struct cm_event that wait for delivery
  * @direct_handler: see ib_cm_set_prompt_handler(); may be NULL
  * @tid: the transaction that our next answer belongs to
  * @request: see @passive
- * @lap_digest: a hash of the LAP that we last took, or 0
- * @creator: the process that made it, or its listener; only to be shown
+ * @lap_digest: a hash of the LAP that we last received, or 0
+ * @creator: the process that made it or its listener; for pacing, and to be shown
  * @p2p: while its peer-to-peer REQ is unanswered, its entry; otherwise NULL
  * @remote: the peer's identity
  * @params: the connection's parameters
  * @av: the primary path
  * @alt_av: the alternate path
  * @source: where @av starts, on RoCE
- * @renewed_gid: the entry for @source after its return, if that was lent; counted, or NULL
- * @proposed_av: between a LAP and its APR, the path that is to replace that; or NULL
- * @quota: the count of its port that it is in, by linger.c; or NULL
+ * @renewed_gid: the new GID entry of a @source that was deleted and added again, if the
+ *	consumer has been given that; counted, or NULL
+ * @proposed_av: between a LAP and its APR, the path that is to replace @alt_av; or NULL
+ * @quota: cm_port.timewait or cm_port.closing, while it is counted there; or NULL
  * @resend: the timer
  * @last_mad: our latest message, to be resent or repeated
  *

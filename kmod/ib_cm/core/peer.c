@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* A port's table of peers. Each lasts while a path, a flow or an address handle leads to it. */
+/* A port's table of peers. Each lasts while an AV, a flow or a cached AH refers to it. */
 #include <linux/slab.h>
 
 #include "peer.h"

@@ -5,13 +5,13 @@
 
 #include "core.h"
 
-/* One peer can need several: each source address and traffic class has its own. */
+/* One peer can need several AHs: one for each source address and traffic class. */
 #define CM_PEER_AHS 4
 
 /**
  * struct cm_window - the slots of one class of message; under cm_peer.lock
  * @used: the slots that are taken
- * @credits: those that prompt answers have added
+ * @credits: those that fast answers have added
  * @flows: how many flows share them
  */
 struct cm_window {
@@ -36,9 +36,9 @@ struct cm_peer_address {
  * @requests: the window of REQs and SIDR_REQs
  * @replies: that of REPs, DREQs and LAPs
  * @tx_lock: guards the next two, and is held while posting, to keep the order
- * @ahs: the address handles in use, newest first; counted
- * @tx_queue: &struct cm_unposted: a MAD that has no handle yet, and all after it
- * @tx_work: makes the handles, and empties @tx_queue
+ * @ahs: the cached AHs, newest first; counted
+ * @tx_queue: &struct cm_unposted: a MAD that has no AH yet, and all after it
+ * @tx_work: creates the AHs, and empties @tx_queue
  * @ah_expiry: empties @ahs
  */
 struct cm_peer {

@@ -54,7 +54,7 @@ void hawser_record_add(struct hawser_record *rec, const char *fmt, ...)
 }
 EXPORT_SYMBOL_NS_GPL(hawser_record_add, HAWSER_INTERNAL);
 
-/* The entry that has @text, or else the one that has been quiet the longest, reset. */
+/* Returns the entry that has @text, or else reuses the least recently recorded one. */
 static struct cm_failure *cm_failure_entry(struct cm_failure *table, const char *text, u32 hash)
 {
 	struct cm_failure *entry, *oldest = table;

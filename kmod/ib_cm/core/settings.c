@@ -43,7 +43,7 @@ static int cm_setting_store(const char *text, const struct kernel_param *param)
 	if (kstrtou32(text, 0, &value) ||
 	    !(value ? cm_setting_allows(setting, value) : setting->optional))
 		return -EINVAL;
-	/* Whoever names a window means it as a limit. */
+	/* A window that is set explicitly is a limit, so it must not grow. */
 	if (setting == &cm_settings[HAWSER_OPTION_WINDOW])
 		WRITE_ONCE(cm_window_grows, false);
 	WRITE_ONCE(setting->value, value);

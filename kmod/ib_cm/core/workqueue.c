@@ -6,9 +6,9 @@
 #define CM_REPLY_WORKERS 16
 
 /*
- * Three queues, so that one kind of waiting cannot starve another: handlers may
- * sleep for as long as they like, replies wait for neighbours that any stranger
- * can name, and timers, pacing and address handles wait for a driver at most.
+ * Three queues, so that one kind of waiting cannot starve another. Handlers may sleep
+ * for as long as they like. Replies wait for neighbour lookups, which any sender can
+ * cause. Timers, pacing and AH creation wait for a driver at most.
  */
 struct workqueue_struct *cm_event_wq;
 struct workqueue_struct *cm_reply_wq;

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Address handles, and posting MADs with them. To make one, some drivers wait for
- * their firmware, and spin if they may not sleep. So handles are only made by
- * workers. A peer keeps its handles for a moment, and a MAD that finds one that fits
- * is posted at once. Any other waits for the peer's worker, as do all after it.
+ * Address handles (AHs), and posting MADs with them. To create an AH, some drivers
+ * wait for their firmware, and spin if they may not sleep. So only workers create
+ * AHs. Each peer caches its AHs briefly, and a MAD that matches one is posted at
+ * once. Any other MAD waits for the peer's worker, and so do all that follow it.
  *
- * On RoCE each connection has a flow label of its own, which only spreads traffic
- * over equal links. A MAD may go under another connection's. No handle lasts until
- * the resend, so one dead link cannot cut off every connection to a peer.
+ * On RoCE each connection has its own flow label, which only spreads traffic over
+ * equal links. A MAD may be sent with another connection's label. A cached AH expires
+ * before the first resend, so one dead link cannot cut off every connection to a
+ * peer.
  */
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
@@ -15,13 +16,13 @@
 #include "ib_cm/core/peer.h"
 #include "mad.h"
 
-/* The handles that a port's peers may keep. ocrdma has 512 for all its users. */
+/* The AHs that a port's peers may cache. ocrdma has 512 for all its users. */
 #define CM_AHS_CACHED 128
 
 /**
- * struct cm_ah - an address handle that MADs can share
+ * struct cm_ah - an AH that MADs can share
  * @refs: held by each MAD that is being sent, and by cm_peer.ahs
- * @ib: the handle; constant
+ * @ib: the driver's AH; constant
  * @attr: what it was made from; constant, and @ib holds its GID entry
  */
 struct cm_ah {
@@ -74,7 +75,7 @@ static struct cm_ah *cm_ah_create(struct cm_port *port, struct rdma_ah_attr *att
 	return ah;
 }
 
-/* Padding that differs would only cost another handle. */
+/* Padding that differs would only cost another AH. */
 static bool cm_ah_fits(const struct cm_ah *ah, const struct rdma_ah_attr *wanted)
 {
 	struct rdma_ah_attr attr = *wanted;
@@ -96,7 +97,7 @@ static struct cm_ah *cm_ah_find(struct cm_peer *peer, const struct rdma_ah_attr 
 	return NULL;
 }
 
-/* Put @ah, or NULL, first among the peer's handles, and let go of the last. */
+/* Put @ah, or NULL, first in the peer's cache, and drop the oldest entry. */
 static void cm_ah_rotate(struct cm_peer *peer, struct cm_ah *ah)
 {
 	int i;
@@ -131,7 +132,7 @@ static void cm_ah_expire(struct work_struct *work)
 	cm_peer_put(peer);
 }
 
-/* Returns a handle for @attr with a reference, or NULL. May sleep. */
+/* Returns an AH for @attr with a reference, or NULL. May sleep. */
 static struct cm_ah *cm_ah_get(struct cm_peer *peer, struct rdma_ah_attr *attr)
 {
 	struct cm_ah *ah;
@@ -155,7 +156,7 @@ static struct cm_ah *cm_ah_get(struct cm_peer *peer, struct rdma_ah_attr *attr)
 	return ah;
 }
 
-/* Takes over @buf. The caller keeps @ah from going. */
+/* Takes over @buf. The caller has a reference on @ah, or holds it in the cache. */
 static void cm_ah_post(struct cm_port *port, struct cm_ah *ah, struct ib_mad_send_buf *buf)
 {
 	if (ah && cm_source_exists(&ah->attr)) {
@@ -209,7 +210,7 @@ static void cm_tx_defer(struct cm_peer *peer, const struct rdma_ah_attr *attr,
 
 	mad->buf = buf;
 	rdma_copy_ah_attr(&mad->attr, attr);
-	/* The work starts by taking the lock, so the reference is in time. */
+	/* The work item takes the lock first, so it cannot drop this reference early. */
 	if (list_empty(&peer->tx_queue) && queue_work(cm_timer_wq, &peer->tx_work))
 		refcount_inc(&peer->refs);
 	list_add_tail(&mad->item, &peer->tx_queue);
@@ -231,7 +232,7 @@ void cm_post_to_peer(struct cm_peer *peer, const struct rdma_ah_attr *attr,
 	spin_unlock_irqrestore(&peer->tx_lock, flags);
 }
 
-/* Post @buf with a handle of its own. Takes over @buf. May sleep. */
+/* Post @buf with an AH of its own. Takes over @buf. May sleep. */
 void cm_post_uncached(struct cm_port *port, struct rdma_ah_attr *attr, struct ib_mad_send_buf *buf)
 {
 	struct cm_ah *ah = cm_ah_create(port, attr);
@@ -248,7 +249,7 @@ void cm_ah_init(struct cm_peer *peer)
 	INIT_DELAYED_WORK(&peer->ah_expiry, cm_ah_expire);
 }
 
-/* An address has changed. A handle would keep its GID's index from being used again. */
+/* An address has changed. A cached AH would keep its GID index from being reused. */
 void cm_ah_invalidate(struct cm_port *port)
 {
 	struct cm_peer *peer;
@@ -257,7 +258,7 @@ void cm_ah_invalidate(struct cm_port *port)
 		cm_ah_drop_all(peer);
 }
 
-/* No id can send any more. Post what is still queued, and keep no handle. */
+/* No id can send any more. Post what is still queued, and empty the AH caches. */
 void cm_ah_flush(struct cm_port *port)
 {
 	struct cm_peer *peer;

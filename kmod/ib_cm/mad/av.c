@@ -53,7 +53,7 @@ static struct cm_port *cm_path_port(struct cm_device *dev,
 	return port->agent ? port : NULL;
 }
 
-/* The way along @path. @sgid is its source GID's entry, or NULL to look it up. */
+/* Fill in @av for @path. @sgid is its source GID's entry, or NULL to look it up. */
 int cm_av_from_path(struct cm_device *dev, struct sa_path_rec *path,
 		    const struct ib_gid_attr *sgid, struct cm_av *av)
 {

@@ -52,7 +52,7 @@ static void cm_path_lids(const struct cm_origin *from,
 		if (ib_is_opa_gid(&path->sgid))
 			rdma_query_gid(device, port, 0, &path->sgid);
 	} else if (!wire->subnet_local) {
-		/* What the sender could not know, its packet tells us. */
+		/* Across a router the message has permissive LIDs, so use the packet's. */
 		if (dlid == CM_LID_PERMISSIVE) {
 			dlid = ib_lid_cpu16(from->wc.slid);
 			path->sl = from->wc.sl;

@@ -5,7 +5,7 @@
 
 #include "mad.h"
 
-/* A bound on the memory that strangers can tie up, per device. */
+/* Per device. It bounds the memory that unsolicited messages can tie up. */
 #define CM_REPLIES_MAX 1024
 
 /**

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The way back to the sender of a message. On RoCE that takes a neighbour lookup,
- * for which ib_core makes us wait on one ordered queue. So each port keeps its
- * recent results, and a burst of requests from one peer shares a few lookups.
+ * The response AV: the address for answering a received MAD. On RoCE it takes a
+ * neighbour lookup, for which ib_core makes us wait on one ordered queue. So each
+ * port caches its recent results, and a burst of requests from one peer shares a few
+ * lookups.
  */
 #include <linux/jhash.h>
 #include <linux/netdevice.h>
@@ -54,7 +55,7 @@ void cm_response_av_exit(void)
 	unregister_netdevice_notifier(&cm_netdev_block);
 }
 
-/* Returns the slot for the sender's entry, or NULL if that is not worth keeping. */
+/* Fill in @key. Returns the cache entry that it hashes to, or NULL if it is not to be cached. */
 static struct cm_av_cache_entry *cm_av_cache_entry_for(const struct cm_origin *from,
 						       struct cm_av_cache_key *key)
 {
@@ -91,7 +92,7 @@ static bool cm_av_cache_lookup(const struct cm_origin *from, const struct cm_av_
 	if (!found)
 		return false;
 
-	/* A reference in the slot would keep the entry from being deleted. */
+	/* The cache holds no reference, which would keep the GID entry from being deleted. */
 	gid = rdma_get_gid_attr(dev->ib, from->port->num, ah->grh.sgid_index);
 	if (IS_ERR(gid))
 		return false;
@@ -106,7 +107,7 @@ static bool cm_av_cache_lookup(const struct cm_origin *from, const struct cm_av_
 	return true;
 }
 
-/* On RoCE this may wait a second for a neighbour. */
+/* Fill in @av, but for its peer. On RoCE this may wait a second for a neighbour. */
 int cm_response_av(const struct cm_origin *from, struct cm_av *av)
 {
 	struct cm_port *port = from->port;

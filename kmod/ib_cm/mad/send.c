@@ -11,8 +11,8 @@ u64 cm_new_tid(struct cm_port *port)
 }
 
 /*
- * Send @mad to the peer of @id. The caller keeps the id's path from changing, and
- * removal takes that before the agent goes.
+ * Send @mad to the peer of @id. The caller keeps the id's AV from changing. Device
+ * removal clears that AV before it unregisters the MAD agent.
  */
 void cm_post(const struct cm_id *id, const struct cm_mad *mad, bool again)
 {

@@ -10,13 +10,13 @@ static unsigned int cm_max_sends = 65536;
 hawser_limit_param(max_sends, cm_max_sends);
 MODULE_PARM_DESC(max_sends, "Messages per port that are being sent (default 65536)");
 
-/* A peer can ask for any number of repeats, so they get only this fraction of that. */
+/* A peer can cause any number of resends, so those may use only this fraction of max_sends. */
 #define CM_REPEAT_SHARE 8
 
 /* The length of QP1's send queue, unless ib_core is told otherwise. */
 #define CM_SEND_QUEUE 128
 
-/* Whoever waits for that to drain is woken after so many MADs, and gives up after so long. */
+/* A task that waits for that queue is woken after so many MADs, and gives up after so long. */
 #define CM_DRAIN_STEP 16
 #define CM_DRAIN_MS 100
 

@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * The source address of a RoCE connection, which can be deleted and added again. It
- * then has a new GID entry, and the old one can never be sent from. While anyone
- * holds the old one, its index stays taken, and the address returns at another.
+ * then has a new GID entry, and nothing can be sent from the old one. While anyone
+ * holds the old entry, its index stays taken, and the address returns at another
+ * index.
  *
- * So an id notes what its address is, apart from the entry, and looks it up again
- * when the entry is dead. An id that has ended holds no entry at all.
+ * So an id saves the address itself, and looks its GID entry up again once the old
+ * one is deleted. An id that has ended holds no entry at all.
  */
 #include <linux/netdevice.h>
 #include <rdma/ib_cache.h>
 
 #include "mad.h"
 
-/* Returns false if @entry is dead. */
+/* Returns false if @entry has been deleted. */
 static bool cm_source_read(const struct ib_gid_attr *entry, struct cm_source *source)
 {
 	struct net_device *netdev;
@@ -57,7 +58,7 @@ void cm_source_save(struct cm_id *id)
 		cm_source_read(ah->grh.sgid_attr, &id->source);
 }
 
-/* Returns today's entry for the id's address, with a reference, or NULL. Any context. */
+/* Returns the current entry for the id's address, with a reference, or NULL. Any context. */
 const struct ib_gid_attr *cm_source_lookup(const struct cm_id *id)
 {
 	const struct cm_source *source = &id->source;
@@ -77,8 +78,9 @@ const struct ib_gid_attr *cm_source_lookup(const struct cm_id *id)
 }
 
 /*
- * The entry to give to the id's consumer, who borrows it. No entry that was lent can
- * be let go before the id ends, so this follows the address only once.
+ * The GID entry to give to the id's consumer, who takes no reference on it. Each
+ * entry that was given out must be held until the id ends, so this moves on to a new
+ * one only once.
  */
 const struct ib_gid_attr *cm_source_gid_attr(struct cm_id *id)
 {
@@ -91,7 +93,7 @@ const struct ib_gid_attr *cm_source_gid_attr(struct cm_id *id)
 	return id->renewed_gid ?: id->av.ah.grh.sgid_attr;
 }
 
-/* Nothing can borrow the id's entries any more. */
+/* The consumer can no longer use the id's GID entries, so release them. */
 void cm_source_release(struct cm_id *id)
 {
 	lockdep_assert_held(&id->lock);

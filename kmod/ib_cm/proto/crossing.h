@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Which copies of a refused REQ are dropped. */
+/* Telling whether a copy of a rejected REQ was sent before the REJ arrived. */
 #ifndef CM_CROSSING_H
 #define CM_CROSSING_H
 
@@ -9,9 +9,10 @@
 #define CM_CROSSING_MS 500
 
 /*
- * A REQ that first arrived @request_ms ago was refused @rej_ms ago, and here
- * is a copy. Its sender has agreed to wait @interval_ms between resends. Returns
- * true if this can be an early resend that crossed the REJ, and not an agreed one.
+ * A copy has arrived of a REQ that first came @request_ms ago, and was rejected
+ * @rej_ms ago. Its sender has agreed to wait @interval_ms between resends. Returns
+ * true if the copy can be an early resend that crossed the REJ on the wire, and
+ * cannot be an agreed resend.
  */
 static inline bool cm_req_crossed_rej(u32 request_ms, u32 rej_ms, u32 interval_ms)
 {

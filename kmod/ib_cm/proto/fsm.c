@@ -21,12 +21,12 @@
 /* All the states of an alternate path, which make no difference to most inputs. */
 #define ANY_LAP CM_LAP_IDLE ... CM_MRA_LAP_RCVD
 
-/* A disconnect overtakes whatever was going on about that path. */
+/* A disconnect ends any exchange about an alternate path. */
 #define OVER_LAP(msg, state, todo)						\
 	[CM_LAP_IDLE]		= AUTO(msg, state, todo),			\
 	[CM_LAP_RCVD]		= AUTO(msg, state, CM_END_LAP | (todo)),	\
 	[CM_MRA_LAP_SENT]	= AUTO(msg, state, CM_END_LAP | (todo)),	\
-	[CM_LAP_SENT]		= AUTO(msg, state, CM_STOP | CM_END_LAP | (todo)),\
+	[CM_LAP_SENT]		= AUTO(msg, state, CM_STOP | CM_END_LAP | (todo)), \
 	[CM_MRA_LAP_RCVD]	= AUTO(msg, state, CM_STOP | CM_END_LAP | (todo))
 
 static const struct cm_cell cm_table[CM_INPUTS][CM_STATES] = {
@@ -117,7 +117,7 @@ static const struct cm_cell cm_table[CM_INPUTS][CM_STATES] = {
 		[CM_SIDR_REQ_SENT]	= GO(CM_DEAD, CM_STOP),
 		[CM_SIDR_REQ_RCVD]	= AUTO(CM_AUTO_SIDR_REJECT, CM_DEAD, ANSWER),
 	},
-	/* Where the peer is going to resend; anywhere else it is CM_END. */
+	/* Only the states in which the peer will resend. In any other, this acts as CM_END. */
 	[CM_END_BUSY] = {
 		[CM_REQ_RCVD]		= GO(CM_DEAD, CM_DEL_REMOTE),
 		[CM_MRA_REQ_SENT]	= GO(CM_DEAD, CM_DEL_REMOTE),
@@ -171,7 +171,7 @@ static const struct cm_cell cm_table[CM_INPUTS][CM_STATES] = {
 		[CM_REP_RCVD]		= TIMEWAIT(CM_NOTIFY),
 		[CM_MRA_REP_SENT]	= TIMEWAIT(CM_NOTIFY),
 		[CM_ESTABLISHED]	= TIMEWAIT(CM_NOTIFY),
-		/* Our own LAP is no sign that the peer has accepted the connection. */
+		/* Having sent a LAP does not prove that the peer has accepted the connection. */
 		[CM_LAP_SENT]		= TIMEWAIT(CM_STOP | CM_END_LAP | CM_NOTIFY),
 		[CM_DREQ_SENT]		= TIMEWAIT(CM_STOP | CM_NOTIFY),
 		[CM_CLOSING]		= GO(CM_DEAD, CM_STOP),
@@ -252,7 +252,7 @@ static const struct cm_cell cm_table[CM_INPUTS][CM_STATES] = {
 		[CM_MRA_LAP_RCVD]	= GO(CM_LAP_IDLE, CM_STOP | CM_END_LAP | CM_NOTIFY),
 		[CM_CLOSING]		= GO(CM_DEAD, CM_STOP),
 	},
-	/* A peer that has no REP will resend. One that has must not take it for good. */
+	/* A peer that has had no REP will resend its REQ. One that has had it needs a REJ. */
 	[CM_EVICT] = {
 		[CM_REQ_RCVD]		= GO(CM_IDLE, CM_DEL_REMOTE | CM_NOTIFY),
 		[CM_MRA_REQ_SENT]	= GO(CM_IDLE, CM_DEL_REMOTE | CM_NOTIFY),
@@ -264,9 +264,9 @@ static const struct cm_cell cm_table[CM_INPUTS][CM_STATES] = {
 };
 
 /*
- * Three inputs have more to them than their row. CM_END_BUSY and
- * CM_RX_REJ_STALE list only where they differ from the plain input, and
- * CM_ABANDON is the same everywhere.
+ * Three inputs are not fully described by their row. CM_END_BUSY and CM_RX_REJ_STALE
+ * list only where they differ from CM_END and CM_RX_REJ, and CM_ABANDON is the same
+ * in every state.
  */
 struct cm_cell cm_fsm_lookup(enum cm_state state, enum cm_input input)
 {

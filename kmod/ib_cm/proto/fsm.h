@@ -43,7 +43,7 @@ enum cm_input {
 	CM_SEND_REP,
 	CM_SEND_RTU,
 	CM_SEND_MRA,
-	CM_DEFER_MRA,		/* an MRA that waits for a duplicate to answer */
+	CM_DEFER_MRA,		/* prepare an MRA, to be sent if a duplicate comes */
 	CM_SEND_REJ,
 	CM_SEND_DREQ,
 	CM_SEND_DREP,
@@ -55,14 +55,14 @@ enum cm_input {
 	CM_ESTABLISH,		/* data arrived ahead of the RTU */
 	CM_END,			/* destroy, or a handler's non-zero return */
 	CM_END_BUSY,		/* a handler's -ENOMEM */
-	CM_ABANDON,		/* end without a word to the peer */
+	CM_ABANDON,		/* end, and send nothing to the peer */
 
 	/* Messages */
 	CM_RX_REQ,
 	CM_RX_SIDR_REQ,
 	CM_RX_REQUEST_AGAIN,	/* either of the above, for a known id */
-	CM_RX_PEER_REQ,		/* peer to peer, and we are the one to yield */
-	CM_RX_PEER_WAITS,	/* peer to peer, and the sender is */
+	CM_RX_PEER_REQ,		/* peer to peer, and we become the passive side */
+	CM_RX_PEER_WAITS,	/* peer to peer, and we stay the active side */
 	CM_RX_MRA_REQ,
 	CM_RX_MRA_REP,
 	CM_RX_MRA_LAP,
@@ -79,7 +79,7 @@ enum cm_input {
 
 	/* The last resend went unanswered, or timewait is over. */
 	CM_TIMEOUT,
-	/* A peer's request has to give way to a new one. */
+	/* A peer's request is evicted to make room for a new one. */
 	CM_EVICT,
 	CM_INPUTS
 };
@@ -87,23 +87,23 @@ enum cm_input {
 /* Carried out in this order. "The message" is the caller's, or the cell's. */
 enum cm_action {
 	CM_STOP			= 0x0001, /* stop resending, or leave timewait */
-	CM_SAVE			= 0x0002, /* keep the message as the answer to repeats */
-	CM_SEND			= 0x0004, /* keep the message, and send it once */
-	CM_AWAIT		= 0x0008, /* keep it, and send it until it is answered */
-	CM_REPEAT		= 0x0010, /* send the kept message again */
+	CM_SAVE			= 0x0002, /* save the message, to answer duplicates */
+	CM_SEND			= 0x0004, /* save the message, and send it once */
+	CM_AWAIT		= 0x0008, /* save it, and resend it until it is answered */
+	CM_REPEAT		= 0x0010, /* send the saved message again */
 	CM_EXTEND		= 0x0020, /* wait as long as the MRA asked */
 	CM_FEW_RETRIES		= 0x0040, /* resend only a few more times */
 	CM_NO_RETRIES		= 0x0080, /* do not resend any more */
-	CM_CACHE_REJ		= 0x0100, /* drop a copy of the REQ that crosses this REJ */
-	CM_DEL_REMOTE		= 0x0200, /* give up the peer's id and QP number */
+	CM_CACHE_REJ		= 0x0100, /* drop copies of the REQ that cross this REJ */
+	CM_DEL_REMOTE		= 0x0200, /* leave the tables of remote ids and QPs */
 	CM_START_TIMEWAIT	= 0x0400, /* start the timewait timer */
-	CM_REPEAT_RTU		= 0x0800, /* send a bare RTU, and leave the kept message */
-	CM_END_LAP		= 0x1000, /* adopt the offered path if an APR agrees, or drop it */
+	CM_REPEAT_RTU		= 0x0800, /* send a bare RTU, without saving it */
+	CM_END_LAP		= 0x1000, /* adopt the proposed path, or drop it */
 	CM_DUPLICATE		= 0x2000, /* count the input as a duplicate */
 	CM_NOTIFY		= 0x4000, /* tell the consumer */
 };
 
-/* A message that the protocol sends of its own accord. */
+/* An automatic message: one that ib_cm sends without a call of the consumer. */
 enum cm_auto_msg {
 	CM_AUTO_NONE,
 	CM_AUTO_REJ_TIMEOUT,

@@ -38,7 +38,7 @@ static inline u8 cm_time_add(unsigned int a, unsigned int b)
 	return sum > CM_TIME_MAX ? CM_TIME_MAX : sum;
 }
 
-/* There and back again. */
+/* Twice the packet lifetime. */
 static inline unsigned int cm_time_round_trip(unsigned int packet_life)
 {
 	return packet_life + 1;
@@ -90,7 +90,7 @@ static inline void cm_response_add(struct cm_response_time *response, u32 ms)
 	response->mean_ms = (7 * mean + ms) / 8;
 }
 
-/* After @ms the peer has said that it is still busy, so wait four times that. */
+/* The peer has sent an MRA after @ms, so expect its answers to take up to four times that. */
 static inline void cm_response_exceeds(struct cm_response_time *response, u32 ms)
 {
 	ms = cm_ms_min(ms, CM_RESPONSE_MAX_MS);
@@ -105,8 +105,9 @@ static inline u32 cm_response_overdue_ms(const struct cm_response_time *response
 }
 
 /*
- * Linux's resends drift, so whenever a link comes back, one of them may be due. Ours
- * are less than a second apart, and there are enough for the whole wait of rdma_cm.
+ * The longest wait between early resends, and their number. Linux's resends drift, so
+ * one of them may come right after a link recovers. To be no slower, ours are less
+ * than a second apart, and last for the whole of rdma_cm's timeout.
  */
 #define CM_BACKOFF_MAX_MS 800
 #define CM_EARLY_MAX 160
@@ -117,13 +118,13 @@ static inline u32 cm_backoff_ms(u32 age_ms)
 	return cm_ms_min(cm_ms_max(age_ms / 2 + CM_EARLY_MS / 2, CM_EARLY_MS), CM_BACKOFF_MAX_MS);
 }
 
-/* The latest that a kernel timer of @ms fires. Linux's waits are made of those. */
+/* The latest that a kernel timer of @ms can fire. Linux's CM timeouts are such timers. */
 static inline u64 cm_late_ms(u64 ms)
 {
 	return ms + ms / 8;
 }
 
-/* So many resends on time last as long as @retries of Linux's can. */
+/* How many punctual resends last as long as @retries of Linux's, which can each be late. */
 static inline u8 cm_resends_to_outlast(u8 retries)
 {
 	return cm_ms_min(retries + retries / 8 + 1, 255);

@@ -5,7 +5,7 @@
  */
 #include "rx.h"
 
-/* To its consumer, this looks like a peer that has given up. */
+/* Evict a request that has left the backlog. To its consumer, the peer seems to have given up. */
 static bool cm_evict_active(struct cm_id *id)
 {
 	struct cm_event *ev = cm_event_alloc(GFP_KERNEL);

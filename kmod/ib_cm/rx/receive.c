@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Incoming messages: decode each, find its id, and name the input that it is. */
+/* Incoming messages: decode each, find its id, and tell which input of the state table it is. */
 #include <linux/jhash.h>
 
 #include "ib_cm/core/trace.h"
@@ -66,7 +66,7 @@ static bool cm_from_peer(struct cm_id *id, const struct cm_msg *msg)
 	}
 }
 
-/* Take on the params of the first REP. Fails if its sender or QP is in use. */
+/* Take the connection parameters from the first REP. Fails if its remote id or QP is in use. */
 static int cm_accept_rep(struct cm_id *id, const struct cm_msg *rep,
 			 struct cm_id **stale)
 {
@@ -89,7 +89,7 @@ static int cm_accept_rep(struct cm_id *id, const struct cm_msg *rep,
 	return 0;
 }
 
-/* A host that has just started may not listen yet, and one with a stale connection ends it. */
+/* A host that has just booted may not listen yet, and a stale connection is soon closed. */
 static bool cm_rej_is_transient(const struct cm_id *id, const struct cm_msg *msg)
 {
 	if (msg->kind == CM_SIDR_REP)
@@ -111,7 +111,7 @@ static int cm_classify(struct cm_id *id, const struct cm_msg *msg,
 		return msg->subject == CM_ABOUT_REQ ? CM_RX_MRA_REQ :
 						      CM_RX_MRA_REP;
 	case CM_REJ:
-		/* The other peer has not got as far as its own REQ yet. */
+		/* The other side of a peer-to-peer connection has not sent its own REQ yet. */
 		if (id->p2p && msg->status == IB_CM_REJ_INVALID_SERVICE_ID)
 			return -EINVAL;
 		if (cm_rej_is_transient(id, msg) && cm_resend_ignore_rej(id))
@@ -146,7 +146,7 @@ static int cm_classify(struct cm_id *id, const struct cm_msg *msg,
 	}
 }
 
-/* Returns false, leaving @ev to the caller, if @id is not who it is for. */
+/* Returns false, leaving @ev to the caller, if the message is not for @id. */
 static bool cm_receive_for_id(struct cm_id *id, struct cm_event *ev)
 {
 	struct cm_id *stale;
@@ -244,7 +244,7 @@ void cm_receive(struct ib_mad_agent *agent, struct ib_mad_send_buf *unused,
 	struct cm_port *port = agent->context;
 	struct cm_event *ev = NULL;
 
-	/* Pairs with cm_port_open(): until then we would have no way to reply. */
+	/* Pairs with cm_port_open(). Until that has set the agent, we could not reply. */
 	if (smp_load_acquire(&port->agent))
 		ev = cm_decode(port, recv);
 	ib_free_recv_mad(recv);

@@ -18,7 +18,10 @@ static enum ib_qp_type cm_requested_qp_type(const struct cm_msg *req)
 	}
 }
 
-/* Take on the params of a request, as its passive side. */
+/*
+ * Make @id the passive side of the request in @ev, and take the connection parameters
+ * from that.
+ */
 static void cm_init_passive(struct cm_id *id, const struct cm_event *ev)
 {
 	const struct cm_msg *req = &ev->msg;
@@ -59,7 +62,7 @@ static bool cm_request_duplicate(struct cm_event *ev)
 		return true;
 	}
 
-	/* An id leaves its answer before it leaves the table: there is no gap. */
+	/* An id enters the REJ cache before it leaves the remote table, so one of them has it. */
 	if (!cm_rej_cache_crossed(ev))
 		return false;
 	cm_count(ev->from.port, CM_RX_DUPLICATES, ev->msg.kind);
@@ -74,7 +77,11 @@ static bool cm_p2p_is_passive(struct cm_id *id, const struct cm_msg *req)
 		cm_order(be32_to_cpu(id->pub.local_id), req->local_id)) < 0;
 }
 
-/* Takes over @ev and returns true if its REQ is the other half of a p2p. */
+/*
+ * Takes over @ev and returns true if its REQ matches a peer-to-peer REQ of ours. The
+ * side with the smaller GUID, or else QP number, withdraws its own REQ, and carries
+ * on as if it had been listening.
+ */
 static bool cm_p2p_receive(struct cm_event *ev)
 {
 	struct cm_id *id = cm_p2p_find(ev->from.port->dev, &ev->msg);
@@ -115,7 +122,11 @@ static void cm_reject_no_listener(const struct cm_event *ev)
 		cm_reply(ev, CM_REJ, IB_CM_REJ_INVALID_SERVICE_ID);
 }
 
-/* Make an id for the new request in @ev, and take that over. Returns false to be called again. */
+/*
+ * Make an id for the new request in @ev, and queue @ev on it or free it. Returns
+ * false, with @ev untouched, if a stale connection has ended meanwhile and the caller
+ * should try again.
+ */
 static bool cm_request_new_id(struct cm_event *ev)
 {
 	struct cm_device *dev = ev->from.port->dev;
@@ -133,7 +144,7 @@ static bool cm_request_new_id(struct cm_event *ev)
 	}
 
 	spin_lock_irq(&id->lock);
-	/* Removal may have reached even so young an id. */
+	/* Device removal may have disabled the id already. */
 	ret = id->disabled ? -ENODEV :
 			     cm_remote_insert(id, &ev->msg, ev->msg.qpn, &stale);
 	if (!ret)

@@ -6,11 +6,11 @@
 #define CM_DREQ_ANSWER_MS 1000
 
 /*
- * The REQ or REP in @ev names a QP that @old was connected to. If it still is, the
- * peer has lost that connection without telling us, and the QP cannot be trusted
- * until both sides have wound it up. Drops the reference on @old.
+ * The REQ or REP in @ev names a remote QP that @old was connected to. If it still is,
+ * the peer has lost that connection without telling us: reject the message, and
+ * disconnect @old. Drops the reference on @old.
  *
- * Returns false, having done nothing, if @old has let go of the QP meanwhile.
+ * Returns false, having done nothing, if @old has released the QP meanwhile.
  */
 bool cm_reject_stale(struct cm_event *ev, struct cm_id *old)
 {
@@ -19,7 +19,7 @@ bool cm_reject_stale(struct cm_event *ev, struct cm_id *old)
 
 	spin_lock_irq(&old->lock);
 	connected = cm_remote_has_qp(old);
-	/* The peer has just told us, and the consumer is yet to hear or act. */
+	/* If the peer's DREQ has just come, give the consumer time to answer it. */
 	closing = old->state == CM_DREQ_RCVD &&
 		  (old->draining || hawser_stamp_age_ms(old->dreq_stamp) < CM_DREQ_ANSWER_MS);
 	spin_unlock_irq(&old->lock);

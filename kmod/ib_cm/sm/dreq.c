@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The DREQs that pacing holds, by local QP. Two things cannot wait for them: a REQ
- * or REP for the same QP, which the peer would reject as stale, and the deletion of
- * their source address. Either sends the DREQ ahead of its turn.
+ * The DREQs that pacing has queued, by local QP. Two things cannot wait for such a
+ * DREQ: a REQ or REP for the same QP, which the peer would reject as stale, and the
+ * deletion of its source address. Either makes the DREQ skip the queue.
  *
- * An id is in cm_device.dreqs until its DREQ has been sent, by whoever takes it out.
- * Until then neither its path nor its message changes, so the lock of the table is
+ * An id stays in cm_device.dreqs until its DREQ is sent, and whoever removes it sends
+ * that. Until then neither its AV nor its message changes, so the table's lock is
  * enough to send it.
  */
 #include <linux/inetdevice.h>
@@ -41,7 +41,7 @@ void cm_dreq_insert(struct cm_id *id)
 	id->resend.in_dreqs = true;
 }
 
-/* Send the id's DREQ, unless that has gone ahead. */
+/* Send the id's DREQ, unless that has skipped the queue already. */
 void cm_dreq_send(struct cm_id *id)
 {
 	struct cm_device *dev = id->dev;
@@ -130,7 +130,7 @@ static int cm_dreq_on_netdev(struct notifier_block *block, unsigned long event, 
 	return NOTIFY_DONE;
 }
 
-/* Ahead of those that delete the route and the GID. IPv6 has no notifier that may wait. */
+/* Runs before the notifiers that delete the route and GID. IPv6 has none that may sleep. */
 static struct notifier_block cm_dreq_address_block = {
 	.notifier_call = cm_dreq_on_address,
 	.priority = 1,

@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Pacing. A peer's QP1 has a few hundred receive buffers, and a message that
- * finds none has to be resent. So only a window of messages to one peer may be
- * unanswered, and the rest wait here. Those that get no answer (RTU, DREP, REJ,
- * MRA) are not paced.
+ * Pacing. A peer's QP1 has a few hundred receive buffers, and a message that finds
+ * none has to be resent. So only a window of messages to one peer may be unanswered.
+ * Each takes a slot of the window, and the rest are queued here. Messages that get no
+ * answer (RTU, DREP, REJ, MRA) are not paced.
  *
- * A flow is the messages of one kind, service and process. Each has its own queue,
- * and may always fill an equal share of the window, whatever the others hold. So a
- * message only ever waits for its own flow. It waits long only while that flow is
- * being answered promptly: otherwise it is the peer's application that is slow, not
- * its receive queue that is full, and holding the message back gains nothing.
+ * A flow is the messages of one kind, service and process. Each flow has its own
+ * queue, and may always fill an equal share of the window, whatever the others hold.
+ * So a message only waits for its own flow. It waits long only while that flow gets
+ * fast answers. Slow answers mean that the peer's application is slow, not that its
+ * receive queue is full, and then holding messages back gains nothing.
  *
- * Both sides work faster on a longer queue. So unless it is set, a window grows by
- * one with each prompt answer, and shrinks again with each other.
+ * Both sides work faster on a longer queue. So unless its size is set, a window gains
+ * a credit, which is one more slot, with each fast answer, and loses one with each
+ * slow one.
  */
 #include <linux/slab.h>
 
@@ -22,17 +23,21 @@
 /* With the default window, this gives each class half of Linux's receive queue. */
 #define CM_CREDITS_MAX 192
 
-/* Linux is slow to close, and with the requests' allowance, its queue would draw resends. */
+/*
+ * An answer within this time is fast. Replies get less: Linux is slow to answer
+ * DREQs, and a window that grew on 100 ms answers would queue so many there that they
+ * would be resent.
+ */
 #define CM_FAST_REQUEST_MS CM_SLOT_MS
 #define CM_FAST_REPLY_MS (CM_SLOT_MS / 2)
 
-/* How long a message may wait in a flow that is not moving. */
+/* How long a message may be queued in a flow that gets no fast answers. */
 #define CM_QUEUE_MS 500
 
 /* A flow's overdue messages leave a window at a time, with this pause. */
 #define CM_OVERDUE_PAUSE_MS 4
 
-/* So many slots outweigh all earlier ones in telling whether a flow is moving. */
+/* The bound on cm_flow.balance, so that only recent slots count. */
 #define CM_BALANCE_MAX 16
 
 struct cm_flow_key {
@@ -56,7 +61,7 @@ struct cm_flow_key {
  * @moved: when an answer last left @balance above zero
  * @response: how long its messages take to be answered
  * @early_since: when the count in @early began
- * @early: the recent resends that came before their agreed time
+ * @early: the early resends since then
  */
 struct cm_flow {
 	struct rb_node node;
@@ -92,7 +97,7 @@ static bool cm_flow_less(struct rb_node *a, const struct rb_node *b)
 
 static void cm_flow_work(struct work_struct *work);
 
-/* Returns the flow of the id's kept message with one more user, or NULL if out of memory. */
+/* Returns the flow of the id's last MAD with one more user, or NULL if out of memory. */
 static struct cm_flow *cm_flow_get(struct cm_peer *peer, struct cm_id *id)
 {
 	struct cm_flow_key key = {
@@ -172,7 +177,10 @@ static struct cm_id *cm_flow_next(struct cm_flow *flow)
 	return id && (cm_flow_has_room(flow, id) || cm_flow_overdue(flow, id)) ? id : NULL;
 }
 
-/* A flow with a queue has a slot, whose end leads here. So a deadline needs no timer. */
+/*
+ * Start the flow's work item if a message may leave. A flow with a queue always holds
+ * a slot, and the end of each slot calls this, so overdue messages need no timer.
+ */
 static void cm_flow_kick(struct cm_flow *flow)
 {
 	if (flow->scheduled || !cm_flow_next(flow))
@@ -182,7 +190,7 @@ static void cm_flow_kick(struct cm_flow *flow)
 	queue_delayed_work(cm_timer_wq, &flow->work, 0);
 }
 
-/* Take the id's message out of the queue or its slot, and put it in @pace. */
+/* Move the id's message between the queue, a slot and neither. */
 static void cm_pace_move(struct cm_id *id, enum cm_pace pace)
 {
 	struct cm_resend *resend = &id->resend;
@@ -227,7 +235,7 @@ void cm_pace_send_now(struct cm_id *id)
 	cm_resend_begin(id);
 }
 
-/* Whoever makes room holds the lock of another id, so sending is left to this. */
+/* Sends from the queue. Whoever frees a slot holds the lock of another id, and so cannot. */
 static void cm_flow_work(struct work_struct *work)
 {
 	struct cm_flow *flow = container_of(work, struct cm_flow, work.work);
@@ -261,8 +269,9 @@ static void cm_flow_work(struct work_struct *work)
 }
 
 /*
- * The kept message joins its flow. Returns true if it may leave now; otherwise
- * cm_resend_begin() is called when it may. With no memory for a flow, it is not paced.
+ * Add the id's last MAD to its flow. Returns true if it may be sent now; otherwise
+ * cm_resend_begin() is called when it may. With no memory for a flow, it is not
+ * paced.
  */
 bool cm_pace_join(struct cm_id *id)
 {
@@ -303,7 +312,7 @@ static void cm_pace_account(struct cm_flow *flow, u32 ms)
 		flow->moved = ktime_get();
 }
 
-/* Give up the id's slot, which may have @expired, or its place in the queue. */
+/* Release the id's slot, which may have @expired, or take its message off the queue. */
 void cm_pace_release_slot(struct cm_id *id, bool expired)
 {
 	struct cm_flow *flow = id->resend.flow;
@@ -319,7 +328,7 @@ void cm_pace_release_slot(struct cm_id *id, bool expired)
 	spin_unlock(&flow->peer->lock);
 }
 
-/* The kept message leaves its flow. If it was still queued, it is never sent. */
+/* Take the id's last MAD out of its flow. If it was still queued, it is never sent. */
 void cm_pace_leave(struct cm_id *id)
 {
 	cm_pace_release_slot(id, false);
@@ -329,8 +338,8 @@ void cm_pace_leave(struct cm_id *id)
 }
 
 /*
- * Whether the kept message may be resent before its agreed time. A peer that is
- * merely slow gets no more of those than it has slots.
+ * Whether the id may make an early resend now. In each CM_SLOT_MS a flow may make as
+ * many as its share of the window, so that a peer that is only slow is not flooded.
  */
 bool cm_pace_early(struct cm_id *id)
 {
@@ -353,7 +362,7 @@ bool cm_pace_early(struct cm_id *id)
 	return allowed;
 }
 
-/* The kept message was @answered after @ms, or else is known to take longer. */
+/* The id's last MAD was @answered after @ms, or else is known to take longer. */
 void cm_pace_measure(struct cm_id *id, u32 ms, bool answered)
 {
 	struct cm_flow *flow = id->resend.flow;
@@ -367,13 +376,13 @@ void cm_pace_measure(struct cm_id *id, u32 ms, bool answered)
 		cm_response_add(&flow->response, ms);
 	else
 		cm_response_exceeds(&flow->response, ms);
-	/* Each slot is rated once at most. */
+	/* Each slot is accounted once at most. */
 	if (id->resend.pace == CM_PACE_SLOT)
 		cm_pace_account(flow, ms);
 	spin_unlock(&flow->peer->lock);
 }
 
-/* How long an answer to the kept message can be expected to take at most. */
+/* The longest that an answer to the id's last MAD is expected to take. */
 u32 cm_pace_overdue_ms(struct cm_id *id)
 {
 	struct cm_flow *flow = id->resend.flow;

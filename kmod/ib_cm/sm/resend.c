@@ -1,21 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The one timer of an id. It resends the kept message until that is answered,
- * gives up its pacing slot, and measures timewait.
+ * Resending an id's last MAD until it is answered.
  *
  * MADs are posted with no timeout of their own. So nothing has to be found and
  * cancelled in the MAD layer, and a destroy has nothing to wait for.
  *
- * The two sides agree on an interval and a number of resends, and nothing holds one
- * of those back. Early resends come on top, to mend a loss sooner. docs/timing.md has
- * the rules.
+ * The REQ sets a CM response timeout and a number of retries. The resends on that
+ * schedule are called agreed, and nothing delays them. Early resends come in between,
+ * to recover from a loss sooner. docs/timing.md has the rules.
  */
 #include "sm.h"
 
 /* The longest wait for an answer once the id has ended. */
 #define CM_CLOSING_MS 4096
 
-/* Jiffies can lag behind, so they only wake us, and the clock decides what is due. */
+/* Times are taken from ktime, since jiffies can lag. The timer only wakes us. */
 static u32 cm_ms_since(ktime_t then)
 {
 	return min_t(s64, ktime_ms_delta(ktime_get(), then), INT_MAX);
@@ -25,7 +24,7 @@ static void cm_plan_backoff(struct cm_id *id)
 {
 	u32 ms = cm_backoff_ms(cm_ms_since(id->resend.since));
 
-	/* Messages that were lost together should not return together. */
+	/* Jitter, so that messages that were lost together are not resent together. */
 	ms -= reciprocal_scale(get_random_u32(), ms / 8);
 	cm_plan_early(&id->resend, max(ms, cm_setting(id, HAWSER_OPTION_FIRST_RESEND_MS)));
 }
@@ -34,7 +33,7 @@ static void cm_resend_now(struct cm_id *id, enum cm_copy copy)
 {
 	struct cm_resend *resend = &id->resend;
 
-	/* Only a short first_resend_ms or interval comes before the slot's end. */
+	/* The slot is still held only if first_resend_ms or the interval is short. */
 	cm_pace_release_slot(id, false);
 	resend->total++;
 	resend->copy = copy;
@@ -93,7 +92,7 @@ bool cm_resend_continue(struct cm_id *id)
 	return true;
 }
 
-/* Send the kept message as soon as pacing allows, and then until answered. */
+/* Send the id's last MAD as soon as pacing allows, and resend it until it is answered. */
 void cm_resend_await(struct cm_id *id)
 {
 	u32 deadline_ms = cm_setting(id, HAWSER_OPTION_DEADLINE_MS);
@@ -125,7 +124,7 @@ void cm_resend_await(struct cm_id *id)
 		cm_timer_arm(id);
 }
 
-/* The peer has answered the kept message. Learn how long it takes. */
+/* The peer has answered the id's last MAD. Update the estimate of its response time. */
 void cm_resend_answered(struct cm_id *id)
 {
 	struct cm_resend *resend = &id->resend;
@@ -134,15 +133,15 @@ void cm_resend_answered(struct cm_id *id)
 	if (resend->pace == CM_PACE_QUEUED)
 		return;
 
-	/* An answer that closely follows a resend is to that, and shows only a loss. */
+	/* An answer soon after a resend answers that copy, and so does not measure the peer. */
 	if (resend->copy == CM_COPY_FIRST || cm_ms_since(resend->last_sent) >= CM_SLOT_MS)
 		cm_pace_measure(id, cm_ms_since(resend->since), true);
 }
 
 /*
- * Stop the timer. A reply or DREQ that pacing still held is sent now, since the
- * peer depends on it. A request is dropped, and then the result is false: the
- * peer has never heard of this id.
+ * Stop the timer. A REP, DREQ or LAP that pacing still has queued is sent now, since
+ * the peer depends on it. A queued request is dropped instead, and only then is the
+ * result false: the peer knows nothing of this id.
  */
 bool cm_resend_stop(struct cm_id *id)
 {
@@ -164,12 +163,13 @@ bool cm_resend_stop(struct cm_id *id)
 }
 
 /*
- * The peer has the message, and needs @service_timeout to answer it. It may be
- * saying so @again.
+ * An MRA has arrived: the peer has our message, and needs @service_timeout to answer
+ * it. @again is set for a repeated MRA.
  *
  * Linux then waits that long before each resend, so a lost answer or a dead peer
- * costs minutes. We keep to the agreed interval. A peer that is still busy says so
- * at each resend, and is given the time again, for as long as Linux would wait.
+ * costs minutes. We keep the agreed interval, and only put off the timeout. A peer
+ * that is still busy answers each resend with an MRA, which puts it off again, up to
+ * the total that Linux would wait.
  */
 void cm_resend_extend(struct cm_id *id, u8 service_timeout, bool again)
 {
@@ -185,7 +185,11 @@ void cm_resend_extend(struct cm_id *id, u8 service_timeout, bool again)
 	if (!again && resend->copy != CM_COPY_FIRST)
 		cm_pace_measure(id, cm_ms_since(resend->since), false);
 
-	/* Linux would not hear an MRA that a resend of ours has drawn, or not yet. */
+	/*
+	 * Take the MRA's time as the interval if the settings ask for Linux's timing,
+	 * or if it is shorter. But not if one of our resends caused the MRA, since
+	 * Linux would not have received that one yet.
+	 */
 	if (resend->as_linux ||
 	    (!again && resend->copy == CM_COPY_FIRST && ms < resend->interval_ms)) {
 		resend->interval_ms = ms;
@@ -205,9 +209,10 @@ void cm_resend_extend(struct cm_id *id, u8 service_timeout, bool again)
 }
 
 /*
- * The peer has refused the kept request, for a reason that may pass. If that can be
- * its answer to an early resend, Linux would ask later and might be accepted. Then
- * this returns true, and the answer to the next agreed resend is the one that counts.
+ * The peer has rejected our request for a reason that may be transient. If it may be
+ * answering an early resend, Linux would have asked later, and might have been
+ * accepted. In that case stop the early resends and return true: the caller drops the
+ * REJ, and the answer to the next agreed resend counts.
  */
 bool cm_resend_ignore_rej(struct cm_id *id)
 {
@@ -223,8 +228,8 @@ bool cm_resend_ignore_rej(struct cm_id *id)
 }
 
 /*
- * The id has ended. Its DREQ leaves now, since its address or the whole host may be
- * the next to go, and gets at most @resends of either sort.
+ * The id has ended. Send its DREQ now, since its address or the whole host may be
+ * about to go. Allow at most @resends agreed resends, and as many early ones.
  */
 void cm_resend_limit(struct cm_id *id, u8 resends)
 {

@@ -40,7 +40,7 @@ static void cm_msg_address(struct cm_id *id, struct cm_msg *msg)
 
 	if (msg->kind == CM_DREQ || msg->kind == CM_LAP)
 		msg->qpn = id->params.remote_qpn;
-	/* The peer has never heard of our id, and must not start to now. */
+	/* We have not sent our id to the peer, so the REJ has none. */
 	if (msg->kind == CM_REJ && id->state == CM_REQ_RCVD)
 		msg->local_id = 0;
 }
@@ -87,7 +87,7 @@ static noinline_for_stack void cm_save_auto_msg(struct cm_id *id,
 	cm_save(id, &msg);
 }
 
-/* The RTU was lost, and a message about an alternate path has taken its place. */
+/* The RTU was lost, and a LAP or APR has replaced it in cm_id.last_mad. */
 static noinline_for_stack void cm_repeat_rtu(struct cm_id *id, const struct cm_msg *rep)
 {
 	struct cm_msg rtu = { .kind = CM_RTU };
@@ -100,11 +100,11 @@ static noinline_for_stack void cm_repeat_rtu(struct cm_id *id, const struct cm_m
 }
 
 /*
- * Whether the duplicate in @msg gets the kept message again.
+ * Whether to answer the duplicate in @msg with the id's last MAD.
  *
- * With SR-IOV, mlx4 maps our id at its first MRA, and does not unmap it at our REJ. Linux
- * leaks that too, but only if the peer has waited its whole time. So there an early
- * resend draws no MRA.
+ * With SR-IOV, mlx4 maps our id at its first MRA, and does not unmap it at our REJ.
+ * Linux leaks that mapping too, but only once the peer has waited its whole timeout.
+ * So on mlx4, an early resend of a REQ gets no MRA.
  */
 static bool cm_may_repeat(const struct cm_id *id, const struct cm_msg *msg)
 {
@@ -158,7 +158,7 @@ int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 
 	if ((todo & CM_STOP) && input >= CM_RX_REQ && input < CM_TIMEOUT)
 		cm_resend_answered(id);
-	/* There is nothing to take back if the request never left. */
+	/* A request that was never sent needs no REJ. */
 	if ((todo & CM_STOP) && !cm_resend_stop(id))
 		todo &= ~CM_SEND;
 
@@ -194,7 +194,7 @@ int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 	return todo;
 }
 
-/* Apply an input that the consumer may have to hear of. Takes over @ev. */
+/* Apply an input, and queue @ev for the consumer if the cell says so. Takes over @ev. */
 int cm_step_event(struct cm_id *id, enum cm_input input, struct cm_event *ev)
 {
 	int todo = cm_step(id, input, &ev->msg);
@@ -215,7 +215,7 @@ int cm_step_event(struct cm_id *id, enum cm_input input, struct cm_event *ev)
 	return 0;
 }
 
-/* Apply a call that changes nothing but what the table says. */
+/* Lock the id and apply a consumer's call. Returns 0 or -EINVAL. */
 int cm_call(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 {
 	unsigned long flags;

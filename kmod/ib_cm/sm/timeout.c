@@ -25,7 +25,7 @@ static void cm_time_out(struct cm_id *id)
 {
 	struct cm_event *ev;
 
-	/* A REP that has not left yet must not promise the peer a connection now. */
+	/* If the REP is still queued, drop it: the peer must not connect to a failed id. */
 	if (cm_wire_kind(&id->last_mad) == CM_REP)
 		cm_pace_leave(id);
 

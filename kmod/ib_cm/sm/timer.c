@@ -19,7 +19,11 @@ ktime_t cm_timeout_due(const struct cm_resend *resend)
 	return resend->left && !resend->has_deadline ? KTIME_MAX : resend->end;
 }
 
-/* The timer holds a reference. It starts by taking the lock, so that is in time. */
+/*
+ * Set the timer for whatever is due first. It holds a reference on the id. Its work
+ * item takes the id's lock first, so it cannot drop that reference before we have
+ * taken it.
+ */
 void cm_timer_arm(struct cm_id *id)
 {
 	struct cm_resend *resend = &id->resend;
@@ -31,9 +35,10 @@ void cm_timer_arm(struct cm_id *id)
 	lockdep_assert_held(&id->lock);
 
 	/*
-	 * A long timer can be an eighth late, which would undo the jitter and send
-	 * resends in bunches that overrun a backlog. So wake early, and wait again.
-	 * But a slot is short, and the end of timewait need not be exact.
+	 * A long timer can fire an eighth late, which would undo the jitter, and send
+	 * resends in bursts that overrun a backlog. So wake early, and wait again.
+	 * There is no need for that with a slot, which is short, or with timewait,
+	 * which need not be exact.
 	 */
 	if (delay > CM_EXACT_JIFFIES && !id->quota && resend->pace != CM_PACE_SLOT)
 		delay -= delay / 8;
@@ -76,7 +81,7 @@ void cm_send_first(struct cm_id *id)
 		cm_send(id, false);
 }
 
-/* Pacing lets the kept message leave. */
+/* Pacing has let the id's last MAD through. Send it, and start the timer. */
 void cm_resend_begin(struct cm_id *id)
 {
 	enum cm_kind kind = cm_wire_kind(&id->last_mad);
@@ -89,7 +94,7 @@ void cm_resend_begin(struct cm_id *id)
 	if (!resend->has_deadline)
 		resend->end = cm_in_ms(resend->interval_ms);
 	cm_plan_agreed(resend);
-	/* Linux forgets the other kinds as it answers, and takes a copy that crosses for new. */
+	/* Linux forgets a SIDR_REQ or LAP once answered, and would take a copy for a new one. */
 	if (kind == CM_REQ || kind == CM_REP || kind == CM_DREQ)
 		cm_plan_early(resend, cm_setting(id, HAWSER_OPTION_FIRST_RESEND_MS) ?: CM_EARLY_MS);
 	cm_send_first(id);

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Room for peers' requests. A request is pending on its port from its arrival
- * until it is established or has failed. Early on it may also have to wait for
- * one of its listener's turns. Both have a limit.
+ * Admitting incoming requests. A request is pending on its port from its arrival
+ * until it is established or has failed. Before its callback, it may also have to
+ * wait in its listener's backlog. Both have a limit.
  *
- * A requester chooses how long we wait for it, up to days. So if a full port only
- * dropped new requests, one flood would shut everyone out. Instead the oldest
- * request gives way if it has had its time, or if its flow has far more than the
- * newcomer's. A flow is the requests from one address to one listener.
+ * The sender of a REQ chooses how long we wait for its RTU, up to days. If a full
+ * port only dropped new requests, one flood would shut everyone out. So the oldest
+ * request is evicted if it is older than grace_ms, or if its requester has far more
+ * pending requests than the new one's. A requester is one source address asking one
+ * listener.
  */
 #include <linux/jhash.h>
 #include <hawser/limit.h>
@@ -15,9 +16,10 @@
 #include "table.h"
 
 /*
- * The requests of one listener that may be resolved and offered at once. Each
- * takes a worker, and a listener whose handler sleeps must not take them all.
- * Small flows have as many turns again, which a large one cannot use up.
+ * The requests of one listener that may be active, which means being resolved or in
+ * the handler. Each takes a worker, and a listener whose handler sleeps must not take
+ * them all. For requesters with few pending requests the limit is twice this, so that
+ * a flood cannot make them wait.
  */
 #define CM_ACTIVE_MAX 16
 
@@ -44,7 +46,7 @@ static u32 cm_requester_address(const struct cm_origin *from)
 					 jhash(&from->grh.sgid, sizeof(from->grh.sgid), 0);
 }
 
-/* Flows that share a counter are merely taken for one. */
+/* Requesters whose hashes collide share a count. */
 static unsigned int *cm_requester_count(const struct cm_event *ev)
 {
 	const __be64 *service = &ev->listener->pub.service_id;
@@ -84,8 +86,8 @@ static struct cm_victim cm_pick_victim(struct cm_id *old)
 }
 
 /*
- * Find room for the request in @ev, which is to become that of @id. Returns false
- * if there is none. Requests that have to give way are put in @victims, for cm_evict().
+ * Admit the request in @ev, for which @id was made. Returns false if there is no
+ * room. Requests that must make room for it are put in @victims, for cm_evict().
  */
 bool cm_admit(struct cm_id *id, const struct cm_event *ev, struct cm_victim victims[CM_VICTIMS_MAX])
 {
@@ -101,7 +103,7 @@ bool cm_admit(struct cm_id *id, const struct cm_event *ev, struct cm_victim vict
 	waits = backlog->active >= (*requester < CM_ACTIVE_MAX ? 2 * CM_ACTIVE_MAX : CM_ACTIVE_MAX);
 	if (waits && backlog->waiting_count >= READ_ONCE(cm_max_waiting))
 		waiting = list_first_entry(&backlog->waiting, struct cm_id, pending.backlog_item);
-	/* A listener serves every port, so its oldest may make no room on this one. */
+	/* A listener serves every port, so evicting its oldest may free nothing on this one. */
 	if (port->pending_count >= READ_ONCE(cm_max_pending) &&
 	    !(waiting && waiting->pending.port == port))
 		oldest = list_first_entry(&port->pending, struct cm_id, pending.port_item);
@@ -150,7 +152,10 @@ bool cm_backlog_withdraw(struct cm_id *id)
 	return backlogged;
 }
 
-/* Once the oldest is overdue, the newest is the likeliest to be wanted still. */
+/*
+ * Oldest first. But once that has outlasted grace_ms, its sender may have gone: take
+ * the newest.
+ */
 static struct cm_id *cm_backlog_pick(struct cm_backlog *backlog)
 {
 	struct cm_id *id;
@@ -161,7 +166,10 @@ static struct cm_id *cm_backlog_pick(struct cm_backlog *backlog)
 	return id;
 }
 
-/* A request has had its turn. A waiting id has no user but us, so nothing can free it. */
+/*
+ * An active request has been delivered, so activate the next. The only user of a
+ * waiting id is ib_cm, so nothing can free it meanwhile.
+ */
 void cm_backlog_advance(struct cm_id *listener)
 {
 	struct cm_backlog *backlog = &listener->backlog;

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Peer-to-peer connects. Both sides send a REQ and neither listens. When one
- * arrives, the two are compared: the lesser side withdraws its own, and carries
- * on as if it had been listening.
+ * Our unanswered peer-to-peer REQs. In that mode both sides send a REQ, and neither
+ * listens. rx/request.c matches an incoming REQ against this list.
  */
 #include <linux/slab.h>
 
@@ -61,7 +60,7 @@ bool cm_p2p_matches(const struct cm_p2p_req *p2p, const struct cm_msg *req)
 	const struct cm_wire_path *ours = &p2p->path, *theirs = &req->primary;
 	struct cm_id *id = p2p->id;
 
-	/* With both peers on one port, each also hears its own REQ. */
+	/* With both peers on one port, each also receives its own REQ. */
 	if (req->guid == id->dev->guid && req->local_id == be32_to_cpu(id->pub.local_id))
 		return false;
 

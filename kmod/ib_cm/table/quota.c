@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Room for what a connection leaves behind. A peer decides how long timewait lasts
- * and whether a DREQ is answered, so each port has a limit on the ids in either
- * state. One that finds no room passes through the state at once.
+ * Limits on the ids in TIMEWAIT and CLOSING. The peer decides how long timewait lasts
+ * and whether a DREQ is answered, so each port has a quota for either state. An id
+ * that is over the quota passes through the state at once.
  */
 #include <hawser/limit.h>
 

@@ -1,29 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Requests that were refused a moment ago. An early resend can cross the REJ, and
- * without a memory of that, the consumer would see one request twice.
+ * REQs that were rejected a moment ago. An early resend can cross the REJ on the
+ * wire, and without this cache the consumer would see one request twice.
  *
- * A copy may just as well come from a peer that still waits: its REJ was lost, or
- * it has rebooted and repeats its ids. The answer might be yes by now. So a copy is
- * only ever dropped, never refused, and only for as long as answers.h says.
- * Forgetting early is always safe.
+ * A copy may also come from a peer that is still waiting, because the REJ was lost,
+ * or because it has rebooted and reuses its ids. The consumer might accept it by now.
+ * So a copy is only ever dropped, never rejected, and only for as long as
+ * proto/crossing.h says. It is always safe to lose an entry.
  */
 #include <linux/slab.h>
 
 #include "ib_cm/proto/crossing.h"
 #include "table.h"
 
-/* An agreed interval of Linux's rdma_cm, with room to spare. */
+/* Longer than the resend interval of Linux's rdma_cm. */
 #define CM_REJ_CACHE_TTL (8 * HZ)
 #define CM_REJ_CACHE_MAX 16384
 
 /**
- * struct cm_rej_entry - a remembered refusal; under cm_device.lock
+ * struct cm_rej_entry - a rejected REQ; under cm_device.lock
  * @node: in cm_device.rej_cache
  * @age: in cm_device.rej_ages
  * @received: when the request first arrived, in jiffies
- * @rejected: when it was refused, likewise
- * @request: which one that is
+ * @rejected: when it was rejected, likewise
+ * @request: identifies the REQ
  */
 struct cm_rej_entry {
 	struct rb_node node;
@@ -64,13 +64,16 @@ static void cm_rej_free(struct cm_device *dev, struct cm_rej_entry *rej)
 	kfree(rej);
 }
 
-/* Longer than a copy is dropped, so that a second refusal knows when the first was asked for. */
+/*
+ * An entry outlasts the time in which copies are dropped, so that a second REJ of the
+ * same REQ still knows when that first arrived.
+ */
 static bool cm_rej_is_needed(const struct cm_rej_entry *rej)
 {
 	return time_before(jiffies, rej->rejected + CM_REJ_CACHE_TTL);
 }
 
-/* Frees the answers that have expired, or all once the device is going. */
+/* Frees the entries that have expired, or all if the device is being removed. */
 static void cm_rej_cache_sweep(struct work_struct *work)
 {
 	struct cm_device *dev = container_of(work, struct cm_device,
@@ -105,7 +108,7 @@ void cm_rej_cache_exit(struct cm_device *dev)
 	cm_rej_cache_sweep(&dev->rej_sweep.work);
 }
 
-/* Remember that the request of @id is being refused. */
+/* The REQ of @id is being rejected. */
 void cm_rej_cache_add(struct cm_id *id)
 {
 	struct cm_device *dev = id->dev;

@@ -52,9 +52,9 @@ static void cm_remote_erase(struct rb_node *node, struct rb_root *root)
 }
 
 /*
- * Enter @id as the one that talks to the sender of @msg and its QP @qpn.
- * Returns -EEXIST if another id talks to that sender, and -ESTALE if one talks
- * to that QP; @old is then that id, with a reference.
+ * Enter @id under the remote id in @msg, and under remote QP @qpn. Returns -EEXIST if
+ * another id has that remote id. Returns -ESTALE if one has that QP; @old is then
+ * that id, with a reference.
  */
 int cm_remote_insert(struct cm_id *id, const struct cm_msg *msg, u32 qpn,
 		     struct cm_id **old)
@@ -123,7 +123,7 @@ static struct cm_id *cm_remote_lookup(struct cm_device *dev,
 	return id;
 }
 
-/* Returns the id that talks to @remote_id on node @guid, with a reference. */
+/* Returns the id whose peer is @remote_id on the CA @guid, with a reference, or NULL. */
 struct cm_id *cm_remote_find(struct cm_device *dev, u64 guid, u32 remote_id)
 {
 	struct cm_remote key = { .node = guid, .id = remote_id };

@@ -6,9 +6,9 @@
 #include "ib_cm/mad/mad.h"
 
 /**
- * struct cm_victim - a request that has to give way to a new one
+ * struct cm_victim - a request that is to be evicted for a new one
  * @id: its id, with a reference; or NULL
- * @backlogged: it was still awaiting its turn, and never gets one now
+ * @backlogged: it was waiting in the backlog, so its consumer has not seen it
  */
 struct cm_victim {
 	struct cm_id *id;

@@ -14,7 +14,7 @@ struct model {
     enum cm_input last_mad;
     bool timer;       // For a resend, or for timewait.
     bool claimed;     // It is in the tables of peers.
-    bool proposed_av; // It holds an alternate path that is not settled.
+    bool proposed_av; // It holds an alternate path that no APR has answered.
     bool ended;
 };
 

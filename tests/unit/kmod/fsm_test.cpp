@@ -191,7 +191,7 @@ TEST(StateTable, TheTimerRunsInExactlyTheStatesThatCanTimeOut) {
     });
 }
 
-// Pacing tells an id's lane by its kept message, and the timer resends that.
+// Pacing tells an id's flow by its last MAD, and the timer resends that.
 TEST(StateTable, AMessageThatIsBeingResentIsNeverReplaced) {
     each_valid_cell([](const Visit& v) {
         if (awaiting.contains(v.state) && v.does(CM_SAVE | CM_SEND | CM_AWAIT)) {

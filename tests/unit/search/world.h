@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // A client, a server and the channel between them. What an id does is up to ib_cm's table. Which id
-// a message is for is modelled here, after receive.c, request.c and remote.c.
+// a message is for is modelled here, after ib_cm's rx/ and table/remote.c.
 #pragma once
 
 #include <array>
