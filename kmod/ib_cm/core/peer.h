@@ -64,7 +64,4 @@ struct cm_peer *cm_peer_find(struct cm_port *port, const struct cm_peer_address 
 void cm_peer_put(struct cm_peer *peer);
 struct cm_peer *cm_peer_next(struct cm_port *port, struct cm_peer *previous);
 
-#define cm_for_each_peer(port, peer) \
-	for (peer = NULL; (peer = cm_peer_next(port, peer));)
-
 #endif

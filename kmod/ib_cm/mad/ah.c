@@ -252,18 +252,18 @@ void cm_ah_init(struct cm_peer *peer)
 /* An address has changed. A cached AH would keep its GID index from being reused. */
 void cm_ah_invalidate(struct cm_port *port)
 {
-	struct cm_peer *peer;
+	struct cm_peer *peer = NULL;
 
-	cm_for_each_peer(port, peer)
+	while ((peer = cm_peer_next(port, peer)))
 		cm_ah_drop_all(peer);
 }
 
 /* No id can send any more. Post what is still queued, and empty the AH caches. */
 void cm_ah_flush(struct cm_port *port)
 {
-	struct cm_peer *peer;
+	struct cm_peer *peer = NULL;
 
-	cm_for_each_peer(port, peer) {
+	while ((peer = cm_peer_next(port, peer))) {
 		flush_work(&peer->tx_work);
 		flush_delayed_work(&peer->ah_expiry);
 	}

@@ -67,9 +67,9 @@ struct ib_mad_send_buf *cm_mad_alloc(const struct cm_av *av, u32 qpn,
 
 void cm_mad_free(struct cm_port *port, struct ib_mad_send_buf *buf)
 {
-	/* Its full barrier pairs with that of the wait in cm_send_drain(). */
 	int done = atomic_inc_return(&port->sends_done);
 
+	/* The full barrier of the increment pairs with that of the wait in cm_send_drain(). */
 	if (waitqueue_active(&port->drained) && (done % CM_DRAIN_STEP == 0 || !cm_sends(port)))
 		wake_up(&port->drained);
 	ib_free_send_mad(buf);
