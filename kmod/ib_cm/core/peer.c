@@ -44,6 +44,7 @@ void cm_peer_put(struct cm_peer *peer)
 
 	if (!refcount_dec_and_lock_irqsave(&peer->refs, &dev->lock, &flags))
 		return;
+	__acquire(&dev->lock); /* sparse cannot see that the call took it */
 	rb_erase(&peer->node, &peer->port->peers);
 	spin_unlock_irqrestore(&dev->lock, flags);
 
