@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
-#include "tools/filter_options.h"
+#include "cli/filter_options.h"
 #include "tools/inspect/json.h"
 
 namespace hawser {

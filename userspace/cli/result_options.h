@@ -2,8 +2,8 @@
 // --junit and --output, for the subcommands that have results.
 #pragma once
 
+#include "cli/subcommand.h"
 #include "tools/results/store.h"
-#include "tools/subcommand.h"
 
 namespace hawser {
 

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "tools/filter_options.h"
+#include "cli/filter_options.h"
 #include "tools/inspect/json.h"
 
 namespace hawser {

@@ -5,9 +5,9 @@
 
 #include <filesystem>
 
+#include "cli/result_options.h"
 #include "lib/text.h"
 #include "tools/report/page.h"
-#include "tools/results.h"
 
 namespace hawser {
 namespace {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "tools/results.h"
+#include "cli/result_options.h"
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>

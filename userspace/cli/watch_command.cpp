@@ -4,10 +4,10 @@
 
 #include <csignal>
 
+#include "cli/subcommand.h"
 #include "lib/error.h"
 #include "lib/units.h"
 #include "tools/inspect/json.h"
-#include "tools/subcommand.h"
 
 namespace hawser {
 namespace {

@@ -4,12 +4,12 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/subcommand.h"
 #include "lib/address.h"
 #include "lib/device.h"
 #include "lib/text.h"
 #include "lib/units.h"
 #include "tools/inspect/subject.h"
-#include "tools/subcommand.h"
 
 namespace hawser {
 

@@ -2,12 +2,12 @@
 // The options of hawser stress that say on which device and which hosts it runs.
 #pragma once
 
+#include "cli/subcommand.h"
 #include "tools/stress/options.h"
-#include "tools/subcommand.h"
 
 namespace hawser {
 
 // Call after the other options have been added. `options` outlives the parsing.
-void add_where_options(CLI::App& command, stress::Options& options);
+void add_placement_options(CLI::App& command, stress::Options& options);
 
 } // namespace hawser

@@ -5,12 +5,12 @@
 
 #include <algorithm>
 
+#include "cli/result_options.h"
+#include "cli/subcommand.h"
 #include "lib/text.h"
 #include "lib/units.h"
 #include "tools/bench/run.h"
 #include "tools/bench/workloads.h"
-#include "tools/results.h"
-#include "tools/subcommand.h"
 
 namespace hawser {
 namespace {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "tools/subcommand.h"
+#include "cli/subcommand.h"
 
 #include <CLI/CLI.hpp>
 

@@ -4,8 +4,8 @@
 
 #include <cstdio>
 
+#include "cli/subcommand.h"
 #include "lib/text.h"
-#include "tools/subcommand.h"
 
 namespace hawser {
 namespace {

@@ -2,7 +2,7 @@
 // hawser unload: the command line.
 #include <CLI/CLI.hpp>
 
-#include "tools/subcommand.h"
+#include "cli/subcommand.h"
 #include "tools/swap/swap.h"
 
 namespace hawser {

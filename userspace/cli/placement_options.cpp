@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "tools/stress_where.h"
+#include "cli/placement_options.h"
 
 #include <CLI/CLI.hpp>
 
@@ -76,7 +76,7 @@ void complete_where(const CLI::App& command, const Where& where, stress::Options
 
 } // namespace
 
-void add_where_options(CLI::App& command, stress::Options& options) {
+void add_placement_options(CLI::App& command, stress::Options& options) {
     using Text = const std::string&;
     const auto where = std::make_shared<Where>();
     group::Venue* venue = &options.venue;

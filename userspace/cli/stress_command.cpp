@@ -4,12 +4,12 @@
 
 #include <random>
 
+#include "cli/placement_options.h"
+#include "cli/result_options.h"
+#include "cli/subcommand.h"
 #include "lib/units.h"
 #include "lib/wait.h"
-#include "tools/results.h"
 #include "tools/stress/run.h"
-#include "tools/stress_where.h"
-#include "tools/subcommand.h"
 
 namespace hawser {
 namespace {
@@ -88,7 +88,7 @@ Action define_stress(CLI::App& command) {
                [=](const std::string& text) { options->hang_timeout = parse_duration(text); });
     command.add_flag("--json", arguments->json, "Print the report as JSON");
     arguments->results.add_to(command);
-    add_where_options(command, *options);
+    add_placement_options(command, *options);
 
     return [arguments] { return run_stress(*arguments); };
 }

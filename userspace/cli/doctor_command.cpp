@@ -2,7 +2,7 @@
 // hawser doctor: the command line.
 #include <CLI/CLI.hpp>
 
-#include "tools/subcommand.h"
+#include "cli/subcommand.h"
 #include "tools/swap/doctor.h"
 
 namespace hawser {
