@@ -47,14 +47,14 @@ def test_stress(device, listeners):
 
 
 def test_the_rank_with_a_finding_keeps_its_evidence(tmp_path):
-    """Rank 2 loses its plugger. Losing a worker would give its peers findings of their own."""
+    """Rank 2 loses its hotplug process. Losing a worker would give its peers findings too."""
     options = f"--mpi --duration 1h --connections 6 --workers 1 --output {tmp_path}"
     with Background(*MPIRUN, HAWSER, "stress", *options.split()) as run:
         wait_until(lambda: uverbs_file(TARGET), "the first cycle", timeout=60)
         for process in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
-                plugger = (process / "comm").read_text() == "hawser-plugger\n"
-                if plugger and b"OMPI_COMM_WORLD_RANK=2\0" in (process / "environ").read_bytes():
+                hotplug = (process / "comm").read_text() == "hawser-plugger\n"
+                if hotplug and b"OMPI_COMM_WORLD_RANK=2\0" in (process / "environ").read_bytes():
                     os.kill(int(process.name), signal.SIGKILL)
         assert run.wait(60) == 1
 

@@ -39,7 +39,7 @@ def macvlan():
 
 def stress(line, *arguments, address=ADDRESS, peer=PEER):
     """Return this guest's exit status and report."""
-    line.meet()
+    line.barrier()
     settings = f"--cycles {CYCLES} --connections {CONNECTIONS} --seed {SEED}"
     role = f"--connect {peer} {settings}" if GUEST == 1 else f"--serve {address}"
     options = f"--json --device rxe0 --yes --hang-timeout {scaled(5):.0f}s {role}"

@@ -15,15 +15,15 @@ from pysupport.servers import server
 # test_interop.py finds these three conversations in the capture by their ports.
 ACCEPTED, REFUSED, UNHEARD = 7601, 7602, 7603
 
-meet = Line().meet
+barrier = Line().barrier
 
 
 def tool(serving, server_command, client_command):
     if serving:
         with server(*server_command) as listener:
-            meet()
+            barrier()
             return listener.finish()
-    meet()
+    barrier()
     return run(*client_command)
 
 
@@ -42,7 +42,7 @@ def rc_accepted(serving):
     with Endpoint() as end:
         if serving:
             end.listen(ADDRESS, ACCEPTED)
-            meet()
+            barrier()
             assert end.expect("CONNECT_REQUEST").rstrip(b"\0") == b"request"
             end.accept(b"reply", resources=2, depth=3, rnr_retry=4)
             end.expect("ESTABLISHED")
@@ -50,29 +50,29 @@ def rc_accepted(serving):
             end.expect("DISCONNECTED")
             end.id.disconnect()
         else:
-            meet()
+            barrier()
             end.resolve(ADDRESS, PEER, ACCEPTED)
             end.connect(b"request", resources=3, depth=2, retry=6, rnr_retry=5)
             assert end.expect("ESTABLISHED").rstrip(b"\0") == b"reply"
             end.send(b"cargo")
             end.id.disconnect()
             end.expect("DISCONNECTED")
-        meet()
+        barrier()
 
 
 def rc_refused(serving):
     with Endpoint() as end:
         if serving:
             end.listen(ADDRESS, REFUSED)
-            meet()
+            barrier()
             end.expect("CONNECT_REQUEST")
             end.id.reject(b"refusal")
         else:
-            meet()
+            barrier()
             end.resolve(ADDRESS, PEER, REFUSED)
             end.connect()
             assert end.expect("REJECTED").rstrip(b"\0") == b"refusal"
-        meet()
+        barrier()
 
 
 def rc_unheard(serving):
@@ -88,7 +88,7 @@ def main():
         for step in (rc_rping, ud_udaddy, rc_accepted, rc_refused, rc_unheard):
             for serving in (GUEST == 1, GUEST == 2):
                 step(serving)
-                meet()
+                barrier()
                 print(step.__name__, "server" if serving else "client", file=steps)
 
 

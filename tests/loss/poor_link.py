@@ -29,7 +29,7 @@ RESULTS = Path(os.environ["HAWSER_RESULTS"])
 # A line for each quiet spell, to show what a slow run is waiting for.
 PROGRESS = (RESULTS / f"progress-{GUEST}").open("w", buffering=1)
 
-meet = Line(timeout=PATIENCE).meet
+barrier = Line(timeout=PATIENCE).barrier
 
 
 def pin_neighbour():
@@ -96,16 +96,16 @@ def play(link):
         ends = Ends(channel)
         before = read_counters(DEVICE)
         run("tc", "qdisc", "add", "dev", NETDEV, "root", "netem", *LINKS[link].split())
-        meet()
+        barrier()
         connect_seconds = ends.connect()
         # A DREQ that came in place of a lost RTU would leave out that transition altogether.
-        meet()
+        barrier()
         disconnect_seconds = ends.disconnect()
-        meet()
+        barrier()
         ends.drain()
         (qdisc,) = json.loads(run("tc", "-json", "-statistics", "qdisc", "show", "dev", NETDEV))
         run("tc", "qdisc", "delete", "dev", NETDEV, "root")
-        meet()
+        barrier()
         record = {
             "histories": Counter(" ".join(events) for events in ends.histories.values()),
             "seconds": [connect_seconds, disconnect_seconds],

@@ -9,12 +9,12 @@ from .waiting import scaled, wait_until
 GUEST = int(os.environ["HAWSER_GUEST"])
 ADDRESS, PEER = os.environ["HAWSER_ADDRESS"], os.environ["HAWSER_PEER"]
 
-MEETING_PORT = 7600
+BARRIER_PORT = 7600
 
 
 def _dial() -> socket.socket | None:
     try:
-        return socket.create_connection((PEER, MEETING_PORT), timeout=5)
+        return socket.create_connection((PEER, BARRIER_PORT), timeout=5)
     except OSError:
         return None
 
@@ -24,13 +24,13 @@ class Line:
 
     def __init__(self, timeout: float = 30) -> None:
         if GUEST == 1:
-            with socket.create_server((ADDRESS, MEETING_PORT)) as listener:
+            with socket.create_server((ADDRESS, BARRIER_PORT)) as listener:
                 self._socket = listener.accept()[0]
         else:
             self._socket = wait_until(_dial, "the other guest to boot", timeout=60)
         self._socket.settimeout(scaled(timeout))
 
-    def meet(self) -> None:
+    def barrier(self) -> None:
         """Return once the other guest has come as far."""
         self._socket.sendall(b".")
         assert self._socket.recv(1) == b".", "the other guest gave up"

@@ -51,9 +51,9 @@ def test_the_watchdog_names_the_process_that_blocks_a_removal():
     assert finding["kind"] == "hang"
     assert finding["message"].endswith("while removing the device")
     assert [holder["pid"] for holder in finding["holders"]] == [os.getpid()]
-    (plugger,) = [task for task in finding["blocked"] if task["name"] == "hawser-plugger"]
-    assert plugger["state"] == "D"
-    assert any("ib_uverbs_remove_one" in frame for frame in plugger["stack"])
+    (hotplug,) = [task for task in finding["blocked"] if task["name"] == "hawser-plugger"]
+    assert hotplug["state"] == "D"
+    assert any("ib_uverbs_remove_one" in frame for frame in hotplug["stack"])
 
 
 def test_a_removal_of_the_wrong_device_is_a_violation():

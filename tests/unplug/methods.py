@@ -179,7 +179,7 @@ def test_a_signal_while_the_adapter_is_away(number, tmp_path):
             status, report = Run(process).finish()
             assert (status, report["result"]) == (130, "interrupted")
         else:
-            wait_until(lambda: not leftovers(), "the plugger to finish", timeout=30)
+            wait_until(lambda: not leftovers(), "the hotplug process to finish", timeout=30)
     assert setup_of("hw0") == before
 
 

@@ -44,7 +44,7 @@ protected:
             const std::jthread killer([&](const std::stop_token& stop) {
                 guarded(ledger_, [&] { keep_killing(frontend, victims, stop); });
             });
-            const std::jthread plugger([&](const std::stop_token& stop) {
+            const std::jthread hotplug([&](const std::stop_token& stop) {
                 guarded(ledger_, [&] { keep_unplugging(frontend, devices, stop); });
             });
             const auto end = Clock::now() + length_;

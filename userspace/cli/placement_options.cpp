@@ -8,7 +8,7 @@
 namespace hawser {
 namespace {
 
-using VenueKind = group::Venue::Kind;
+using BootstrapKind = group::Bootstrap::Kind;
 
 struct Where {
     unplug::Request request;
@@ -60,14 +60,14 @@ void complete_where(const CLI::App& command, const Where& where, stress::Options
         options.device = complete_request(command, where);
     }
     if (where.mpi) {
-        options.venue.kind = VenueKind::mpi;
+        options.bootstrap.kind = BootstrapKind::mpi;
     }
-    if (auto& server = options.venue.server) {
+    if (auto& server = options.bootstrap.server) {
         server = server->with_port(where.port);
     } else if (command.count("--port") != 0) {
         throw CLI::ValidationError("--port", "it needs --serve or --connect");
     }
-    if ((options.device || options.venue.kind != VenueKind::alone) &&
+    if ((options.device || options.bootstrap.kind != BootstrapKind::alone) &&
         options.apis != std::vector{stress::Api::rdma_ucm}) {
         throw CLI::ValidationError("--api",
                                    "ib_ucm runs on one rank and the run's own devices only");
@@ -79,7 +79,7 @@ void complete_where(const CLI::App& command, const Where& where, stress::Options
 void add_placement_options(CLI::App& command, stress::Options& options) {
     using Text = const std::string&;
     const auto where = std::make_shared<Where>();
-    group::Venue* venue = &options.venue;
+    group::Bootstrap* bootstrap = &options.bootstrap;
 
     CLI::Option* device = add_option(
         command, "--device", "NAME",
@@ -102,12 +102,12 @@ void add_placement_options(CLI::App& command, stress::Options& options) {
     CLI::Option* serve =
         add_option(command, "--serve", "ADDRESS",
                    "Wait on this address for another host, and run as it says", [=](Text text) {
-                       *venue = {VenueKind::serve, group::parse_host(text)};
+                       *bootstrap = {BootstrapKind::serve, group::parse_host(text)};
                    });
     CLI::Option* connect =
         add_option(command, "--connect", "ADDRESS", "Run together with the host that serves there",
                    [=](Text text) {
-                       *venue = {VenueKind::connect, group::parse_host(text)};
+                       *bootstrap = {BootstrapKind::connect, group::parse_host(text)};
                    });
     add_option(command, "--port", "N", "The TCP port of the control connection (20199)",
                [=](Text text) { where->port = parse_count(text, 1, UINT16_MAX); });

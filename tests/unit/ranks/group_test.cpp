@@ -16,9 +16,9 @@ protected:
         group.join({std::move(ours), 0, 2}, "test-1", std::chrono::milliseconds(200));
     }
 
-    Stopped failed_meeting() {
+    Stopped failed_allgather() {
         try {
-            group.meet();
+            group.barrier();
         } catch (const Stopped& stopped) {
             return stopped;
         }
@@ -28,26 +28,26 @@ protected:
     std::string complaint_about(const std::string& line) {
         join();
         peer->send(line);
-        return failed_meeting().what();
+        return failed_allgather().what();
     }
 
     Group group;
     std::optional<Control> peer;
 };
 
-TEST(OneRank, MeetsItself) {
-    EXPECT_EQ(Group().meet("a b"), (std::vector<Words>{{"a", "b"}}));
+TEST(OneRank, GathersItsOwnWords) {
+    EXPECT_EQ(Group().allgather("a b"), (std::vector<Words>{{"a", "b"}}));
 }
 
-TEST_F(TwoRanks, MeetInOrderEvenIfOneHasSinceLeft) {
+TEST_F(TwoRanks, GatherInOrderEvenIfOneHasSinceLeft) {
     join();
     EXPECT_EQ(group.place(1), 0U);
     EXPECT_EQ(group.first_beside(1), 1U);
     peer->send("1 alive");
     peer->send("1 meet theirs");
     peer->send("1 gone");
-    EXPECT_EQ(group.meet("ours"), (std::vector<Words>{{"ours"}, {"theirs"}}));
-    EXPECT_STREQ(failed_meeting().what(), "rank 1 has gone");
+    EXPECT_EQ(group.allgather("ours"), (std::vector<Words>{{"ours"}, {"theirs"}}));
+    EXPECT_STREQ(failed_allgather().what(), "rank 1 has gone");
 }
 
 TEST_F(TwoRanks, MustSpeakOneProtocol) {
@@ -57,7 +57,7 @@ TEST_F(TwoRanks, MustSpeakOneProtocol) {
 TEST_F(TwoRanks, PassOnTheReasonForAStop) {
     join();
     peer->send("1 stop 2 was interrupted");
-    const Stopped stopped = failed_meeting();
+    const Stopped stopped = failed_allgather();
     EXPECT_STREQ(stopped.what(), "rank 1 stopped: was interrupted");
     EXPECT_EQ(stopped.signal, 2);
 }

@@ -119,7 +119,7 @@ Sample Session::remove() {
 }
 
 void Session::end() {
-    rig_.group().meet();
+    rig_.group().barrier();
     client_.close();
     server_.stop();
     if (!tidy_) {
@@ -150,10 +150,10 @@ void warm_up(Rig& rig) {
     Client client(rig.destinations(), 1, warm_up_count);
     rig.server().listen(1, 0, warm_up_count, false);
     rig.server().start();
-    rig.group().meet();
+    rig.group().barrier();
     const Tally tally = client.live(
         Alarm(std::max<std::chrono::milliseconds>(rig.options().limit, std::chrono::seconds(30))));
-    rig.group().meet();
+    rig.group().barrier();
     rig.server().stop();
     if (tally.done == 0) {
         throw EnvironmentError("no RDMA connection to " + rig.destinations().front().host() +

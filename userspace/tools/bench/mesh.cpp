@@ -14,7 +14,7 @@ namespace {
 
 constexpr unsigned ports_for_each_rank = 8;
 
-// Ranks that were told different things would meet at different steps.
+// Ranks that were told different things would wait at different barriers.
 size_t digest(const Options& options) {
     std::string text = std::to_string(options.rounds);
     for (const Choice& choice : options.choices) {
@@ -34,13 +34,13 @@ void raise_to(std::optional<double>& most, double value) {
 std::vector<Address> join_mesh(group::Group& group, const Options& options,
                                std::chrono::milliseconds patience) {
     const Address own = first_rdma_address(options.device).address;
-    group.join(group::enter({group::Venue::Kind::mpi}), "hawser-bench-mesh-1",
+    group.join(group::enter({group::Bootstrap::Kind::mpi}), "hawser-bench-mesh-1",
                patience + options.limit);
     if (group.size() < 2) {
         throw EnvironmentError("a mesh needs at least two ranks");
     }
     const std::string settings = std::to_string(digest(options));
-    const auto all = group.meet(fmt::format("{} {}", settings, own.host()));
+    const auto all = group.allgather(fmt::format("{} {}", settings, own.host()));
     std::vector<Address> addresses;
     for (unsigned step = 1; step <= group.size(); step++) {
         const unsigned rank = (group.rank() + step) % group.size();
@@ -53,7 +53,7 @@ std::vector<Address> join_mesh(group::Group& group, const Options& options,
 }
 
 bool all_agree(group::Group& group, bool yes) {
-    return std::ranges::none_of(group.meet(yes ? "" : "no"),
+    return std::ranges::none_of(group.allgather(yes ? "" : "no"),
                                 [](const group::Words& words) { return !words.empty(); });
 }
 
@@ -62,7 +62,7 @@ void add_up(group::Group& group, Sample& sample) {
         return;
     }
     const Usage& own = sample.usage;
-    const auto all = group.meet(
+    const auto all = group.allgather(
         fmt::format("{:d} {} {} {} {} {} {} {} {:d} {} {} {}", sample.finished, sample.done,
                     sample.failed, sample.elapsed, sample.p50.value_or(-1), sample.p99.value_or(-1),
                     own.cpu, own.deferred, own.quiet, own.memory, own.messages, own.resent));
@@ -101,7 +101,7 @@ void add_up(group::Group& group, Sample& sample) {
 }
 
 void share_problems(group::Group& group, std::vector<std::string>& problems) {
-    const auto all = group.meet(problems.empty() ? "" : problems.front());
+    const auto all = group.allgather(problems.empty() ? "" : problems.front());
     for (unsigned rank = 0; rank < group.size(); rank++) {
         if (!all[rank].empty() && group.place(rank) == 0 &&
             rank != group.first_beside(group.rank())) {

@@ -92,7 +92,7 @@ Phase::Phase(Rig& rig, std::string name, const std::string& device)
         rig.server().begin_gauge();
     }
     gauge_.emplace(device);
-    rig.group().meet();
+    rig.group().barrier();
     alarm_.emplace(rig.options().limit);
     start_ = Clock::now();
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // Each line is one of:
-//   RANK meet WORD...
+//   RANK meet WORD...   (its part of an allgather)
 //   RANK alive
 //   RANK stop SIGNAL REASON...
 //   RANK gone
@@ -19,11 +19,11 @@
 namespace hawser::group {
 namespace {
 
-constexpr std::chrono::milliseconds meeting_tick(10);
+constexpr std::chrono::milliseconds allgather_tick(10);
 constexpr std::chrono::seconds sign_of_life(1);
 constexpr std::chrono::seconds time_to_stop(10);
 
-// A rank cannot get further ahead than the meeting after this one.
+// A rank cannot get further ahead than the allgather after this one.
 constexpr size_t most_unread = 2;
 
 std::string join_words(const Words& line, size_t first) {
@@ -55,8 +55,8 @@ void Group::join(Membership membership, const std::string& protocol,
     members_.resize(membership.size);
     patience_ = patience;
 
-    const std::vector<Words> greetings =
-        meet(fmt::format("{} {}", protocol, trim(read_file("/proc/sys/kernel/random/boot_id"))));
+    const std::vector<Words> greetings = allgather(
+        fmt::format("{} {}", protocol, trim(read_file("/proc/sys/kernel/random/boot_id"))));
     for (unsigned rank = 0; rank < size(); rank++) {
         const Words& greeting = greetings[rank];
         if (greeting.size() != 2 || greeting[0] != protocol) {
@@ -67,7 +67,7 @@ void Group::join(Membership membership, const std::string& protocol,
     }
 }
 
-std::vector<Words> Group::meet(const std::string& words, const std::function<void()>& idle) {
+std::vector<Words> Group::allgather(const std::string& words, const std::function<void()>& idle) {
     say("meet " + words);
     members_[rank_].said.push_back(split(words, ' '));
     const Time start = now();
@@ -81,7 +81,7 @@ std::vector<Words> Group::meet(const std::string& words, const std::function<voi
         if (idle) {
             idle();
         }
-        listen(meeting_tick);
+        listen(allgather_tick);
         keep_in_touch();
     }
     std::vector<Words> all;
@@ -113,7 +113,7 @@ void Group::stop(const std::string& reason, int signal) noexcept {
         const Time deadline = now() + std::min<std::chrono::milliseconds>(patience_, time_to_stop);
         const auto running = [](const Member& member) { return !member.stopped; };
         while (now() < deadline && std::ranges::any_of(members_, running)) {
-            listen(meeting_tick);
+            listen(allgather_tick);
         }
     } catch (...) {
         // An interrupt ends the wait.

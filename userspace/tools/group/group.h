@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "lib/error.h"
-#include "tools/group/venue.h"
+#include "tools/group/bootstrap.h"
 
 namespace hawser::group {
 
@@ -41,9 +41,13 @@ public:
 
     // Returns, by rank, the words with which each has made this call. `idle` is called meanwhile.
     // Throws Stopped.
-    std::vector<Words> meet(const std::string& words = {}, const std::function<void()>& idle = {});
+    std::vector<Words> allgather(const std::string& words = {},
+                                 const std::function<void()>& idle = {});
 
-    // To be called now and then between meetings, as a sign of life. Throws Stopped.
+    // Returns once every rank has made this call. Throws Stopped.
+    void barrier() { allgather(); }
+
+    // To be called now and then between allgathers, as a sign of life. Throws Stopped.
     void keep_in_touch();
 
     // Tells the others why this rank cannot go on, and gives them a moment to stop too, so that

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "tools/group/venue.h"
+#include "tools/group/bootstrap.h"
 #include "tools/stress/layout.h"
 #include "tools/unplug/request.h"
 
@@ -29,7 +29,7 @@ struct Options {
     std::chrono::milliseconds hang_timeout{};
 
     std::optional<unplug::Request> device; // Without one, the run makes its own.
-    group::Venue venue;
+    group::Bootstrap bootstrap;
 
     // The value of --api.
     const char* api_name() const { return apis.size() > 1 ? "both" : name(apis.front()); }

@@ -8,13 +8,13 @@
 namespace hawser::stress {
 
 enum class Phase : uint8_t {
-    prepare, // Plugger: make the spare. Workers: listen on the wildcard and on the spare.
+    prepare, // Hotplug: make the spare. Workers: listen on the wildcard and on the spare.
     settle,  // Workers: connect the bystanders.
-    add,     // Plugger: add the target, and reply with its uverbs file.
+    add,     // Hotplug: add the target, and reply with its uverbs file.
     listen,  // Workers: listen on the target's two addresses.
     connect, // Workers: make the lasting connections.
     churn,   // Workers: stall some connections, start and end others, and keep data moving.
-    remove,  // Plugger: remove the target. The workers churn on.
+    remove,  // Hotplug: remove the target. The workers churn on.
     release, // Workers: check that each id has heard, destroy it, and close the uverbs file.
     verify,  // Workers: move data between the bystanders.
 };

@@ -21,8 +21,8 @@ struct Setting {
 };
 
 void follow_leader(group::Group& group, Options& options) {
-    const group::Words words =
-        group.meet(fmt::format("{} {} {}", options.seed, options.connections, options.workers))[0];
+    const group::Words words = group.allgather(
+        fmt::format("{} {} {}", options.seed, options.connections, options.workers))[0];
     if (words.size() != 3) {
         throw EnvironmentError("rank 0 sent bad settings");
     }
@@ -38,9 +38,9 @@ std::vector<Setting> gather_settings(group::Group& group, const Options& options
     const std::optional<Address>& address = layout().seats.front().named;
     std::vector<Setting> settings;
     for (const group::Words& words :
-         group.meet(fmt::format("{} {} {}", address ? address->host() : own_device,
-                                name(options.device.value_or(unplug::Request{}).method),
-                                layout().iwarp ? "iwarp" : "ib"))) {
+         group.allgather(fmt::format("{} {} {}", address ? address->host() : own_device,
+                                     name(options.device.value_or(unplug::Request{}).method),
+                                     layout().iwarp ? "iwarp" : "ib"))) {
         if (words.size() != 3) {
             throw EnvironmentError(fmt::format("rank {} sent bad settings", settings.size()));
         }
@@ -52,7 +52,7 @@ std::vector<Setting> gather_settings(group::Group& group, const Options& options
 } // namespace
 
 bool take_seats(group::Group& group, Options& options) {
-    group.join(group::enter(options.venue), "hawser-stress-1", 2 * options.hang_timeout);
+    group.join(group::enter(options.bootstrap), "hawser-stress-1", 2 * options.hang_timeout);
     follow_leader(group, options);
     const std::vector<Setting> settings = gather_settings(group, options);
 
@@ -96,7 +96,7 @@ void add_up(group::Group& group, Report& report) {
         for (uint64_t& count : counts) {
             line += fmt::format("{} ", std::exchange(count, 0));
         }
-        for (const group::Words& words : group.meet(line)) {
+        for (const group::Words& words : group.allgather(line)) {
             for (size_t index = 0; index < counts.size(); index++) {
                 counts[index] += parse_count(words.at(index), 0, uint64_t{1} << 50);
             }

@@ -8,7 +8,7 @@
 namespace hawser::stress {
 
 // Joins the group, takes rank 0's settings, and gives layout() a seat for each rank. Returns
-// whether the ranks are to meet while the devices are away. Throws EnvironmentError.
+// whether the ranks are to pass barriers while the devices are away. Throws EnvironmentError.
 bool take_seats(group::Group& group, Options& options);
 
 // Makes the report's totals those of all ranks. Throws group::Stopped.

@@ -8,12 +8,12 @@
 
 #include "lib/error.h"
 #include "lib/objects.h"
-#include "tools/stress/crew.h"
 #include "tools/stress/environment.h"
 #include "tools/stress/journal.h"
 #include "tools/stress/progress.h"
 #include "tools/stress/random.h"
 #include "tools/stress/ranks.h"
+#include "tools/stress/supervisor.h"
 
 namespace hawser::stress {
 namespace {
@@ -27,14 +27,14 @@ double seconds_since(Clock::time_point start) {
 }
 
 // The ranks of a group go through each cycle together, and all remove their devices at once. Of the
-// ranks on one machine, only the first plugs and audits.
-class Supervisor {
+// ranks on one machine, only the first adds and removes devices, and audits.
+class Run {
 public:
-    Supervisor(Report& report, unplug::NamedDevice* named, group::Group& group,
-               bool meet_while_away)
+    Run(Report& report, unplug::NamedDevice* named, group::Group& group, bool barrier_while_away)
         : report_(report), options_(report.options), group_(group),
-          first_on_machine_(group.place(group.rank()) == 0), meet_while_away_(meet_while_away),
-          crew_(report, *board_, first_on_machine_ ? named : nullptr, [this] {
+          first_on_machine_(group.place(group.rank()) == 0),
+          barrier_while_away_(barrier_while_away),
+          supervisor_(report, *board_, first_on_machine_ ? named : nullptr, [this] {
               show_progress();
               group_.keep_in_touch();
           }) {}
@@ -44,7 +44,8 @@ public:
 private:
     bool attempt(const std::function<void()>& work);
     void tell_ranks();
-    std::vector<group::Words> meet(const std::string& words = {});
+    std::vector<group::Words> allgather(const std::string& words);
+    void barrier() { allgather(""); }
     void set_up();
     bool more_cycles(uint32_t done) const;
     void run_cycle();
@@ -60,8 +61,8 @@ private:
     const Options& options_;
     group::Group& group_;
     const bool first_on_machine_;
-    const bool meet_while_away_; // Else the way to the other ranks may go with the device.
-    bool last_cycle_ = false;    // As rank 0 says.
+    const bool barrier_while_away_; // Else the way to the other ranks may go with the device.
+    bool last_cycle_ = false;       // As rank 0 says.
     std::shared_ptr<Scoreboard> board_ = Scoreboard::create();
     Counts counts_at_start_ = object_counts();
     Counts counts_between_cycles_;
@@ -69,10 +70,10 @@ private:
     Clock::time_point lap_start_;
     bool started_ = false; // The first device has been added, so the machine can host the run.
     Progress progress_;
-    Crew crew_;
+    Supervisor supervisor_;
 };
 
-void Supervisor::run() {
+void Run::run() {
     const bool completed = attempt([&] {
         set_up();
         do {
@@ -82,14 +83,14 @@ void Supervisor::run() {
     });
     if (!completed && !started_ && !report_.findings.empty() &&
         report_.findings.front().kind == Finding::Kind::error) {
-        crew_.dismiss();
+        supervisor_.dismiss();
         throw EnvironmentError(report_.findings.front().message);
     }
     finish();
 }
 
 // False if the run has to stop, in which case the report has the reason and the other ranks know.
-bool Supervisor::attempt(const std::function<void()>& work) {
+bool Run::attempt(const std::function<void()>& work) {
     try {
         work();
         return true;
@@ -98,7 +99,7 @@ bool Supervisor::attempt(const std::function<void()>& work) {
             report_.signal = stopped.signal;
         } else {
             report_.stopped_by_other = report_.findings.empty();
-            crew_.record(Finding::Kind::error, stopped.what());
+            supervisor_.record(Finding::Kind::error, stopped.what());
         }
     } catch (const Stop&) {
         // It is recorded.
@@ -108,7 +109,7 @@ bool Supervisor::attempt(const std::function<void()>& work) {
     return false;
 }
 
-void Supervisor::tell_ranks() {
+void Run::tell_ranks() {
     if (report_.findings.empty()) {
         group_.stop("interrupted", report_.signal);
     } else {
@@ -116,48 +117,48 @@ void Supervisor::tell_ranks() {
     }
 }
 
-std::vector<group::Words> Supervisor::meet(const std::string& words) {
-    return group_.meet(words, [&] { crew_.attend(); });
+std::vector<group::Words> Run::allgather(const std::string& words) {
+    return group_.allgather(words, [&] { supervisor_.attend(); });
 }
 
-void Supervisor::set_up() {
+void Run::set_up() {
     if (first_on_machine_) {
-        crew_.tell_plugger(Phase::prepare);
-        crew_.watch_spare_file(crew_.await_plugger("adding the spare device"));
+        supervisor_.tell_hotplug(Phase::prepare);
+        supervisor_.watch_spare_file(supervisor_.await_hotplug("adding the spare device"));
     }
-    meet();
+    barrier();
     step(Phase::prepare, "starting the wildcard listeners");
     step(Phase::settle, "connecting on the spare device");
-    meet();
+    barrier();
     counts_between_cycles_ = object_counts();
 }
 
-bool Supervisor::more_cycles(uint32_t done) const {
+bool Run::more_cycles(uint32_t done) const {
     return (!options_.cycles || done < *options_.cycles) &&
            (!options_.duration || Clock::now() - start_ < *options_.duration);
 }
 
-void Supervisor::step(Phase phase, std::string_view what) {
-    crew_.tell_workers(phase);
-    crew_.await_workers(what);
+void Run::step(Phase phase, std::string_view what) {
+    supervisor_.tell_workers(phase);
+    supervisor_.await_workers(what);
 }
 
-void Supervisor::run_cycle() {
+void Run::run_cycle() {
     const uint32_t cycle = report_.cycles + 1;
-    crew_.set_cycle(cycle);
+    supervisor_.set_cycle(cycle);
     lap_start_ = Clock::now();
 
     board_->removing = false;
     if (first_on_machine_) {
-        crew_.tell_plugger(Phase::add);
-        crew_.await_plugger("adding the device");
+        supervisor_.tell_hotplug(Phase::add);
+        supervisor_.await_hotplug("adding the device");
     }
-    meet();
+    barrier();
     const std::string uverbs_file = uverbs_path_of(layout().target).value_or("");
-    crew_.watch_target_file(uverbs_file);
+    supervisor_.watch_target_file(uverbs_file);
     started_ = true;
     step(Phase::listen, "listening on the new device");
-    meet();
+    barrier();
     lap(report_.seconds.add);
 
     step(Phase::connect, "making connections");
@@ -166,12 +167,12 @@ void Supervisor::run_cycle() {
     step(Phase::churn, "ending connections");
     const auto moment = Clock::now() + std::chrono::milliseconds(
                                            Random{options_.seed, cycle}.below(longest_pause_ms));
-    crew_.await("pausing", [&] { return Clock::now() >= moment; });
+    supervisor_.await("pausing", [&] { return Clock::now() >= moment; });
     if (group_.size() > 1) {
         // Each rank has to expect the removal before any begins it.
-        last_cycle_ = !meet(more_cycles(cycle) ? "" : "last").front().empty();
+        last_cycle_ = !allgather(more_cycles(cycle) ? "" : "last").front().empty();
         board_->begin_removal();
-        meet();
+        barrier();
     }
     lap(report_.seconds.churn);
 
@@ -182,8 +183,8 @@ void Supervisor::run_cycle() {
 
     step(Phase::verify, "moving data on the spare device");
     audit(counts_between_cycles_);
-    if (meet_while_away_) {
-        meet();
+    if (barrier_while_away_) {
+        barrier();
     }
     lap(report_.seconds.audit);
 }
@@ -191,27 +192,27 @@ void Supervisor::run_cycle() {
 // The kernel takes a device from its clients in turn, the connection manager before ib_uverbs,
 // which deletes the device's file and then waits for it to be closed. So once the file is gone,
 // an id that has not heard of the removal will not hear in time, and none can hear again.
-void Supervisor::remove_target(const std::string& uverbs_file) {
+void Run::remove_target(const std::string& uverbs_file) {
     if (first_on_machine_) {
-        crew_.tell_plugger(Phase::remove);
+        supervisor_.tell_hotplug(Phase::remove);
     }
     if (layout().flap) {
-        crew_.await_plugger("the port was going down and up");
+        supervisor_.await_hotplug("the port was going down and up");
     } else {
-        crew_.await("the connection manager was letting go of the device",
-                    [&] { return board_->removing && !path_exists(uverbs_file); });
+        supervisor_.await("the connection manager was letting go of the device",
+                          [&] { return board_->removing && !path_exists(uverbs_file); });
     }
-    if (meet_while_away_) {
-        meet();
+    if (barrier_while_away_) {
+        barrier();
     }
     for (const Api api : options_.apis) {
         check_load(api);
     }
     step(Phase::release, "destroying the ids of the removed device");
-    crew_.await_plugger("removing the device");
+    supervisor_.await_hotplug("removing the device");
 }
 
-void Supervisor::check_load(Api api) {
+void Run::check_load(Api api) {
     const Load& load = board_->of(api).load_at_removal;
     const Load least = report_.least_load.value_or(load);
     report_.least_load = {std::min(least.established, load.established),
@@ -219,17 +220,18 @@ void Supervisor::check_load(Api api) {
                           std::min(least.handshakes, load.handshakes)};
     if (load.established < static_cast<int>(options_.connections) || load.exchanges < 1 ||
         (load.handshakes < 1 && !layout().iwarp)) {
-        crew_.record(Finding::Kind::error,
-                     fmt::format("the removal began with only {} connections, {} messages and {} "
-                                 "handshakes in flight on {}",
-                                 load.established, load.exchanges, load.handshakes, name(api)));
+        supervisor_.record(
+            Finding::Kind::error,
+            fmt::format("the removal began with only {} connections, {} messages and {} "
+                        "handshakes in flight on {}",
+                        load.established, load.exchanges, load.handshakes, name(api)));
         throw Stop();
     }
 }
 
-void Supervisor::audit(const Counts& baseline) {
+void Run::audit(const Counts& baseline) {
     std::vector<std::string> excesses;
-    if (first_on_machine_ && !crew_.holds_in_time([&] {
+    if (first_on_machine_ && !supervisor_.holds_in_time([&] {
             Counts counts = object_counts();
             if (layout().flap) {
                 counts.erase("ib_cm/lingering"); // These go with their device, or after 20 s.
@@ -237,17 +239,18 @@ void Supervisor::audit(const Counts& baseline) {
             excesses = count_excesses(baseline, counts);
             return excesses.empty();
         })) {
-        crew_.record(Finding::Kind::leak, "objects outlived their device", std::move(excesses));
+        supervisor_.record(Finding::Kind::leak, "objects outlived their device",
+                           std::move(excesses));
         throw Stop();
     }
 }
 
-void Supervisor::finish() {
+void Run::finish() {
     report_.keep_histories();
-    if (crew_.dismiss() && report_.verdict() == "pass") {
+    if (supervisor_.dismiss() && report_.verdict() == "pass") {
         attempt([&] { audit(counts_at_start_); });
     }
-    crew_.scan_kernel_log();
+    supervisor_.scan_kernel_log();
 
     report_.elapsed = seconds_since(start_);
     for (size_t api = 0; api < api_count; api++) {
@@ -262,12 +265,12 @@ void Supervisor::finish() {
     }
 }
 
-void Supervisor::lap(double& total) {
+void Run::lap(double& total) {
     total += seconds_since(lap_start_);
     lap_start_ = Clock::now();
 }
 
-void Supervisor::show_progress() {
+void Run::show_progress() {
     if (progress_.due() && speaks(options_, group_)) {
         progress_.show(fmt::format(
             "{:.0f} s: {}{} cycles done, {} connections up", seconds_since(start_), report_.cycles,
@@ -287,7 +290,7 @@ std::optional<unplug::NamedDevice> survey(const Options& options) {
 } // namespace
 
 bool speaks(const Options& options, const group::Group& group) {
-    return options.venue.kind != group::Venue::Kind::mpi || group.rank() == 0;
+    return options.bootstrap.kind != group::Bootstrap::Kind::mpi || group.rank() == 0;
 }
 
 Report run(const Options& options, group::Group& group) {
@@ -307,8 +310,8 @@ Report run(const Options& options, group::Group& group) {
         // Lets libibverbs free the objects of a hardware device that has gone.
         setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 0);
     }
-    const bool meet_while_away =
-        options.venue.kind != group::Venue::Kind::alone && take_seats(group, report.options);
+    const bool barrier_while_away = options.bootstrap.kind != group::Bootstrap::Kind::alone &&
+                                    take_seats(group, report.options);
     report.rank = group.rank();
     report.ranks = group.size();
 
@@ -318,7 +321,7 @@ Report run(const Options& options, group::Group& group) {
                    report.options.workers, options.api_name());
     }
     journal::open();
-    Supervisor(report, named ? &*named : nullptr, group, meet_while_away).run();
+    Run(report, named ? &*named : nullptr, group, barrier_while_away).run();
     return report;
 }
 

@@ -11,7 +11,7 @@ namespace hawser::stress {
 bool speaks(const Options& options, const group::Group& group);
 
 // Writes its seed and its progress to standard error. Throws EnvironmentError or
-// std::system_error if the run cannot start. It joins `group` if the options name a venue.
+// std::system_error if the run cannot start. It joins `group` if the options name other ranks.
 Report run(const Options& options, group::Group& group);
 
 } // namespace hawser::stress

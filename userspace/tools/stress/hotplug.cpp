@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "tools/stress/plugger.h"
+#include "tools/stress/hotplug.h"
 
 #include "lib/error.h"
 #include "tools/stress/protocol.h"
@@ -27,7 +27,7 @@ std::unique_ptr<RemovableDevice> make_rxe_device(const std::string& name,
 
 } // namespace
 
-void run_plugger(const Link& link, unplug::NamedDevice* named, Scoreboard& board) {
+void run_hotplug(const Link& link, unplug::NamedDevice* named, Scoreboard& board) {
     std::unique_ptr<RemovableDevice> spare;
     std::unique_ptr<RemovableDevice> own_target;
     RemovableDevice* target = named;

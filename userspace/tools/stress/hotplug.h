@@ -11,6 +11,6 @@ namespace hawser::stress {
 
 // Follows the supervisor's orders until the link closes, and then removes its own devices and
 // restores `named`, which may be null. So that happens even if the supervisor is killed.
-void run_plugger(const Link& link, unplug::NamedDevice* named, Scoreboard& board);
+void run_hotplug(const Link& link, unplug::NamedDevice* named, Scoreboard& board);
 
 } // namespace hawser::stress

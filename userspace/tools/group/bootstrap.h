@@ -8,7 +8,7 @@ namespace hawser::group {
 
 inline constexpr unsigned most_ranks = 1024;
 
-struct Venue {
+struct Bootstrap {
     enum class Kind : uint8_t { alone, serve, connect, mpi };
 
     Kind kind = Kind::alone;
@@ -23,6 +23,6 @@ struct Membership {
 };
 
 // Blocks until the others are there. Of two hosts, the client is rank 0. Not for Kind::alone.
-Membership enter(const Venue& venue);
+Membership enter(const Bootstrap& bootstrap);
 
 } // namespace hawser::group

@@ -5,7 +5,7 @@
 #include <list>
 
 #include "lib/kernel_log.h"
-#include "tools/stress/plugger.h"
+#include "tools/stress/hotplug.h"
 #include "tools/stress/protocol.h"
 #include "tools/stress/report.h"
 
@@ -14,21 +14,21 @@ namespace hawser::stress {
 // Thrown when the run cannot go on. The reason is in the report, as a finding or a signal.
 class Stop : public std::exception {};
 
-class Crew {
+class Supervisor {
 public:
     // `on_tick` is called now and then during a wait. Blocks SIGINT, SIGTERM and SIGHUP for good.
-    Crew(Report& report, Scoreboard& board, unplug::NamedDevice* named,
-         std::function<void()> on_tick);
+    Supervisor(Report& report, Scoreboard& board, unplug::NamedDevice* named,
+               std::function<void()> on_tick);
 
     // Findings are put down to this cycle.
     void set_cycle(uint32_t cycle) { cycle_ = cycle; }
 
-    void tell_plugger(Phase phase);
+    void tell_hotplug(Phase phase);
     void tell_workers(Phase phase);
 
     // Each wait throws Stop on a finding, on a signal, and when the workers have made no progress
     // for the hang timeout. `what` completes "no progress while ...".
-    std::string await_plugger(std::string_view what);
+    std::string await_hotplug(std::string_view what);
     void await_workers(std::string_view what);
     void await(std::string_view what, const std::function<bool()>& condition);
 
@@ -38,7 +38,7 @@ public:
     // Hears the children, the signals and the kernel log once, and throws Stop likewise.
     void attend(std::chrono::milliseconds timeout = {});
 
-    bool plugger_busy() const { return plugger_.busy; }
+    bool hotplug_busy() const { return hotplug_.busy; }
 
     // A hang report names the holders of the spare's file only when the spare is being removed.
     void watch_target_file(std::string path) { target_file_ = std::move(path); }
@@ -72,7 +72,7 @@ private:
     std::function<void()> on_tick_;
     KernelLog log_;
     Fd signals_;
-    Member plugger_;
+    Member hotplug_;
     std::list<Member> workers_;
     uint32_t cycle_ = 0;
     std::string target_file_;

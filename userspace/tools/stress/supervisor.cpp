@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "tools/stress/crew.h"
+#include "tools/stress/supervisor.h"
 
 #include <fmt/core.h>
 #include <poll.h>
@@ -49,11 +49,11 @@ std::vector<std::string> last_words(const Link& link) {
 
 } // namespace
 
-Crew::Crew(Report& report, Scoreboard& board, unplug::NamedDevice* named,
-           std::function<void()> on_tick)
+Supervisor::Supervisor(Report& report, Scoreboard& board, unplug::NamedDevice* named,
+                       std::function<void()> on_tick)
     : report_(report), board_(board), on_tick_(std::move(on_tick)),
-      signals_(catch_signals()), plugger_{Child("hawser-plugger", [&](const Link& link) {
-          run_plugger(link, named, board);
+      signals_(catch_signals()), hotplug_{Child("hawser-plugger", [&](const Link& link) {
+          run_hotplug(link, named, board);
       })} {
     for (const Api api : report.options.apis) {
         for (unsigned index = 0; index < report.options.workers; index++) {
@@ -65,27 +65,27 @@ Crew::Crew(Report& report, Scoreboard& board, unplug::NamedDevice* named,
     }
 }
 
-void Crew::tell_plugger(Phase phase) {
-    plugger_.busy = true;
-    plugger_.child.link().send(Order{phase, cycle_}.encode());
+void Supervisor::tell_hotplug(Phase phase) {
+    hotplug_.busy = true;
+    hotplug_.child.link().send(Order{phase, cycle_}.encode());
 }
 
-void Crew::tell_workers(Phase phase) {
+void Supervisor::tell_workers(Phase phase) {
     for (Member& worker : workers_) {
         worker.busy = true;
         worker.child.link().send(Order{phase, cycle_}.encode());
     }
 }
 
-std::string Crew::await_plugger(std::string_view what) {
-    if (!wait([&] { return !plugger_.busy; }, message_tick)) {
+std::string Supervisor::await_hotplug(std::string_view what) {
+    if (!wait([&] { return !hotplug_.busy; }, message_tick)) {
         record_hang(what);
         throw Stop();
     }
-    return plugger_.answer;
+    return hotplug_.answer;
 }
 
-void Crew::await_workers(std::string_view what) {
+void Supervisor::await_workers(std::string_view what) {
     const auto all_idle = [&] {
         return std::none_of(workers_.begin(), workers_.end(),
                             [](const Member& worker) { return worker.busy; });
@@ -96,18 +96,18 @@ void Crew::await_workers(std::string_view what) {
     }
 }
 
-void Crew::await(std::string_view what, const std::function<bool()>& condition) {
+void Supervisor::await(std::string_view what, const std::function<bool()>& condition) {
     if (!holds_in_time(condition)) {
         record_hang(what);
         throw Stop();
     }
 }
 
-bool Crew::holds_in_time(const std::function<bool()>& condition) {
+bool Supervisor::holds_in_time(const std::function<bool()>& condition) {
     return wait(condition, polling_tick);
 }
 
-bool Crew::wait(const std::function<bool()>& condition, std::chrono::milliseconds tick) {
+bool Supervisor::wait(const std::function<bool()>& condition, std::chrono::milliseconds tick) {
     uint64_t progress = board_.progress();
     auto last_progress = Clock::now();
     while (!condition()) {
@@ -123,7 +123,7 @@ bool Crew::wait(const std::function<bool()>& condition, std::chrono::millisecond
     return true;
 }
 
-void Crew::attend(std::chrono::milliseconds timeout) {
+void Supervisor::attend(std::chrono::milliseconds timeout) {
     listen(timeout);
     scan_kernel_log();
     if (!report_.findings.empty() || report_.signal != 0) {
@@ -132,8 +132,8 @@ void Crew::attend(std::chrono::milliseconds timeout) {
     on_tick_();
 }
 
-void Crew::listen(std::chrono::milliseconds timeout) {
-    std::vector<Member*> members = {&plugger_};
+void Supervisor::listen(std::chrono::milliseconds timeout) {
+    std::vector<Member*> members = {&hotplug_};
     for (Member& worker : workers_) {
         members.push_back(&worker);
     }
@@ -158,7 +158,7 @@ void Crew::listen(std::chrono::milliseconds timeout) {
     }
 }
 
-void Crew::hear(Member& member) {
+void Supervisor::hear(Member& member) {
     const std::optional<std::string> message = member.child.link().receive();
     if (!message) {
         record(Finding::Kind::error, member.child.name() + " ended unasked");
@@ -175,7 +175,7 @@ void Crew::hear(Member& member) {
     }
 }
 
-void Crew::scan_kernel_log() {
+void Supervisor::scan_kernel_log() {
     std::vector<LogRecord> records = log_.read();
     const auto first = std::find_if(records.begin(), records.end(), is_problem) - records.begin();
     if (first == std::ssize(records)) {
@@ -194,11 +194,11 @@ void Crew::scan_kernel_log() {
     record(Finding::Kind::kernel_log, records[first].text, std::move(excerpt));
 }
 
-void Crew::record(Finding::Kind kind, std::string message, std::vector<std::string> details) {
+void Supervisor::record(Finding::Kind kind, std::string message, std::vector<std::string> details) {
     report_.findings.push_back({kind, cycle_, std::move(message), std::move(details)});
 }
 
-void Crew::record_hang(std::string_view what) {
+void Supervisor::record_hang(std::string_view what) {
     hung_ = true;
     std::vector<pid_t> waited_for;
     for (const Member& worker : workers_) {
@@ -206,19 +206,19 @@ void Crew::record_hang(std::string_view what) {
             waited_for.push_back(worker.child.pid());
         }
     }
-    if (plugger_.busy) {
-        waited_for.push_back(plugger_.child.pid());
+    if (hotplug_.busy) {
+        waited_for.push_back(hotplug_.child.pid());
     }
     const std::chrono::duration<double> timeout = report_.options.hang_timeout;
     record(Finding::Kind::hang,
            fmt::format("no progress for {:g} s while {}", timeout.count(), what));
     report_.findings.back().blocked = blocked_tasks(waited_for);
-    if (plugger_.busy) {
+    if (hotplug_.busy) {
         record_holders(target_file_);
     }
 }
 
-void Crew::record_holders(const std::string& file) {
+void Supervisor::record_holders(const std::string& file) {
     if (file.empty()) {
         return;
     }
@@ -228,7 +228,7 @@ void Crew::record_holders(const std::string& file) {
 }
 
 // Waits for a child whose link is closed to exit.
-bool Crew::see_out(Member& member, std::chrono::milliseconds timeout) {
+bool Supervisor::see_out(Member& member, std::chrono::milliseconds timeout) {
     member.busy = true;
     const auto deadline = Clock::now() + timeout;
     while (!member.child.status()) {
@@ -246,7 +246,7 @@ bool Crew::see_out(Member& member, std::chrono::milliseconds timeout) {
     return true;
 }
 
-bool Crew::dismiss() {
+bool Supervisor::dismiss() {
     const auto patience = [&] { return hung_ ? grace_after_hang : report_.options.hang_timeout; };
     bool all_gone = true;
     for (Member& worker : workers_) {
@@ -261,20 +261,20 @@ bool Crew::dismiss() {
             all_gone = false;
         }
     }
-    // A stuck plugger is left alive: it cleans up when whatever blocks it lets go.
-    plugger_.child.link().stop_sending();
-    if (!see_out(plugger_, patience())) {
+    // A stuck hotplug process is left alive: it cleans up when whatever blocks it lets go.
+    hotplug_.child.link().stop_sending();
+    if (!see_out(hotplug_, patience())) {
         if (!hung_) {
             record_hang("removing the devices at the end");
             record_holders(spare_file_);
         }
         report_.findings.back().details.push_back(fmt::format(
-            "{} (pid {}) stays, and {} when it can", plugger_.child.name(), plugger_.child.pid(),
+            "{} (pid {}) stays, and {} when it can", hotplug_.child.name(), hotplug_.child.pid(),
             report_.options.device ? "restores the device" : "removes the devices"));
         all_gone = false;
-    } else if (report_.options.device && plugger_.child.status() != 0) {
+    } else if (report_.options.device && hotplug_.child.status() != 0) {
         record(Finding::Kind::error, report_.options.device->device + " could not be restored",
-               last_words(plugger_.child.link()));
+               last_words(hotplug_.child.link()));
     }
     return all_gone;
 }

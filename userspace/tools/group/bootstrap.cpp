@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "tools/group/venue.h"
+#include "tools/group/bootstrap.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -42,12 +42,12 @@ Control start_relay() {
 
 } // namespace
 
-Membership enter(const Venue& venue) {
-    if (venue.kind == Venue::Kind::serve) {
-        return {Control::accept(venue.server.value()), 1, 2};
+Membership enter(const Bootstrap& bootstrap) {
+    if (bootstrap.kind == Bootstrap::Kind::serve) {
+        return {Control::accept(bootstrap.server.value()), 1, 2};
     }
-    if (venue.kind == Venue::Kind::connect) {
-        return {Control::dial(venue.server.value(), scaled(dial_patience)), 0, 2};
+    if (bootstrap.kind == Bootstrap::Kind::connect) {
+        return {Control::dial(bootstrap.server.value(), scaled(dial_patience)), 0, 2};
     }
     Control control = start_relay();
     const auto words = control.receive(mpi_patience);
