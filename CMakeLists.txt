@@ -32,6 +32,11 @@ if(BUILD_TESTING OR HAWSER_INSTALL_SUITES)
     find_package(GTest REQUIRED)
     enable_testing()
 
+    # A checkout's tests are not optimised, which keeps them quick to compile.
+    if(HAWSER_INSTALL_SUITES AND NOT CMAKE_BUILD_TYPE)
+        add_compile_options(-O1)
+    endif()
+
     # tests/support goes first, as it defines hawser_guest_test() for the others.
     file(GLOB support CONFIGURE_DEPENDS tests/support/CMakeLists.txt)
     file(GLOB suites CONFIGURE_DEPENDS tests/*/CMakeLists.txt tests/unit/*/CMakeLists.txt)

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
-# The harness usually runs under emulation, so it is optimised even with no build type. The tests
-# are not, which keeps them quick to compile.
+# What is installed is optimised even with no build type.
 if(NOT CMAKE_BUILD_TYPE)
     add_compile_options(-O1)
 endif()
@@ -18,14 +17,6 @@ add_executable(hawser ${cli_sources})
 target_compile_definitions(hawser PRIVATE HAWSER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hawser PRIVATE CLI11::CLI11)
 install(TARGETS hawser)
-
-# For files that run once and are the slowest to optimise.
-function(hawser_unoptimised)
-    if(NOT CMAKE_BUILD_TYPE)
-        set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O0)
-    endif()
-endfunction()
-hawser_unoptimised(${cli_sources})
 
 # Makes the library hawser_<name> of a folder of tools/. The unit tests link these too.
 function(hawser_tool name)

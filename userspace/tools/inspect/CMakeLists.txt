@@ -1,3 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 hawser_tool(inspect)
-hawser_unoptimised(json.cpp)
