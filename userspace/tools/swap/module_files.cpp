@@ -7,10 +7,10 @@
 #include <filesystem>
 #include <map>
 
-#include "lib/command.h"
 #include "lib/error.h"
 #include "lib/fd.h"
 #include "lib/text.h"
+#include "tools/modules/modules.h"
 
 namespace hawser::swapping {
 namespace {
@@ -38,14 +38,8 @@ std::vector<std::string> files_named(const std::string& module, const std::strin
 
 // Empty if the file is not that module.
 std::optional<ModuleFile> read_module(const std::string& name, const std::string& path) {
-    // A user's PATH may lack /sbin.
-    const CommandResult result = run_command({"/sbin/modinfo", "--", path});
-    std::map<std::string, std::string> fields;
-    for (const std::string& line : split(result.output, '\n')) {
-        const size_t colon = line.find(':');
-        fields.emplace(line.substr(0, colon), trim(line.substr(colon + 1)));
-    }
-    if (result.status != 0 || fields["name"] != name) {
+    std::map<std::string, std::string> fields = modules::info(path);
+    if (fields["name"] != name) {
         return std::nullopt;
     }
     return ModuleFile{.name = name,

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
-#include <sys/syscall.h>
 #include <syslog.h>
 #include <unistd.h>
 
@@ -17,6 +16,7 @@
 #include "lib/fd.h"
 #include "lib/kernel_log.h"
 #include "lib/text.h"
+#include "tools/modules/modules.h"
 #include "tools/swap/policy.h"
 
 namespace hawser::swapping {
@@ -81,31 +81,15 @@ void load_dependencies(const ModuleSet& set) {
     }
 }
 
-// modprobe cannot be given a file, and insmod knows nothing of modprobe.d or the boot line.
-void insert_module(const ModuleFile& file, const std::string& configuration) {
-    const std::string prefix = "options " + file.name + " ";
-    std::vector<std::string> insmod = {"insmod", file.path};
-    for (const std::string& line : split(configuration, '\n')) {
-        if (line.starts_with(prefix)) {
-            insmod.push_back(line.substr(prefix.size()));
-        }
-    }
-    if (const CommandResult result = run_command(insmod); result.status != 0) {
-        throw std::runtime_error(
-            fmt::format("{} did not load: {}", file.name, trim(result.output)));
-    }
-}
-
 // Returns false, having added to `errors`, if a step fails.
-bool try_loading(const ModuleSet& set, const std::string& configuration,
-                 std::vector<std::string>& errors) {
+bool try_loading(const ModuleSet& set, std::vector<std::string>& errors) {
     try {
         for (const std::string& name : stale_modules(set)) {
-            check(syscall(SYS_delete_module, name.c_str(), O_NONBLOCK), name + " did not unload");
+            modules::remove(name);
         }
         for (const ModuleFile& file : set) {
             if (!file.loaded()) {
-                insert_module(file, configuration);
+                modules::insert(file.name, file.path);
             }
         }
         return true;
@@ -115,16 +99,13 @@ bool try_loading(const ModuleSet& set, const std::string& configuration,
     }
 }
 
-void carry_out(Report& report, const ModuleSet& way_back) {
-    // With no such version, the configuration is not followed by every alias of the kernel.
-    const std::string configuration =
-        check_command({"modprobe", "--showconfig", "--set-version=none"});
+void carry_out(Report& report, const ModuleSet& rollback) {
     KernelLog log;
-    if (try_loading(report.modules, configuration, report.errors)) {
+    if (try_loading(report.modules, report.errors)) {
         report.result = Result::swapped;
         return;
     }
-    const bool back = try_loading(way_back, configuration, report.errors);
+    const bool back = try_loading(rollback, report.errors);
     report.result = back ? Result::rolled_back : Result::failed;
     for (const LogRecord& record : log.read()) {
         if (record.from_kernel && record.level <= LOG_WARNING) {
@@ -163,14 +144,14 @@ Report swap_to(const ModuleSet& target, Places places) {
 
     const Places recorded = split(read_to_end(record.get()), '\n');
     places.insert(places.begin(), recorded.begin(), recorded.end());
-    std::optional<ModuleSet> way_back = find_loaded_modules(places);
-    if (!way_back) {
-        way_back = find_modules(Stack::stock, places);
+    std::optional<ModuleSet> rollback = find_loaded_modules(places);
+    if (!rollback) {
+        rollback = find_modules(Stack::stock, places);
     }
     load_dependencies(target);
-    load_dependencies(*way_back);
+    load_dependencies(*rollback);
 
-    carry_out(report, *way_back);
+    carry_out(report, *rollback);
     if (report.passed()) {
         write_record(record, target);
     }

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-hawser_tool(unplug)
+hawser_tool(unplug hawser_modules)

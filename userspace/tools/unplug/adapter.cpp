@@ -10,6 +10,7 @@
 #include "lib/error.h"
 #include "lib/fd.h"
 #include "lib/text.h"
+#include "tools/modules/modules.h"
 
 namespace hawser::unplug {
 namespace {
@@ -88,15 +89,11 @@ Steps unload_steps(const std::string& interface) {
     list_with_holders(follow(driver / "module").filename(), order);
     for (const std::string& name : order) {
         check_drives_only(name, device);
-        if (run_command({"modinfo", "-n", "--", name}).status != 0) {
+        if (!modules::installed(name)) {
             throw EnvironmentError("modprobe could not load " + name + " again; install it first");
         }
     }
-    return {[=] {
-                for (const std::string& name : order) {
-                    check_command({"rmmod", "--", name});
-                }
-            },
+    return {[=] { std::ranges::for_each(order, modules::remove); },
             [=] { std::for_each(order.rbegin(), order.rend(), load_module); }};
 }
 
