@@ -58,7 +58,7 @@ class Figures:
             path = folder / f"{part.name}.json"
             if path.exists():
                 try:
-                    reports[part.name] = json.loads(path.read_text())
+                    reports[part.name] = json.loads(path.read_bytes())
                     version = reports[part.name]["format_version"]
                 except (ValueError, KeyError, TypeError):
                     version = None

@@ -167,16 +167,17 @@ def test_text_stays_text_wherever_it_is(name):
     assert "</pre><script a='\"'>&lt;{}\\x1b\\x00\\xe2\\x80\\xae" in words(page)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
-def test_a_file_that_windows_saved(encoding):
-    saved = ("\ufeff" + PASS.replace("\n", "\r\n")).encode(encoding)
+def test_a_file_that_windows_saved():
+    saved = ("\ufeff" + PASS.replace("\n", "\r\n")).encode()
     assert words(page_of(saved)) == words(page_of(PASS.encode()))
 
 
 BAD_FILES = {
     "empty": (b"", "the file is empty"),
     "truncated": (PASS[:500].encode(), "truncated"),
-    "truncated UTF-16": (PASS.encode("utf-16")[:501], "truncated"),
+    "UTF-16": (PASS.encode("utf-16"), "not saved as UTF-8"),
+    "UTF-16 with no mark": (PASS.encode("utf-16-le"), "not saved as UTF-8"),
+    "big-endian UTF-16": (PASS.encode("utf-16-be"), "not saved as UTF-8"),
     "text": (b"Result         pass\n", "not JSON at line 1"),
     "invalid UTF-8": (b'{\n"kernel": "\xff"}', "not JSON at line 2"),
     "foreign": (b'{"name": "left-pad"}', "not a result"),

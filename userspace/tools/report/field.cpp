@@ -16,9 +16,9 @@ Field Field::parse(const std::string& text) {
             throw std::invalid_argument("truncated: the file ends in the middle of its JSON");
         }
         const auto before = std::string_view(text).substr(0, error.byte - 1);
-        throw std::invalid_argument(
-            fmt::format("not JSON at line {}; results come from --output or --json",
-                        1 + std::ranges::count(before, '\n')));
+        throw std::invalid_argument(fmt::format(
+            "not JSON at line {}, or not saved as UTF-8; results come from --output or --json",
+            1 + std::ranges::count(before, '\n')));
     } catch (const json::out_of_range&) {
         throw std::invalid_argument("a number in it is too large");
     }

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // Opening a result file.
 #include <fmt/core.h>
-#include <iconv.h>
 
 #include <filesystem>
 
-#include "lib/error.h"
 #include "lib/fd.h"
 #include "lib/text.h"
 #include "tools/report/page.h"
@@ -16,25 +14,6 @@ namespace {
 constexpr int newest_format = 1;
 constexpr uintmax_t largest_file = 1 << 30;
 constexpr const char* foreign = "not a result of hawser stress or hawser bench";
-
-// Windows PowerShell's redirection writes UTF-16. What cannot be converted is left off, and the
-// parser then finds the text truncated.
-std::string as_utf8(std::string bytes) {
-    if (!bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff")) {
-        return bytes;
-    }
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    check(reinterpret_cast<intptr_t>(converter), "convert from UTF-16");
-    std::string text(2 * bytes.size(), '\0');
-    char* from = bytes.data();
-    char* to = text.data();
-    size_t left = bytes.size();
-    size_t room = text.size();
-    iconv(converter, &from, &left, &to, &room);
-    iconv_close(converter);
-    text.resize(text.size() - room);
-    return text;
-}
 
 Field read_document(const std::string& path) {
     namespace fs = std::filesystem;
@@ -50,7 +29,7 @@ Field read_document(const std::string& path) {
         (!is_regular_file(status) || fs::file_size(path) > largest_file)) {
         throw std::invalid_argument(foreign);
     }
-    const std::string text = as_utf8(read_file(path));
+    const std::string text = read_file(path);
     if (trim(text).empty()) {
         throw std::invalid_argument("the file is empty");
     }
