@@ -4,13 +4,14 @@
 import argparse
 import json
 import signal
+import subprocess
 import sys
 from pathlib import Path
 from hawser_vm.kernels import name_argument
 
 from hawser_vm.host import BUILD
 
-from . import guests, tables, targets
+from . import guests, targets
 from .figures import FORMAT_VERSION, Figures
 from .plan import PARTS
 
@@ -41,22 +42,27 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _render(gathered: Path, form: str, output: Path) -> None:
+    command = [str(guests.HAWSER), "report", "--format", form, "--output", str(output)]
+    done = subprocess.run([*command, str(gathered)], stderr=subprocess.PIPE, text=True)
+    if done.returncode:
+        raise ValueError(done.stderr.strip() or f"hawser report ended with {done.returncode}")
+
+
 def _report(folder: Path) -> list[str]:
     """Write the merged results, print the tables, and return the verdicts."""
     figures = Figures.load(folder)
     if not figures.all:
         raise ValueError(f"{folder} has no results")
-    merged = {"format_version": FORMAT_VERSION, "parts": figures.reports}
-    (folder / "bench.json").write_text(json.dumps(merged, indent=2) + "\n")
-    text = tables.markdown(figures)
-    (folder / "results.md").write_text(text)
-    print(text)
+    gathered = folder / "bench.json"
+    merged = {"parts": figures.reports, "targets": targets.judged(figures)}
+    gathered.write_text(json.dumps({"format_version": FORMAT_VERSION, **merged}, indent=2) + "\n")
+    _render(gathered, "markdown", folder / "results.md")
+    print((folder / "results.md").read_text())
 
     (folder / "cost.svg").unlink(missing_ok=True)
     if {"curve", "storm", "scale"} & set(figures.reports):
-        from . import plot  # matplotlib is slow to load
-
-        plot.draw(figures, folder / "cost.svg")
+        _render(gathered, "svg", folder / "cost.svg")
     return targets.verdicts(figures)
 
 

@@ -23,14 +23,6 @@ class Figure:
     data: dict[str, Any]
 
     @property
-    def seconds(self) -> float:
-        return float(self.data["seconds"]["median"])
-
-    @property
-    def each(self) -> float:
-        return self.seconds / self.count
-
-    @property
     def finished(self) -> bool:
         return not self.data["unfinished"]
 

@@ -10,6 +10,8 @@ from hawser_vm.host import BUILD, CHECKOUT
 
 from .plan import Part, scaled
 
+HAWSER = BUILD / "user/bin/hawser"
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -29,7 +31,7 @@ def command(part: Part, settings: Settings) -> list[str]:
         f"{name}:{scaled(count, settings.divisor)}" for name, count in part.workloads
     )
     return [
-        *("/bin/sh", str(Path(__file__).with_name("guest")), str(BUILD / "user/bin/hawser")),
+        *("/bin/sh", str(Path(__file__).with_name("guest")), str(HAWSER)),
         *(part.name, str(part.loss_percent)),
         *("--workloads", ",".join(workloads), "--stacks", ",".join(part.stacks)),
         *("--rounds", str(settings.rounds_of(part)), "--limit", f"{settings.limit}s"),

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The project's goals for speed, and whether the figures meet them."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from statistics import median
+from typing import Any
 
 from .figures import Figure, Figures
 
@@ -29,7 +30,7 @@ def _across_two(stack: str, who: str) -> list[Race]:
     return [
         Race(f"{who}: {what}", "pair", workload, phase, stack=stack)
         for what, workload, phase in (
-            ("{} whole lives", "serial", "life"),
+            ("{} connects and disconnects", "serial", "life"),
             ("{} connects", "burst", "connect"),
             ("closing those {}", "burst", "close"),
             ("{} connects with QPs", "burst-qp", "connect"),
@@ -39,7 +40,7 @@ def _across_two(stack: str, who: str) -> list[Race]:
 
 
 RACES = (
-    Race("{} whole lives, one at a time", "small", "serial", "life", 1.5),
+    Race("{} connects and disconnects, one at a time", "small", "serial", "life", 1.5),
     Race("{} connects at once", "storm", "burst", "connect", 3),
     Race("Closing those {}", "storm", "burst", "close", 10),
     Race("Removing the device under {} connections", "teardown", "removal", "remove", 5),
@@ -49,7 +50,7 @@ RACES = (
     Race("{} connects across two guests with 1% loss", "lossy", "connect", "connect", 5),
     Race("{} connects at a backlog of 8, server 1 s late", "recovery", "backlog", "connect", 2.5),
     Race("{} connects, 64 at a time", "teardown", "removal", "connect"),
-    Race("{} whole lives with QPs", "small", "serial-qp", "life"),
+    Race("{} connects and disconnects with QPs", "small", "serial-qp", "life"),
     Race("{} connects at once with QPs", "small", "burst-qp", "connect"),
     Race("Closing those {} with QPs", "small", "burst-qp", "close"),
     Race("cmtime, {} connections", "small", "cmtime", "steps"),
@@ -101,7 +102,7 @@ def _memory(figures: Figures) -> Check:
     return _check(title, ours.data["kernel_bytes_each"], most, "{:,.0f}")
 
 
-def _lives(connect: Figure, close: Figure) -> dict[int, float]:
+def _cost_by_round(connect: Figure, close: Figure) -> dict[int, float]:
     """Return each round's seconds per connection, for setting up and closing together."""
     set_up = {sample["round"]: sample["seconds"] for sample in connect.data["samples"]}
     return {
@@ -119,7 +120,7 @@ def _scale(figures: Figures) -> list[Check]:
     whole = len(closes) == 2 and all(figure.finished for figure in connects + closes)
     growth = None
     if whole:
-        small, large = (median(_lives(*both).values()) for both in zip(connects, closes))
+        small, large = (median(_cost_by_round(*both).values()) for both in zip(connects, closes))
         growth = large / small
     failed = sum(figure.data["failed"] for figure in connects + closes)
     title = f"Failures in setting up, holding and closing {few} and {many}"
@@ -136,3 +137,19 @@ def checks(figures: Figures) -> list[Check]:
 
 def verdicts(figures: Figures) -> list[str]:
     return [race_verdict(race, figures) for race in RACES] + [c.verdict for c in checks(figures)]
+
+
+def _judged_race(race: Race, figures: Figures) -> dict[str, Any]:
+    key = (race.part, race.workload, race.phase)
+    known = figures.one(*key, "stock") or figures.one(*key, race.stack)
+    title = race.title.format(f"{known.count:,}" if known else "N")
+    return {**asdict(race), "title": title, "verdict": race_verdict(race, figures)}
+
+
+def judged(figures: Figures) -> dict[str, Any]:
+    """Return the key `targets` of bench.json, from which hawser report makes the tables."""
+    return {
+        "full_size": figures.full_size(),
+        "speedups": [_judged_race(race, figures) for race in RACES],
+        "checks": [asdict(check) for check in checks(figures)],
+    }

@@ -30,6 +30,7 @@ def figure(seconds, speedup=None, bound="exact", **changes):
 def report(*results):
     keys = ("workload", "phase", "count", "stacks")
     head = {"format_version": 1, "kernel": "6.12.0", "rounds": 1, "limit_seconds": 60}
+    head["stacks"] = list(results[0][-1])
     return {**head, "results": [dict(zip(keys, result)) for result in results]}
 
 
@@ -87,6 +88,29 @@ def test_a_miss_is_printed_and_is_the_exit_status(tmp_path):
     assert row in (tmp_path / "results.md").read_text()
     assert list(json.loads((tmp_path / "bench.json").read_text())["parts"]) == ["storm"]
     assert "at least" in "".join(ElementTree.parse(tmp_path / "cost.svg").getroot().itertext())
+
+
+def test_the_floor_and_the_curve(tmp_path):
+    bursts = [
+        ("burst", phase, count, {"stock": figure(count / 100), "hawser": figure(count / 1000)})
+        for count in (2000, 1000)
+        for phase in ("connect", "close")
+    ]
+    floor = report(("floor-window", "exchange", 2000, {"hawser": figure(1)}))
+    (tmp_path / "storm.json").write_text(json.dumps(report(*bursts)))
+    (tmp_path / "small.json").write_text(json.dumps({**floor, "kernel": "<b>|\x1b"}))
+    text = run_script(tmp_path).stdout
+    assert "| Many at once | 0.5 ms | 20 ms (40.0x) | 2 ms (4.0x) |" in " ".join(text.split())
+    assert r"Linux 6.12.0, \<b>\|\x1b in" in text
+
+    panel = ElementTree.parse(tmp_path / "cost.svg").find("{*}svg")
+    (stock, ours) = (
+        [[float(dot.get(key).rstrip("%")) for key in ("cx", "cy")] for dot in dots]
+        for dots in (curve.findall("{*}circle") for curve in panel.findall("{*}g"))
+    )
+    level = float(panel.find("{*}line[@class='floor']").get("y1").rstrip("%"))
+    assert stock[0][0] == ours[0][0] < stock[1][0] == ours[1][0]
+    assert stock[0][1] == stock[1][1] < ours[0][1] == ours[1][1] < level
 
 
 def test_a_report_that_cannot_be_read(tmp_path):

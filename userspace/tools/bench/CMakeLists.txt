@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-hawser_tool(bench hawser_group hawser_swap hawser_results)
+hawser_tool(bench hawser_group hawser_swap hawser_report hawser_results)

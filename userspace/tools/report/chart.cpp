@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "tools/report/html.h"
+#include "tools/report/style.h"
 
 namespace hawser::report {
 namespace {
@@ -117,6 +119,85 @@ std::string track(Scale scale, const Axis& axis, const Bar& bar) {
     return wrap(fmt::format("svg class='{}' aria-hidden='true'", colour_of(bar.stack)), svg);
 }
 
+// Logarithmic, with a margin around the values, and ticks at 1, 2 and 5 where there is room.
+Axis curve_axis(const std::vector<double>& values) {
+    const auto [least, most] = std::ranges::minmax(values);
+    Axis axis{true, least / 1.6, most * 1.6};
+    const bool roomy = axis.high / axis.low < 1000;
+    for (double power = std::pow(10, std::floor(std::log10(axis.low))); power <= axis.high;
+         power *= 10) {
+        for (const int step : {1, 2, 5}) {
+            const double tick = step * power;
+            if (tick >= axis.low && tick <= axis.high && (roomy || step == 1)) {
+                axis.ticks.emplace_back(tick,
+                                        tick < 1 ? fmt::format("{:g}", tick) : count_text(tick));
+            }
+        }
+    }
+    return axis;
+}
+
+std::string label_at(std::string_view kind, double x, double y, int dx, int dy,
+                     std::string_view text) {
+    return element(
+        fmt::format("text class='{}' x='{:.2f}%' y='{:.2f}%' dx='{}' dy='{}'", kind, x, y, dx, dy),
+        text);
+}
+
+std::string curve_group(const Curve& curve, std::string_view svg) {
+    return wrap(
+        fmt::format("g class='{}{}'", colour_of(curve.stack), curve.dashed ? " dashed" : ""), svg);
+}
+
+std::string panel_svg(const Panel& panel, const Axis& across, const Axis& up) {
+    std::string svg = label_at("title", 50, 0, 0, -10, panel.title);
+    for (const auto& [value, label] : across.ticks) {
+        const double x = across.percent(value);
+        svg += line("grid", x, 0, x, 100) + label_at("middle", x, 100, 0, 16, label);
+    }
+    for (const auto& [value, label] : up.ticks) {
+        const double y = 100 - up.percent(value);
+        svg += line("grid", 0, y, 100, y) + label_at("end", 0, y, -6, 4, label);
+    }
+    if (panel.floor) {
+        const double y = 100 - up.percent(*panel.floor);
+        svg += line("floor", 0, y, 100, y) + label_at("end", 100, y, 0, -4, "Floor");
+    }
+    for (const Curve& curve : panel.curves) {
+        std::string marks;
+        std::pair<double, double> last;
+        for (const Point& point : curve.points) {
+            const double x = across.percent(point.x);
+            const double y = 100 - up.percent(point.y);
+            if (!marks.empty()) {
+                marks += line("curve", last.first, last.second, x, y);
+            }
+            marks += circle("dot", x, y, 3.5);
+            if (!point.note.empty()) {
+                marks += label_at("start", x, y, 7, 4, point.note);
+            }
+            last = {x, y};
+        }
+        svg += curve_group(curve, marks);
+    }
+    return svg;
+}
+
+std::string legend(const std::vector<Panel>& panels) {
+    std::string svg;
+    std::set<std::string> shown;
+    for (const Panel& panel : panels) {
+        for (const Curve& curve : panel.curves) {
+            const double x = 7 + 20.0 * static_cast<double>(shown.size());
+            if (shown.insert(curve.label).second) {
+                svg += curve_group(curve, line("curve", x, 96, x + 3, 96) +
+                                              label_at("start", x + 3, 96, 6, 4, curve.label));
+            }
+        }
+    }
+    return svg;
+}
+
 } // namespace
 
 std::string bar_chart(Scale scale, const std::vector<Bar>& bars) {
@@ -182,6 +263,37 @@ std::string timeline(const std::vector<Stem>& stems, double end, const std::stri
                                  colour_of(stack)),
                      svg) +
                     tick_labels(across));
+}
+
+std::string curves_file(const std::vector<Panel>& panels, const std::string& x_title,
+                        const std::string& y_title) {
+    constexpr size_t panel_width = 460;
+    std::vector<double> xs;
+    std::vector<double> ys;
+    for (const Panel& panel : panels) {
+        for (const Curve& curve : panel.curves) {
+            for (const Point& point : curve.points) {
+                xs.push_back(point.x);
+                ys.push_back(point.y);
+            }
+        }
+        if (panel.floor) {
+            ys.push_back(*panel.floor);
+        }
+    }
+    std::string svg =
+        wrap("style", file_style) + "<rect width='100%' height='100%'/>" +
+        label_at("middle", 50, 0, 0, 18, xs.empty() ? "Nothing was measured" : y_title);
+    for (size_t index = 0; index < panels.size() && !xs.empty(); index++) {
+        svg += wrap(fmt::format("svg x='{}' y='56' width='{}' height='270' overflow='visible'",
+                                index * panel_width + 60, panel_width - 80),
+                    panel_svg(panels[index], curve_axis(xs), curve_axis(ys)) +
+                        label_at("middle", 50, 100, 0, 34, x_title));
+    }
+    return wrap(fmt::format("svg xmlns='http://www.w3.org/2000/svg' width='{0}' height='400' "
+                            "viewBox='0 0 {0} 400'",
+                            panels.size() * panel_width),
+                svg + legend(panels));
 }
 
 } // namespace hawser::report

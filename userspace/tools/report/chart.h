@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-// Plots as inline SVG. Widths are percentages, so a plot fits any screen and its text keeps its
+// Plots as SVG. Widths are percentages, so a plot in a page fits any screen and its text keeps its
 // size.
 #pragma once
 
@@ -40,5 +40,29 @@ struct Stem {
 inline constexpr size_t most_stems = 200;
 
 std::string timeline(const std::vector<Stem>& stems, double end, const std::string& stack);
+
+// A point of a curve. Both of its values are above zero.
+struct Point {
+    double x;
+    double y;
+    std::string note{};
+};
+
+struct Curve {
+    std::string label;
+    std::string stack; // Chooses the colour.
+    bool dashed;
+    std::vector<Point> points; // From left to right.
+};
+
+struct Panel {
+    std::string title;
+    std::vector<Curve> curves{};
+    std::optional<double> floor{}; // Drawn as a level line.
+};
+
+// A whole SVG file. The panels stand side by side, and share their logarithmic axes.
+std::string curves_file(const std::vector<Panel>& panels, const std::string& x_title,
+                        const std::string& y_title);
 
 } // namespace hawser::report

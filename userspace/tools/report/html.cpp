@@ -3,8 +3,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "lib/text.h"
 
 namespace hawser::report {
@@ -19,37 +17,6 @@ std::string definitions(std::string_view tag, const Pairs& pairs) {
 }
 
 } // namespace
-
-std::string count_text(double count) {
-    std::string text = fmt::format("{:.0f}", count);
-    for (size_t end = text.size(); end > (count < 0 ? 4 : 3); end -= 3) {
-        text.insert(end - 3, ",");
-    }
-    return text;
-}
-
-std::string time_text(std::optional<double> seconds) {
-    if (!seconds) {
-        return "-";
-    }
-    if (*seconds < 0.9995) {
-        return fmt::format("{:.3g} ms", *seconds * 1000);
-    }
-    if (*seconds < 120) {
-        return fmt::format("{:.3g} s", *seconds);
-    }
-    return *seconds < 7200 ? fmt::format("{:.3g} min", *seconds / 60)
-                           : fmt::format("{:.4g} h", *seconds / 3600);
-}
-
-std::string key_text(std::string key) {
-    std::ranges::replace(key, '_', ' ');
-    return key;
-}
-
-std::string plural(double count, std::string_view noun) {
-    return fmt::format("{} {}{}", count_text(count), noun, count == 1 ? "" : "s");
-}
 
 std::string wrap(std::string_view tag, std::string_view html) {
     return fmt::format("<{}>{}</{}>\n", tag, html, tag.substr(0, tag.find(' ')));
@@ -76,18 +43,6 @@ std::string problem(std::string_view title, std::string_view message, const Cell
 
 std::string tiles(const Pairs& figures) {
     return definitions("dl class='tiles'", figures);
-}
-
-std::string table(const std::vector<Cells>& rows) {
-    std::string html;
-    for (const Cells& row : rows) {
-        std::string cells;
-        for (const std::string& cell : row) {
-            cells += element(html.empty() || cells.empty() ? "th" : "td", cell);
-        }
-        html += wrap("tr", cells);
-    }
-    return wrap("div class='scroll' tabindex='0'", wrap("table", html));
 }
 
 std::string settings(const Field& result) {

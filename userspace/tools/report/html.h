@@ -7,19 +7,12 @@
 #include <vector>
 
 #include "tools/report/field.h"
+#include "tools/report/numbers.h"
+#include "tools/report/table.h"
 
 namespace hawser::report {
 
-using Cells = std::vector<std::string>;
 using Pairs = std::vector<std::pair<std::string, std::string>>;
-
-// "12,345", "0.0103 ms", "4.76 s" or "8 h", and "wildcard requests" for "wildcard_requests".
-std::string count_text(double count);
-std::string time_text(std::optional<double> seconds);
-std::string key_text(std::string key);
-
-// "1 round" or "5 rounds".
-std::string plural(double count, std::string_view noun);
 
 // `tag` may have attributes.
 std::string wrap(std::string_view tag, std::string_view html);
@@ -31,9 +24,6 @@ std::string problem(std::string_view title, std::string_view message, const Cell
 
 // Headline figures, as name and value.
 std::string tiles(const Pairs& figures);
-
-// The first row is the head.
-std::string table(const std::vector<Cells>& rows);
 
 // Every plain value at the top of a result, so also those that a later version adds.
 std::string settings(const Field& result);

@@ -28,6 +28,9 @@ Section bench_section(const Field& result);
 // and std::system_error if it cannot be read.
 std::vector<Section> read_sections(const std::string& path);
 
+// The bench.json of make bench. Throws likewise.
+Field read_gathered(const std::string& path);
+
 // Failed runs come first.
 std::string page(std::vector<Section> sections);
 

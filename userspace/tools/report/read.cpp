@@ -81,4 +81,16 @@ std::vector<Section> read_sections(const std::string& path) {
     return sections;
 }
 
+Field read_gathered(const std::string& path) {
+    Field document = read_document(path);
+    check_version(document);
+    if (!document["parts"]) {
+        throw std::invalid_argument("not the bench.json of make bench");
+    }
+    for (const auto& part : document["parts"].members()) {
+        check_version(part.second);
+    }
+    return document;
+}
+
 } // namespace hawser::report

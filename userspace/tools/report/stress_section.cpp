@@ -102,7 +102,7 @@ std::string totals_table(const Field& result) {
             rows.push_back(row);
         }
     }
-    return folded("Totals by API", table(rows));
+    return folded("Totals by API", html_table(rows));
 }
 
 // What must be alike, besides the load, for two runs' removals to be compared.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-// The page's style sheet.
+// The style sheets.
 #pragma once
 
 #include <string_view>
@@ -91,6 +91,22 @@ details + details { margin-top: .5rem }
   .pair { grid-template-columns: 1fr }
   .plot .row { grid-template-columns: 1fr auto; margin-bottom: .35rem }
   .plot .row svg { grid-area: 2 / 1 / 3 / 3; width: calc(100% - 2rem); height: 20px; margin: auto } }
+)";
+
+// For a chart in a file of its own.
+inline constexpr std::string_view file_style = R"(
+rect { fill: #fff }
+text { fill: #18212e; font: 11px sans-serif }
+.title { font-size: 14px }
+.title, .middle { text-anchor: middle }
+.end { text-anchor: end }
+.hawser { color: #1f6fd6 }
+.stock { color: #c9741a }
+.grid { stroke: #e0e5ec }
+.floor { stroke: #586577; stroke-dasharray: 2 3 }
+.curve { stroke: currentColor; stroke-width: 2 }
+.dashed .curve { stroke-dasharray: 6 4 }
+.dot { fill: currentColor }
 )";
 
 } // namespace hawser::report

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "tools/stress/report.h"
-
+// A stress run for a terminal.
 #include <fmt/core.h>
 
 #include "lib/text.h"
+#include "tools/stress/report.h"
 
 namespace hawser::stress {
 namespace {
@@ -48,26 +48,6 @@ std::string removals(const Totals& totals) {
 }
 
 } // namespace
-
-Totals Report::totals() const {
-    Totals sum;
-    for (const Totals& part : by_api) {
-        sum.add(part);
-    }
-    return sum;
-}
-
-std::string_view Report::verdict() const {
-    if (!findings.empty()) {
-        return "fail";
-    }
-    return signal != 0 ? "interrupted" : "pass";
-}
-
-std::string_view name(Finding::Kind kind) {
-    constexpr std::array names = {"violation", "hang", "kernel_log", "leak", "error"};
-    return names.at(static_cast<size_t>(kind));
-}
 
 std::string to_text(const Report& report) {
     std::string text = fmt::format("Stack          {} on Linux {}\n"
