@@ -67,7 +67,7 @@ def kernel_log(request):
         yield None
         return
     baseline = objects.object_counts()
-    # An id that lingers from an earlier test may be sending or receiving just now.
+    # A closing id of an earlier test may be sending or receiving just now.
     baseline.pop("ib_cm/send", None)
     baseline.pop("ib_cm/event", None)
     with KernelLog() as log:

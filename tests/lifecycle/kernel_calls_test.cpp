@@ -128,7 +128,7 @@ TEST_F(KernelCalls, OptionsSetAtTheSameTimeAllTakeEffect) {
     }
 }
 
-// Each id goes through its whole life by itself, and is destroyed somewhere along the way.
+// Each id connects and disconnects by itself, and is destroyed somewhere along the way.
 TEST_F(KernelCalls, NoRdmaCallbackFollowsADestroy) {
     const Handle listener = rdma_listener(home.at(port));
     kernel.always(listener, Rdma::connect_request, {op::accept});

@@ -86,7 +86,7 @@ LIMIT_TEST_F(Flood, LeavesMemoryBoundedOldConnectionsAliveAndRoomForANewClient) 
     const uint64_t requests_before = counter("cm_rx_msgs", Kind::req);
     const Gain backlog_full("ib_cm", "rx_backlog_full");
     const Gain port_full("ib_cm", "rx_pending_full");
-    const Gain ousted("ib_cm", "rx_ousted");
+    const Gain evicted("ib_cm", "rx_ousted");
     const Gain malformed("ib_cm", "rx_malformed");
     KernelLog log;
     resend_early();
@@ -102,8 +102,8 @@ LIMIT_TEST_F(Flood, LeavesMemoryBoundedOldConnectionsAliveAndRoomForANewClient) 
         serve();
     });
     in_bursts("malformed messages", [&](int count) { send_malformed(count); });
-    fmt::print("accepted {}, dropped for a full port {}, ousted {}\n", accepted, port_full(),
-               ousted());
+    fmt::print("accepted {}, dropped for a full port {}, evicted {}\n", accepted, port_full(),
+               evicted());
 
     // Every message has reached ib_cm, and is accounted for.
     EXPECT_EQ(counter("cm_rx_msgs", Kind::req) - requests_before, 2U * size);

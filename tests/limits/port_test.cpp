@@ -24,7 +24,7 @@ protected:
     }
 
     const Gain dropped{"ib_cm", "rx_pending_full"};
-    const Gain ousted{"ib_cm", "rx_ousted"};
+    const Gain evicted{"ib_cm", "rx_ousted"};
 
 private:
     const Parameter endless_grace_{"ib_cm", "grace_ms", "3600000"};
@@ -54,7 +54,7 @@ LIMIT_TEST_F(Port, DropsRequestsUntilAPendingOneIsEstablishedOrAnswered) {
     request(late, late.remote.req(service));
     ucm::check(lookup.local.reject());
     request(late_lookup, late_lookup.remote.sidr_req(ud_service));
-    EXPECT_EQ(ousted(), 0);
+    EXPECT_EQ(evicted(), 0);
 }
 
 LIMIT_TEST_F(Port, AnOverdueAcceptedRequestGivesWayAndBothEndsHear) {
@@ -75,7 +75,7 @@ LIMIT_TEST_F(Port, AnOverdueAcceptedRequestGivesWayAndBothEndsHear) {
     const Message rejection = peer.expect(Kind::rej);
     EXPECT_EQ(rejection[remote_id], oldest.remote.id);
     EXPECT_EQ(rejection[rej::reason], rej::timeout);
-    EXPECT_EQ(ousted(), 1);
+    EXPECT_EQ(evicted(), 1);
 
     peer.send(oldest.remote.rtu());
     EXPECT_TRUE(silence());
@@ -97,7 +97,7 @@ LIMIT_TEST_F(Port, AnOverdueUndecidedRequestIsForgottenAndMayComeAgain) {
     expect_event(EventType::established);
     request(oldest, oldest.remote.req(service));
     accept(oldest);
-    EXPECT_EQ(ousted(), 1);
+    EXPECT_EQ(evicted(), 1);
 }
 
 LIMIT_TEST_F(Port, AnOverdueLookupIsRefused) {
@@ -110,7 +110,7 @@ LIMIT_TEST_F(Port, AnOverdueLookupIsRefused) {
     request(newcomer, newcomer.remote.req(service));
     EXPECT_EQ(peer.expect(Kind::sidr_rep)[sidr_rep::status], sidr_rep::rejected);
     EXPECT_EQ(lookup.local.accept(ucm::conn_param(1)), EINVAL);
-    EXPECT_EQ(ousted(), 1);
+    EXPECT_EQ(evicted(), 1);
 }
 
 LIMIT_TEST_F(Port, AFloodGivesWayAtOnceToAnotherListenerOrAnotherAddress) {
@@ -125,7 +125,7 @@ LIMIT_TEST_F(Port, AFloodGivesWayAtOnceToAnotherListenerOrAnotherAddress) {
     flooder.send(other_listener.remote.req(service));
     expect_event(EventType::connect_request);
     send_requests(peer, service_of(flooded), 1);
-    EXPECT_EQ(ousted(), 2);
+    EXPECT_EQ(evicted(), 2);
     send_requests(flooder, service_of(flooded), 2);
     EXPECT_EQ(dropped(), 4);
     EXPECT_EQ(object_counts().at("rdma_ucm/event"), 9);
@@ -148,8 +148,7 @@ LIMIT_TEST_F(Port, EndsTimewaitAtOncePastItsLimit) {
 LIMIT_TEST_F(Port, SendsADestroyedIdsDreqOnlyOncePastItsLimit) {
     const Parameter limit("ib_cm", "max_closing", "1");
     const Gain cut_short("ib_cm", "closing_full");
-    // Returns whether the id still awaits its DREP.
-    const auto lingers = [&](Connection& connection) {
+    const auto awaits_drep = [&](Connection& connection) {
         ucm::check(connection.local.destroy().error);
         connection.remote.learn(peer.expect(Kind::dreq));
         settle();
@@ -160,10 +159,10 @@ LIMIT_TEST_F(Port, SendsADestroyedIdsDreqOnlyOncePastItsLimit) {
     Connection second = reach(State::passive_established);
     Connection third = reach(State::passive_established);
 
-    EXPECT_TRUE(lingers(first));
-    EXPECT_FALSE(lingers(second));
+    EXPECT_TRUE(awaits_drep(first));
+    EXPECT_FALSE(awaits_drep(second));
     deliver(peer, first.remote.drep());
-    EXPECT_TRUE(lingers(third));
+    EXPECT_TRUE(awaits_drep(third));
     deliver(peer, third.remote.drep());
     EXPECT_EQ(cut_short(), 1);
 }
@@ -241,7 +240,7 @@ LIMIT_TEST_F(KernelListener, ThatSleepsHasABoundedQueueWhichNewClientsOvertake) 
 
     outlast_grace();
     deliver(peer, Exchange(peer).req(kernel_service).with(req::data, "newest"));
-    EXPECT_EQ(ousted(), 1);
+    EXPECT_EQ(evicted(), 1);
     consumer.release(consumer.await_held(server, on_request));
     EXPECT_EQ(consumer.await_held(server, on_request, turns + 1).text(), "newest");
     EXPECT_TRUE(silence());
@@ -259,7 +258,7 @@ LIMIT_TEST_F(KernelListener, NeverHearsOfAWaitingRequestThatIsWithdrawn) {
     deliver(peer, fickle.req(kernel_service));
     deliver(peer, fickle.rej(about_other, rej::timeout));
     deliver(peer, Exchange(peer).req(kernel_service).with(req::data, "steady"));
-    EXPECT_EQ(crowded_out() + ousted(), 0);
+    EXPECT_EQ(crowded_out() + evicted(), 0);
 
     consumer.release(consumer.await_held(server, on_request));
     EXPECT_EQ(consumer.await_held(server, on_request, turns).text(), "steady");

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""The packages' whole life, in one guest. life.py has the steps."""
+"""Install, use and remove the packages, in one guest. life.py has the steps."""
 
 import re
 import shutil

@@ -14,7 +14,7 @@ constexpr uint32_t most_per_port = 25000;
 
 // clang-format off
 constexpr Workload workload_table[] = {
-    {"serial", "A connection's whole life, one at a time", 500, most_ids, true, true, run_serial},
+    {"serial", "Connect and disconnect, one at a time", 500, most_ids, true, true, run_serial},
     {"serial-qp", "The same with QPs", 100, most_ids, false, true, run_serial_qp},
     {"burst", "Connect all at once, then disconnect all at once", 16000, most_per_port, true, true, run_burst},
     {"burst-qp", "The same with QPs", 500, most_per_port, false, true, run_burst_qp},

@@ -67,7 +67,7 @@ void Connection::act() {
     }
 }
 
-// Once the removal has begun an ended id stays, so that the news of it can be checked.
+// Once the removal has begun an ended id stays, so that its DEVICE_REMOVAL is checked.
 void Connection::end() {
     ended_ = true;
     expired_ = !plan_.keeps_ended && !now().removing;
