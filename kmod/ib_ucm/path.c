@@ -3,7 +3,7 @@
  * An application's path records. They were made for InfiniBand, so on RoCE the
  * GID entry and the next hop's MAC address are ours to find.
  */
-#include <rdma/ib_addr.h>
+#include <hawser/addr.h>
 #include <rdma/ib_cache.h>
 #include <rdma/ib_marshall.h>
 
@@ -103,6 +103,7 @@ static void iucm_lookup_done(int status, struct sockaddr *src, struct rdma_dev_a
 	struct iucm_lookup *lookup = context;
 	wait_queue_head_t *queue = &lookup->dev->lookups;
 
+	hawser_addr_answered(&lookup->link);
 	spin_lock_irq(&queue->lock);
 	WRITE_ONCE(lookup->status, status);
 	wake_up_all_locked(queue);
@@ -121,9 +122,9 @@ static void iucm_lookup_end(struct iucm_lookup *lookup)
 	if (answered)
 		return;
 
-	/* It may not have forgotten the last answered one, which can have had this address. */
+	/* One more, since a lookup of ib_core's own may have used this place on the stack. */
 	rdma_addr_cancel(&lookup->link);
-	rdma_addr_cancel(&lookup->link);
+	hawser_addr_cancel(&lookup->link);
 }
 
 /* A removal needs the caller's mutex, and so cuts the wait short. */

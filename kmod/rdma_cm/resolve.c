@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* From a destination address to a device, a source address and the peer's link address. */
 #include <linux/slab.h>
+#include <hawser/addr.h>
 
 #include "cma.h"
 
@@ -23,13 +24,6 @@ struct cma_lookup {
 	int status;
 };
 
-/*
- * ib_core knows a lookup by its address, and forgets it only just after the
- * callback. By then a new lookup may have that address too. Its queue is ordered,
- * so this is the only one that can be in such a state. It is only compared.
- */
-static const struct cma_lookup *cma_last_answered;
-
 /* This runs on a queue that all lookups share, so it only hands over. */
 static void cma_lookup_done(int status, struct sockaddr *src,
 			    struct rdma_dev_addr *link, void *context)
@@ -37,7 +31,7 @@ static void cma_lookup_done(int status, struct sockaddr *src,
 	struct cma_lookup *lookup = context;
 	struct cma_id *id = lookup->id;
 
-	WRITE_ONCE(cma_last_answered, lookup);
+	hawser_addr_answered(&lookup->link);
 	lookup->status = status;
 	cma_addr_copy(&lookup->src, src);
 	if (!status)
@@ -94,12 +88,8 @@ void cma_resolve_cancel(struct cma_id *id)
 
 	lockdep_assert_held(&id->lock);
 
-	if (lookup && !test_bit_acquire(CMA_NEWS_ADDR, &id->news)) {
-		/* The older of two with one address is found first. */
-		if (READ_ONCE(cma_last_answered) == lookup)
-			rdma_addr_cancel(&lookup->link);
-		rdma_addr_cancel(&lookup->link);
-	}
+	if (lookup && !test_bit_acquire(CMA_NEWS_ADDR, &id->news))
+		hawser_addr_cancel(&lookup->link);
 	cma_lookup_free(id);
 }
 
