@@ -9,7 +9,7 @@
  *
  * btf.sh reads them from ib_core's BTF. Without that, a stand-in with members
  * of the same sizes yields them for any configuration. Either way,
- * rdma_cm/restrack.c puts the result to the test before it hands ib_core a real id.
+ * rdma_cm/core/restrack.c puts the result to the test before it hands ib_core a real id.
  */
 #ifndef HAWSER_RESTRACK_LAYOUT_H
 #define HAWSER_RESTRACK_LAYOUT_H

@@ -7,7 +7,7 @@
 #include <linux/configfs.h>
 #include <linux/slab.h>
 
-#include "cma.h"
+#include "rdma_cm/core/core.h"
 
 #if IS_ENABLED(CONFIG_INFINIBAND_ADDR_TRANS_CONFIGFS)
 

@@ -2,7 +2,7 @@
 /* /sys/kernel/debug/hawser/rdma_cm/ */
 #include <linux/seq_file.h>
 
-#include "cma.h"
+#include "rdma_cm/core/core.h"
 
 struct hawser_stat cma_objects[CMA_OBJECTS + 1] = {
 	[CMA_OBJ_DEVICE]	= { "device" },

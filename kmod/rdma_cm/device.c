@@ -4,8 +4,8 @@
 #include <linux/wait_bit.h>
 #include <rdma/ib_cache.h>
 
-#include "cma.h"
-#include "trace.h"
+#include "rdma_cm/core/core.h"
+#include "rdma_cm/core/trace.h"
 
 /* Guards cma_devices, the serial of the last one added, and the wildcard listeners of listen.c. */
 DEFINE_MUTEX(cma_topology);

@@ -3,10 +3,10 @@
 #include <linux/slab.h>
 #include <hawser/guard.h>
 
-#include "cma.h"
+#include "rdma_cm/core/core.h"
 
 #define CREATE_TRACE_POINTS
-#include "trace.h"
+#include "rdma_cm/core/trace.h"
 
 /* kmalloc() would round an id up, to twice its size if locks are being debugged. */
 struct kmem_cache *cma_id_cache;

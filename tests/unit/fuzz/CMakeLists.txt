@@ -32,6 +32,6 @@ function(fuzzer name subject longest runs)
 endfunction()
 
 fuzzer(wire ib_cm/proto/wire 600 30000)
-fuzzer(ip_header rdma_cm/ip_header 36 30000)
+fuzzer(ip_header rdma_cm/transport/ip_header 36 30000)
 fuzzer(fsm ib_cm/proto/fsm 64 50000)
 fuzzer(dialogue ib_cm/proto/fsm 128 30000)

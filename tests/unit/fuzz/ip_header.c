@@ -2,7 +2,7 @@
 // The codec of rdma_cm's IP addressing header.
 #include "fuzz.h"
 
-#include "rdma_cm/ip_header.h"
+#include "rdma_cm/transport/ip_header.h"
 
 enum { SOURCE = 4, DESTINATION = 20, FIELD = 16 };
 

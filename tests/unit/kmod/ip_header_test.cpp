@@ -5,7 +5,7 @@
 #include <array>
 
 extern "C" {
-#include "rdma_cm/ip_header.h"
+#include "rdma_cm/transport/ip_header.h"
 }
 
 namespace {

@@ -8,7 +8,7 @@
 #include <net/ip_fib.h>
 #include <rdma/ib_cache.h>
 
-#include "cma.h"
+#include "rdma_cm/core/core.h"
 #include "ip_header.h"
 
 /**

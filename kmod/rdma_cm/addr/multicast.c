@@ -7,7 +7,7 @@
 #include <linux/slab.h>
 #include <linux/wait_bit.h>
 
-#include "cma.h"
+#include "rdma_cm/core/core.h"
 
 #define CMA_MULTICAST_QPN 0xffffff
 

@@ -6,7 +6,7 @@
  */
 #include <linux/seq_file.h>
 
-#include "cma.h"
+#include "core.h"
 
 static void cma_record_addr(struct hawser_record *rec, const char *key,
 			    const union cma_addr *addr)

@@ -3,8 +3,8 @@
 #include <linux/nsproxy.h>
 #include <linux/slab.h>
 
-#include "cma.h"
-#include "trace.h"
+#include "rdma_cm/core/core.h"
+#include "rdma_cm/core/trace.h"
 
 static struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handler,
 				    void *context, enum rdma_ucm_port_space ps,

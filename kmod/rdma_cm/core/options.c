@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Settings on an id. */
-#include "cma.h"
+#include "core.h"
 
 #define CMA_RNR_TIMER_MAX 31
 

@@ -7,7 +7,7 @@
 #include <linux/slab.h>
 #include <net/netns/hash.h>
 
-#include "cma.h"
+#include "core.h"
 
 #define CMA_BUCKETS 16384
 

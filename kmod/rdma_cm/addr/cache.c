@@ -9,7 +9,7 @@
 #include <linux/jhash.h>
 #include <net/net_namespace.h>
 
-#include "cma.h"
+#include "rdma_cm/core/core.h"
 
 #define CMA_RECENT_SLOTS 64
 

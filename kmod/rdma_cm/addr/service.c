@@ -2,7 +2,7 @@
 /* From the id or name of an InfiniBand service to its address, if ib_core can ask for that. */
 #include <linux/slab.h>
 
-#include "cma.h"
+#include "rdma_cm/core/core.h"
 
 #ifdef HAVE_SERVICE_RECORDS
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Calls that only read an id or an event. */
-#include "cma.h"
+#include "core.h"
 
 #define EVENT(name, text) \
 	[RDMA_CM_EVENT_##name] = text

@@ -6,7 +6,7 @@
 #include <linux/slab.h>
 #include <net/route.h>
 
-#include "cma.h"
+#include "rdma_cm/core/core.h"
 
 /* A path for CM messages, and for a routed connection, one for data each way. */
 #define CMA_MAX_PATHS 3

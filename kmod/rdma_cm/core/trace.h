@@ -8,7 +8,7 @@
 
 #include <linux/tracepoint.h>
 
-#include "cma.h"
+#include "core.h"
 
 TRACE_EVENT(cm_state,
 	TP_PROTO(struct cma_id *id, enum cma_state next),
@@ -55,6 +55,6 @@ TRACE_EVENT(cm_id_attach,
 #endif
 
 #undef TRACE_INCLUDE_PATH
-#define TRACE_INCLUDE_PATH rdma_cm
+#define TRACE_INCLUDE_PATH rdma_cm/core
 #define TRACE_INCLUDE_FILE trace
 #include <trace/define_trace.h>

@@ -2,7 +2,7 @@
 /* An id's question to the subnet administrator (SA), from asking to the answer or a cancel. */
 #include <linux/slab.h>
 
-#include "cma.h"
+#include "rdma_cm/core/core.h"
 
 /*
  * Unanswered queries. A cancel that crosses the answer makes ib_sa call back twice,

@@ -10,7 +10,7 @@
  */
 #include <linux/wait_bit.h>
 
-#include "cma.h"
+#include "rdma_cm/core/core.h"
 
 /* Under cma_topology. */
 static LIST_HEAD(cma_wildcards);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Showing ids in "rdma resource show cm_id", if it is safe to. */
-#include "cma.h"
+#include "core.h"
 
 #define CMA_MATCHES_LAYOUT(ours, theirs) \
 	(offsetof(struct cma_id, ours) == offsetof(struct restrack_layout, theirs))

@@ -3,7 +3,7 @@
 #include <linux/slab.h>
 #include <hawser/addr.h>
 
-#include "cma.h"
+#include "rdma_cm/core/core.h"
 
 /**
  * struct cma_lookup - an IP route and neighbour lookup in ib_core

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* QPs that rdma_cm manages for a consumer, and attributes for those it does not. */
-#include "cma.h"
+#include "core.h"
 
 /* The Q_Key of the id's port space, or for IPoIB, of its broadcast group. */
 int cma_qkey_default(struct cma_id *id)

@@ -4,8 +4,8 @@
  * callback. All others are posted as a bit, which needs no memory and works in
  * any context, and the id's work item turns that into the event.
  */
-#include "cma.h"
-#include "trace.h"
+#include "rdma_cm/core/core.h"
+#include "rdma_cm/core/trace.h"
 
 int cma_call_handler(struct cma_id *id, struct rdma_cm_event *event)
 {

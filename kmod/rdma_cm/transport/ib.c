@@ -2,7 +2,7 @@
 /* InfiniBand and RoCE: connections and UD lookups (SIDR) through ib_cm. */
 #include <rdma/ib_cache.h>
 
-#include "cma.h"
+#include "rdma_cm/core/core.h"
 #include "ip_header.h"
 #include "ib_cm/proto/timing.h"
 
