@@ -7,7 +7,7 @@
 #include <linux/configfs.h>
 #include <linux/slab.h>
 
-#include "rdma_cm/core/core.h"
+#include "cma.h"
 
 #if IS_ENABLED(CONFIG_INFINIBAND_ADDR_TRANS_CONFIGFS)
 

@@ -2,38 +2,9 @@
 /* /sys/kernel/debug/hawser/rdma_cm/ */
 #include <linux/seq_file.h>
 
-#include "rdma_cm/core/core.h"
-
-struct hawser_stat cma_objects[CMA_OBJECTS + 1] = {
-	[CMA_OBJ_DEVICE]	= { "device" },
-	[CMA_OBJ_ID]		= { "id" },
-	[CMA_OBJ_BOUND_PORT]	= { "bound_port" },
-	[CMA_OBJ_LOOKUP]	= { "lookup" },
-	[CMA_OBJ_GROUP]		= { "group" },
-};
+#include "cma.h"
 
 static struct dentry *cma_debugfs;
-
-const char *cma_state_name(enum cma_state state)
-{
-	static const char * const names[] = {
-		[CMA_IDLE]		= "IDLE",
-		[CMA_ADDR_QUERY]	= "ADDR_QUERY",
-		[CMA_ADDR_RESOLVED]	= "ADDR_RESOLVED",
-		[CMA_ROUTE_QUERY]	= "ROUTE_QUERY",
-		[CMA_ROUTE_RESOLVED]	= "ROUTE_RESOLVED",
-		[CMA_CONNECT]		= "CONNECT",
-		[CMA_DISCONNECT]	= "DISCONNECT",
-		[CMA_ADDR_BOUND]	= "ADDR_BOUND",
-		[CMA_LISTEN]		= "LISTEN",
-		[CMA_DEVICE_REMOVAL]	= "DEVICE_REMOVAL",
-		[CMA_DESTROYING]	= "DESTROYING",
-		[CMA_ADDRINFO_QUERY]	= "ADDRINFO_QUERY",
-		[CMA_ADDRINFO_RESOLVED]	= "ADDRINFO_RESOLVED",
-	};
-
-	return names[state];
-}
 
 static void cma_show_addr(struct seq_file *s, const char *label, const union cma_addr *addr)
 {

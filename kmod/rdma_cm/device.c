@@ -1,16 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Devices coming and going, and the ids that are attached to them. */
+/* Adding and removing devices: rdma_cm as a client of ib_core. */
 #include <linux/slab.h>
 #include <linux/wait_bit.h>
-#include <rdma/ib_cache.h>
 
-#include "rdma_cm/core/core.h"
-#include "rdma_cm/core/trace.h"
-
-/* Guards cma_devices, the serial of the last one added, and the wildcard listeners of listen.c. */
-DEFINE_MUTEX(cma_topology);
-LIST_HEAD(cma_devices);
-u64 cma_last_serial;
+#include "cma.h"
 
 static const struct cma_transport *cma_transport_of(struct ib_device *device, u32 port)
 {
@@ -20,65 +13,6 @@ static const struct cma_transport *cma_transport_of(struct ib_device *device, u3
 		return NULL;
 	return rdma_protocol_roce(device, port) ? &cma_transport_roce :
 						  &cma_transport_ib;
-}
-
-/* Whether removal has reached ids like @id. Only a hint without the device's lock. */
-bool cma_device_closed(struct cma_device *dev, struct cma_id *id)
-{
-	return READ_ONCE(dev->closed) || (id->user && READ_ONCE(dev->closed_to_users));
-}
-
-/*
- * Attach @id to a port, or with @port 0, to the device as a whole. From here on
- * the device cannot go until the id detaches. Does not sleep.
- */
-int cma_attach(struct cma_id *id, struct cma_device *dev, u32 port)
-{
-	u32 some_port = port ?: rdma_start_port(dev->ib);
-	const struct cma_transport *transport = cma_transport_of(dev->ib, some_port);
-	int ret = -ENODEV;
-
-	lockdep_assert_held(&id->lock);
-
-	spin_lock(&dev->lock);
-	if (transport && !cma_device_closed(dev, id)) {
-		id->dev = dev;
-		id->transport = transport;
-		id->gid_type = READ_ONCE(cma_defaults(dev, some_port)->gid_type);
-		id->pub.port_num = port;
-		id->pub.device = dev->ib;
-		cma_link(id)->transport = rdma_node_get_transport(dev->ib->node_type);
-		list_add_tail(&id->dev_item,
-			      id->user ? &dev->user_ids : &dev->kernel_ids);
-		trace_cm_id_attach(id);
-		ret = 0;
-	}
-	spin_unlock(&dev->lock);
-	return ret;
-}
-
-void cma_detach(struct cma_id *id)
-{
-	struct rdma_dev_addr *link = cma_link(id);
-	struct cma_device *dev = id->dev;
-
-	lockdep_assert_held(&id->lock);
-	if (!dev)
-		return;
-
-	if (link->sgid_attr)
-		rdma_put_gid_attr(link->sgid_attr);
-	link->sgid_attr = NULL;
-
-	/* Removal reads the list under the lock, so @dev lasts until the unlock. */
-	spin_lock(&dev->lock);
-	id->dev = NULL;
-	id->pub.device = NULL;
-	id->pub.port_num = 0;
-	list_del(&id->dev_item);
-	if (dev->closed && list_empty(&dev->evicted))
-		wake_up_var(&dev->evicted);
-	spin_unlock(&dev->lock);
 }
 
 static void cma_evict(struct cma_id *id, struct cma_device *dev)
@@ -224,7 +158,7 @@ static int cma_device_add(struct ib_device *device)
 	if (!usable)
 		return -EOPNOTSUPP;
 
-	dev = fallible_alloc(kzalloc(struct_size(dev, defaults, device->phys_port_cnt),
+	dev = fallible_alloc(kzalloc(struct_size(dev, ports, device->phys_port_cnt),
 				     GFP_KERNEL));
 	if (!dev)
 		return -ENOMEM;
@@ -235,10 +169,12 @@ static int cma_device_add(struct ib_device *device)
 	INIT_LIST_HEAD(&dev->user_ids);
 	INIT_LIST_HEAD(&dev->kernel_ids);
 	INIT_LIST_HEAD(&dev->evicted);
-	/* GID types are numbered by age, and the newest is the best. */
-	rdma_for_each_port(device, port)
+	rdma_for_each_port(device, port) {
+		cma_port(dev, port)->transport = cma_transport_of(device, port);
+		/* GID types are numbered by age, and the newest is the best. */
 		cma_defaults(dev, port)->gid_type =
 			__fls(roce_gid_type_mask_support(device, port) | 1);
+	}
 	ib_set_client_data(device, &cma_client, dev);
 	cma_object_add(CMA_OBJ_DEVICE, 1);
 

@@ -3,15 +3,7 @@
 #include <linux/slab.h>
 #include <hawser/guard.h>
 
-#include "rdma_cm/core/core.h"
-
-#define CREATE_TRACE_POINTS
-#include "rdma_cm/core/trace.h"
-
-/* kmalloc() would round an id up, to twice its size if locks are being debugged. */
-struct kmem_cache *cma_id_cache;
-struct workqueue_struct *cma_wq;
-struct ib_sa_client cma_sa_client;
+#include "cma.h"
 
 static int __init cma_init(void)
 {

@@ -5,7 +5,7 @@
  */
 #include <rdma/ib_cache.h>
 
-#include "rdma_cm/core/core.h"
+#include "addr.h"
 
 typedef bool cma_port_test(struct cma_id *id, struct cma_device *dev, u32 port);
 

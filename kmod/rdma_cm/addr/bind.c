@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Giving an id its source address: a port, and unless it is a wildcard, a device. */
-#include "rdma_cm/core/core.h"
+#include "addr.h"
 
 /* Make a bound id, or one whose bind has failed half way, as good as new. */
 void cma_unbind(struct cma_id *id)

@@ -9,7 +9,7 @@
 #include <linux/jhash.h>
 #include <net/net_namespace.h>
 
-#include "rdma_cm/core/core.h"
+#include "addr.h"
 
 #define CMA_RECENT_SLOTS 64
 

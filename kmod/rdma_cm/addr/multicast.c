@@ -7,7 +7,7 @@
 #include <linux/slab.h>
 #include <linux/wait_bit.h>
 
-#include "rdma_cm/core/core.h"
+#include "addr.h"
 
 #define CMA_MULTICAST_QPN 0xffffff
 

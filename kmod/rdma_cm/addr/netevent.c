@@ -6,7 +6,7 @@
 #include <linux/jhash.h>
 #include <net/netevent.h>
 
-#include "rdma_cm/core/core.h"
+#include "addr.h"
 
 #define CMA_NEIGHBOUR_BUCKETS 256
 

@@ -3,7 +3,7 @@
 #include <linux/slab.h>
 #include <hawser/addr.h>
 
-#include "rdma_cm/core/core.h"
+#include "addr.h"
 
 /**
  * struct cma_lookup - an IP route and neighbour lookup in ib_core
@@ -178,10 +178,12 @@ static int cma_bind_for(struct cma_id *id, const struct sockaddr *given,
 	return 0;
 }
 
-static int cma_resolve(struct cma_id *id, const struct sockaddr *src,
-		       const union cma_addr *dst, unsigned long timeout_ms)
+int cma_resolve_addr(struct cma_id *id, const struct sockaddr *src,
+		     const union cma_addr *dst, unsigned long timeout_ms)
 {
 	int ret = 0;
+
+	lockdep_assert_held(&id->lock);
 
 	if (id->state != CMA_ADDR_BOUND)
 		ret = cma_bind_for(id, src, dst);
@@ -201,31 +203,3 @@ static int cma_resolve(struct cma_id *id, const struct sockaddr *src,
 	cma_restrack_add(id);
 	return ret;
 }
-
-/**
- * rdma_resolve_addr() - find the device and the link address for a destination
- * @cm_id: an idle or bound id
- * @src_addr: what to bind an idle id to; NULL or of family 0 to let routing choose
- * @dst_addr: the destination
- * @timeout_ms: how long to wait for the neighbour
- *
- * The event is ADDR_RESOLVED or ADDR_ERROR. If there is no route, the id is left
- * bound, and may try again.
- *
- * Context: May sleep.
- * Return: 0, or a negative errno and there will be no event.
- */
-int rdma_resolve_addr(struct rdma_cm_id *cm_id, struct sockaddr *src_addr,
-		      const struct sockaddr *dst_addr, unsigned long timeout_ms)
-{
-	struct cma_id *id = to_cma_id(cm_id);
-	union cma_addr dst;
-	int ret;
-
-	cma_addr_copy(&dst, dst_addr);
-	cma_lock(id);
-	ret = cma_resolve(id, src_addr, &dst, timeout_ms);
-	cma_unlock_report(id);
-	return ret;
-}
-EXPORT_SYMBOL(rdma_resolve_addr);

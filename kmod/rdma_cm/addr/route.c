@@ -5,24 +5,12 @@
  */
 #include <linux/slab.h>
 #include <net/route.h>
+#include <rdma/rdma_cm_ib.h>
 
-#include "rdma_cm/core/core.h"
+#include "addr.h"
 
 /* A path for CM messages, and for a routed connection, one for data each way. */
 #define CMA_MAX_PATHS 3
-
-void cma_route_free(struct cma_id *id)
-{
-	struct rdma_route *route = &id->pub.route;
-
-	route->num_pri_alt_paths = 0;
-	kfree(route->path_rec);
-	kfree(route->path_rec_inbound);
-	kfree(route->path_rec_outbound);
-	route->path_rec = NULL;
-	route->path_rec_inbound = NULL;
-	route->path_rec_outbound = NULL;
-}
 
 static int cma_path_store(struct sa_path_rec **slot, const struct sa_path_rec *path)
 {
@@ -230,31 +218,6 @@ int cma_route_by_netdev(struct cma_id *id, unsigned long timeout_ms)
 	cma_post_result(id, CMA_NEWS_ROUTE);
 	return 0;
 }
-
-/**
- * rdma_resolve_route() - find the path to an id's destination
- * @cm_id: an id whose address or service is resolved
- * @timeout_ms: how long to wait for the subnet administrator; not 0
- *
- * The event is ROUTE_RESOLVED or ROUTE_ERROR.
- *
- * Context: May sleep.
- * Return: 0, or a negative errno and there will be no event.
- */
-int rdma_resolve_route(struct rdma_cm_id *cm_id, unsigned long timeout_ms)
-{
-	struct cma_id *id = to_cma_id(cm_id);
-	int ret = -EINVAL;
-
-	cma_lock(id);
-	if (timeout_ms && (id->state == CMA_ADDR_RESOLVED || id->state == CMA_ADDRINFO_RESOLVED))
-		ret = id->transport->resolve_route(id, timeout_ms);
-	if (!ret)
-		cma_set_state(id, CMA_ROUTE_QUERY);
-	cma_unlock_report(id);
-	return ret;
-}
-EXPORT_SYMBOL(rdma_resolve_route);
 
 static int cma_route_given(struct cma_id *id, struct sa_path_rec path)
 {

@@ -2,7 +2,9 @@
 /* An id's question to the subnet administrator (SA), from asking to the answer or a cancel. */
 #include <linux/slab.h>
 
-#include "rdma_cm/core/core.h"
+#include "addr.h"
+
+struct ib_sa_client cma_sa_client;
 
 /*
  * Unanswered queries. A cancel that crosses the answer makes ib_sa call back twice,
@@ -78,16 +80,4 @@ void cma_sa_cancel(struct cma_id *id)
 	if (xa_load(&cma_sa_queries, query->ticket) == query)
 		ib_sa_cancel_query(query->sa_id, query->sa_query);
 	xa_unlock(&cma_sa_queries);
-}
-
-/* Free the id's query, which has been answered, if there is one. */
-void cma_sa_free(struct cma_id *id)
-{
-	if (!id->query)
-		return;
-
-	kfree(id->query->records);
-	kfree(id->query);
-	id->query = NULL;
-	cma_object_add(CMA_OBJ_LOOKUP, -1);
 }

@@ -2,7 +2,7 @@
 /* From the id or name of an InfiniBand service to its address, if ib_core can ask for that. */
 #include <linux/slab.h>
 
-#include "rdma_cm/core/core.h"
+#include "addr.h"
 
 #ifdef HAVE_SERVICE_RECORDS
 
@@ -87,11 +87,6 @@ bool cma_service_report(struct cma_id *id, struct rdma_cm_event *event)
 	return true;
 }
 
-void cma_service_free(struct cma_id *id)
-{
-	kfree(id->pub.route.service_recs);
-}
-
 /**
  * rdma_resolve_ib_service() - ask the subnet administrator who offers a service
  * @cm_id: an id that is bound to a port
@@ -129,10 +124,6 @@ EXPORT_SYMBOL(rdma_resolve_ib_service);
 bool cma_service_report(struct cma_id *id, struct rdma_cm_event *event)
 {
 	return false;
-}
-
-void cma_service_free(struct cma_id *id)
-{
 }
 
 #endif

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The calls that move a connection along, as far as all transports share them. */
-#include "rdma_cm/core/core.h"
+#include "conn.h"
 
 /* Without a QP of ours, the consumer says which one it manages itself. */
 static void cma_note_qp(struct cma_id *id, const struct rdma_conn_param *param)

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The life of an id, and its two locks. */
+/* Creating an id, for a consumer or on behalf of a listener. */
 #include <linux/nsproxy.h>
 #include <linux/slab.h>
 
-#include "rdma_cm/core/core.h"
-#include "rdma_cm/core/trace.h"
+#include "conn.h"
 
 static struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handler,
 				    void *context, enum rdma_ucm_port_space ps,
@@ -66,116 +65,6 @@ struct cma_id *cma_id_create_like(struct cma_id *parent, enum ib_qp_type qp_type
 	set_active_memcg(outer);
 	return id;
 }
-
-void cma_id_free(struct cma_id *id)
-{
-	cma_sa_free(id);
-	cma_service_free(id);
-	cma_route_free(id);
-	mem_cgroup_put(id->payer);
-	put_net(cma_link(id)->net);
-	mutex_destroy(&id->lock);
-	mutex_destroy(&id->handler_lock);
-	kmem_cache_free(cma_id_cache, id);
-	cma_object_add(CMA_OBJ_ID, -1);
-}
-
-/**
- * rdma_lock_handler() - wait for an id's running callback, and hold off the next
- * @cm_id: the id
- *
- * Context: May sleep. Not from the id's own handler.
- */
-void rdma_lock_handler(struct rdma_cm_id *cm_id)
-{
-	struct cma_id *id = to_cma_id(cm_id);
-
-	cma_id_get(id);
-	mutex_lock(&id->handler_lock);
-}
-EXPORT_SYMBOL(rdma_lock_handler);
-
-/**
- * rdma_unlock_handler() - undo rdma_lock_handler()
- * @cm_id: the id
- */
-void rdma_unlock_handler(struct rdma_cm_id *cm_id)
-{
-	struct cma_id *id = to_cma_id(cm_id);
-
-	mutex_unlock(&id->handler_lock);
-	cma_id_put(id);
-}
-EXPORT_SYMBOL(rdma_unlock_handler);
-
-void cma_set_state(struct cma_id *id, enum cma_state state)
-{
-	lockdep_assert_held(&id->lock);
-
-	trace_cm_state(id, state);
-	WRITE_ONCE(id->state, state);
-}
-
-/* Move to DEVICE_REMOVAL or DESTROYING, after which nothing more is reported. */
-void cma_retire(struct cma_id *id, enum cma_state state)
-{
-	lockdep_assert_held(&id->handler_lock);
-
-	cma_set_state(id, state);
-	cma_resolve_cancel(id);
-	cma_sa_cancel(id);
-}
-
-/*
- * Destroy an id whose handler lock the caller holds, and release that. The rest
- * happens without it, since a transport callback that we have to wait for may
- * be queued on the lock; once it gets there, it finds nothing to report.
- */
-void cma_destroy_unlock(struct cma_id *id)
-{
-	cma_lock(id);
-	cma_retire(id, CMA_DESTROYING);
-	cma_unlock(id);
-	rdma_unlock_handler(&id->pub);
-
-	/* First the entries through which others read the id. */
-	cma_listen_stop(id);
-	cma_neighbour_unwatch(id);
-	rdma_restrack_del(&id->res);
-
-	if (id->conn)
-		id->transport->release(id);
-	cma_groups_leave(id);
-
-	cma_lock(id);
-	cma_port_release(id);
-	cma_detach(id);
-	cma_unlock(id);
-	cma_id_put(id);
-}
-
-/**
- * rdma_destroy_id() - destroy an id
- * @cm_id: the id; its QP has to be destroyed first
- *
- * This cancels what is in progress, tells the peer, and waits for a running
- * callback. None runs afterwards. It never waits for an InfiniBand or RoCE peer.
- *
- * Context: May sleep. Not from the id's own handler, which returns non-zero
- * instead.
- */
-void rdma_destroy_id(struct rdma_cm_id *cm_id)
-{
-	struct cma_id *id = to_cma_id(cm_id);
-
-	rdma_lock_handler(cm_id);
-	/* The callback that we waited for may have done our job. */
-	if (id->state == CMA_DESTROYING)
-		rdma_unlock_handler(cm_id);
-	else
-		cma_destroy_unlock(id);
-}
-EXPORT_SYMBOL(rdma_destroy_id);
 
 /**
  * __rdma_create_kernel_id() - make an id; use rdma_create_id()

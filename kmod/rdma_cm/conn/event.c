@@ -4,7 +4,7 @@
  * callback. All others are posted as a bit, which needs no memory and works in
  * any context, and the id's work item turns that into the event.
  */
-#include "rdma_cm/core/core.h"
+#include "conn.h"
 #include "rdma_cm/core/trace.h"
 
 int cma_call_handler(struct cma_id *id, struct rdma_cm_event *event)
@@ -42,15 +42,6 @@ int cma_conn_event_done(struct cma_id *id, int verdict)
 		rdma_unlock_handler(&id->pub);
 	}
 	return verdict;
-}
-
-/* Any context. The caller keeps @id from being freed meanwhile. */
-void cma_post(struct cma_id *id, enum cma_news news)
-{
-	set_bit(news, &id->news);
-	cma_id_get(id);
-	if (!queue_work(cma_wq, &id->pub.net_work))
-		refcount_dec(&id->refs);
 }
 
 /* Act on one piece of news. Returns true if that makes an event. */
@@ -104,7 +95,7 @@ static void cma_deliver(struct cma_id *id)
 		rdma_unlock_handler(&id->pub);
 }
 
-static void cma_deliver_all(struct cma_id *id)
+void cma_deliver_all(struct cma_id *id)
 {
 	while (READ_ONCE(id->news))
 		cma_deliver(id);
@@ -115,26 +106,6 @@ void cma_news_work(struct work_struct *work)
 	struct cma_id *id = container_of(work, struct cma_id, pub.net_work);
 
 	cma_deliver_all(id);
-	cma_id_put(id);
-}
-
-/* Post a result that a call has at once. That call ends with cma_unlock_report(). */
-void cma_post_result(struct cma_id *id, enum cma_news news)
-{
-	lockdep_assert_held(&id->lock);
-
-	if (id->direct)
-		set_bit(news, &id->news);
-	else
-		cma_post(id, news);
-}
-
-void cma_unlock_report(struct cma_id *id)
-{
-	cma_id_get(id);
-	cma_unlock(id);
-	if (id->direct)
-		cma_deliver_all(id);
 	cma_id_put(id);
 }
 

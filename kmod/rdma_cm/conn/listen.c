@@ -10,7 +10,7 @@
  */
 #include <linux/wait_bit.h>
 
-#include "rdma_cm/core/core.h"
+#include "conn.h"
 
 /* Under cma_topology. */
 static LIST_HEAD(cma_wildcards);
@@ -106,10 +106,13 @@ static int cma_proxy_listen(struct cma_id *proxy)
 	return ret;
 }
 
-/* It is no error that ib_cm failed to take a device on, or no wildcard could listen at all. */
-static int cma_proxy_error(struct cma_id *proxy, int ret)
+/*
+ * The error of a listen on @dev that a wildcard ignores, or 0. ib_cm may have failed to
+ * add the device, and that must not keep every wildcard from listening on the others.
+ */
+static int cma_harmless_error(struct cma_device *dev)
 {
-	return ret == -ENODEV && proxy->transport != &cma_transport_iw ? 0 : ret;
+	return rdma_cap_iw_cm(dev->ib, rdma_start_port(dev->ib)) ? 0 : -ENODEV;
 }
 
 /* The first device for @owner with a serial above @after and up to @last. */
@@ -134,7 +137,7 @@ static int cma_listen_on_next(struct cma_id *owner, u64 *after, u64 last,
 {
 	struct cma_device *dev;
 	struct cma_id *proxy;
-	int ret;
+	int harmless, ret;
 
 	mutex_unlock(&cma_topology);
 	proxy = cma_id_create_like(owner, owner->pub.qp_type);
@@ -148,15 +151,15 @@ static int cma_listen_on_next(struct cma_id *owner, u64 *after, u64 last,
 	if (!cma_proxy_place(proxy, owner, dev, failed))
 		return 0;
 
+	harmless = cma_harmless_error(dev);
 	cma_id_get(proxy);
 	mutex_unlock(&cma_topology);
 	ret = cma_proxy_listen(proxy);
 	mutex_lock(&cma_topology);
 	if (ret)
 		cma_proxy_take(proxy, failed);
-	ret = cma_proxy_error(proxy, ret);
 	cma_id_put(proxy);
-	return ret;
+	return ret == harmless ? 0 : ret;
 }
 
 static void cma_wildcard_withdraw(struct cma_id *owner, struct list_head *doomed)
@@ -203,7 +206,7 @@ static int cma_listen_on_new(struct cma_id *owner, struct cma_device *dev,
 	ret = cma_proxy_listen(proxy);
 	if (ret)
 		cma_proxy_take(proxy, failed);
-	return cma_proxy_error(proxy, ret);
+	return ret == cma_harmless_error(dev) ? 0 : ret;
 }
 
 /* One listener that cannot have the new device does not keep the others from it. */
@@ -302,48 +305,3 @@ int rdma_listen(struct rdma_cm_id *cm_id, int backlog)
 	return ret;
 }
 EXPORT_SYMBOL(rdma_listen);
-
-/*
- * Make the id for a request and report it, from within the transport's callback.
- * @fill gives the id its addresses, device and transport id, under its lock. A
- * non-zero result tells the transport to destroy its own id.
- */
-int cma_offer_request(struct cma_id *listener, enum ib_qp_type qp_type,
-		      int (*fill)(struct cma_id *id, struct cma_id *listener, void *arg),
-		      void *arg, struct rdma_cm_event *event)
-{
-	struct cma_id *id = NULL;
-	int ret = -ECONNABORTED;
-
-	rdma_lock_handler(&listener->pub);
-	if (READ_ONCE(listener->state) == CMA_LISTEN) {
-		struct mem_cgroup *outer = set_active_memcg(listener->payer);
-
-		id = cma_id_create_like(listener, qp_type);
-		set_active_memcg(outer);
-		ret = -ENOMEM;
-	}
-	if (!id) {
-		rdma_unlock_handler(&listener->pub);
-		return ret;
-	}
-
-	/* Held from before the id is attached, so a removal waits for the event. */
-	cma_id_get(id);
-	mutex_lock_nested(&id->handler_lock, SINGLE_DEPTH_NESTING);
-
-	cma_lock(id);
-	id->passive = true;
-	cma_set_state(id, CMA_CONNECT);
-	ret = fill(id, listener, arg);
-	cma_restrack_add(id);
-	cma_unlock(id);
-
-	event->event = RDMA_CM_EVENT_CONNECT_REQUEST;
-	ret = ret ?: cma_call_handler(id, event);
-	/* ib_cm keeps its own record of this, and iw_cm none. */
-	if (ret == -ENOMEM && listener->transport == &cma_transport_iw)
-		cma_id_failed(listener, "backlog_full", 0);
-	rdma_unlock_handler(&listener->pub);
-	return cma_conn_event_done(id, ret);
-}

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * rdma_cm's private types.
+ * rdma_cm's lowest layer: ids, devices and port spaces, with their locks and references.
+ * Nothing here calls a consumer's handler.
  *
  * Locks, from the outside in:
  *
@@ -20,8 +21,8 @@
  * device, and returns. What is left is memory, kept by cma_id.refs for queued
  * work and for whoever is about to find out that the id is gone.
  */
-#ifndef CMA_H
-#define CMA_H
+#ifndef CMA_CORE_H
+#define CMA_CORE_H
 
 #undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
@@ -31,8 +32,6 @@
 #include <hawser/ib_cm.h>
 #include <hawser/internal.h>
 #include <hawser/rdma_cm.h>
-#include <rdma/iw_cm.h>
-#include <rdma/rdma_cm_ib.h>
 
 #include "address.h"
 #include "compat/compat.h"
@@ -88,18 +87,28 @@ struct cma_port_defaults {
 };
 
 /**
+ * struct cma_port - a port of a device
+ * @transport: how to connect on it, or NULL if it has no connection manager; constant
+ * @defaults: its settings
+ */
+struct cma_port {
+	const struct cma_transport *transport;
+	struct cma_port_defaults defaults;
+};
+
+/**
  * struct cma_device - a device that ids can attach to
  * @ib: the device; constant
  * @kref: keeps the memory
  * @serial: its number in the order of cma_devices, from 1; constant once it is there
  * @item: in cma_devices; changed under cma_topology, read under RCU
- * @lock: guards the members below, but for @defaults
+ * @lock: guards the members below, but for @ports
  * @closed: removal has begun
  * @closed_to_users: so it has for user ids, which are told first
  * @user_ids: attached ids of applications
  * @kernel_ids: all other attached ids
  * @evicted: ids that have been told of the removal, and are holding it up
- * @defaults: indexed by port number less that of the first port
+ * @ports: indexed by port number less that of the first port
  */
 struct cma_device {
 	struct ib_device *ib;
@@ -112,7 +121,7 @@ struct cma_device {
 	struct list_head user_ids;
 	struct list_head kernel_ids;
 	struct list_head evicted;
-	struct cma_port_defaults defaults[];
+	struct cma_port ports[];
 };
 
 /**
@@ -267,6 +276,8 @@ struct cma_id {
 	const struct task_struct *reporter;
 };
 
+struct cma_group;
+
 /**
  * struct cma_transport - what differs between InfiniBand, RoCE and iWARP
  * @resolve_route: fill in the paths, and then post CMA_NEWS_ROUTE
@@ -323,24 +334,6 @@ struct cma_request {
 	struct net_device *netdev;
 	union cma_addr local;
 	union cma_addr remote;
-};
-
-/**
- * struct cma_question - all that decides the result of an IPv4 lookup
- * @net: the namespace, only to be compared; NULL if the result is not to be shared
- * @src: the source address, which may be the wildcard
- * @dst: the destination
- * @ifindex: the interface that the id is bound to, or 0
- * @routes: the namespace's count of routing changes, before the lookup
- * @links: ib_cm_link_changes(), likewise
- */
-struct cma_question {
-	const struct net *net;
-	__be32 src;
-	__be32 dst;
-	int ifindex;
-	int routes;
-	u32 links;
 };
 
 /**
@@ -411,12 +404,6 @@ static inline void cma_set_conn(struct cma_id *id, void *conn)
 	smp_store_release(&id->conn, conn);
 }
 
-static inline void cma_set_ib_conn(struct cma_id *id, struct ib_cm_id *conn)
-{
-	id->conn_id = conn->local_id;
-	cma_set_conn(id, conn);
-}
-
 /* Whether the consumer has had its last event. */
 static inline bool cma_retired(struct cma_id *id)
 {
@@ -425,9 +412,22 @@ static inline bool cma_retired(struct cma_id *id)
 	return state == CMA_DEVICE_REMOVAL || state == CMA_DESTROYING;
 }
 
+static inline struct cma_port *cma_port(struct cma_device *dev, u32 port)
+{
+	return &dev->ports[port - rdma_start_port(dev->ib)];
+}
+
 static inline struct cma_port_defaults *cma_defaults(struct cma_device *dev, u32 port)
 {
-	return &dev->defaults[port - rdma_start_port(dev->ib)];
+	return &cma_port(dev, port)->defaults;
+}
+
+/* For an attached id. One that has the whole device goes by the first port. */
+static inline bool cma_is_iwarp(struct cma_id *id)
+{
+	struct ib_device *device = id->pub.device;
+
+	return rdma_cap_iw_cm(device, id->pub.port_num ?: rdma_start_port(device));
 }
 
 static inline bool cma_type_fits(const struct cma_id *id, const struct cma_device *dev)
@@ -436,17 +436,24 @@ static inline bool cma_type_fits(const struct cma_id *id, const struct cma_devic
 	       id->options.node_type == dev->ib->node_type;
 }
 
-/* main.c */
-extern struct kmem_cache *cma_id_cache;
-extern struct workqueue_struct *cma_wq;
-extern struct ib_sa_client cma_sa_client;
+/* names.c */
+const char *cma_state_name(enum cma_state state);
 
 /* id.c */
-struct cma_id *cma_id_create_like(struct cma_id *parent, enum ib_qp_type qp_type);
+extern struct hawser_stat cma_objects[CMA_OBJECTS + 1];
+extern struct kmem_cache *cma_id_cache;
+extern struct workqueue_struct *cma_wq;
+void cma_sa_free(struct cma_id *id);
+void cma_route_free(struct cma_id *id);
 void cma_id_free(struct cma_id *id);
 void cma_set_state(struct cma_id *id, enum cma_state state);
-void cma_retire(struct cma_id *id, enum cma_state state);
-void cma_destroy_unlock(struct cma_id *id);
+void cma_post(struct cma_id *id, enum cma_news news);
+void cma_post_result(struct cma_id *id, enum cma_news news);
+
+static inline void cma_object_add(enum cma_object kind, long n)
+{
+	atomic_long_add(n, &cma_objects[kind].value);
+}
 
 static inline void cma_id_get(struct cma_id *id)
 {
@@ -475,30 +482,13 @@ static inline void cma_unlock(struct cma_id *id)
 	cma_id_put(id);
 }
 
-/* event.c */
-int cma_call_handler(struct cma_id *id, struct rdma_cm_event *event);
-int cma_call_conn_handler(struct cma_id *id, struct rdma_cm_event *event);
-int cma_conn_event_done(struct cma_id *id, int verdict);
-void cma_post(struct cma_id *id, enum cma_news news);
-void cma_post_result(struct cma_id *id, enum cma_news news);
-void cma_unlock_report(struct cma_id *id);
-void cma_news_work(struct work_struct *work);
-
-/* device.c */
+/* attach.c */
 extern struct mutex cma_topology;
 extern struct list_head cma_devices;
 extern u64 cma_last_serial;
-extern struct ib_client cma_client;
 bool cma_device_closed(struct cma_device *dev, struct cma_id *id);
 int cma_attach(struct cma_id *id, struct cma_device *dev, u32 port);
 void cma_detach(struct cma_id *id);
-
-/* locate.c */
-int cma_locate_source(struct cma_id *id);
-int cma_locate_source_at(struct cma_id *id, struct cma_device *dev, u32 port);
-int cma_locate_loopback(struct cma_id *id);
-int cma_locate_subnet(struct cma_id *id);
-void cma_link_from_ib(struct cma_id *id);
 
 /* port_space.c */
 int cma_ports_init(void);
@@ -512,87 +502,15 @@ void cma_port_listen(struct cma_id *id);
 void cma_port_unlisten(struct cma_id *id);
 struct cma_id *cma_port_find_listener(const struct cma_request *req);
 
-/* bind.c */
-int cma_bind(struct cma_id *id, const union cma_addr *src, const union cma_addr *dst);
-void cma_unbind(struct cma_id *id);
-
-/* recent.c */
-void cma_recent_init(void);
-void cma_recent_ask(struct cma_id *id, struct cma_question *question);
-bool cma_recent_find(const struct cma_question *question, union cma_addr *src,
-		     struct rdma_dev_addr *link);
-void cma_recent_add(const struct cma_question *question, const union cma_addr *src,
-		    const struct rdma_dev_addr *link);
-
-/* resolve.c */
-bool cma_resolve_report(struct cma_id *id, struct rdma_cm_event *event);
-void cma_resolve_cancel(struct cma_id *id);
-
-/* sa.c */
-int cma_sa_ask(struct cma_id *id, size_t size,
-	       int (*send)(struct cma_sa_query *query, void *context, const void *arg),
-	       const void *arg);
-struct cma_sa_query *cma_sa_answer(void *context);
-void cma_sa_answered(struct cma_sa_query *query, enum cma_news news);
-void cma_sa_cancel(struct cma_id *id);
-void cma_sa_free(struct cma_id *id);
-
-/* service.c */
-bool cma_service_report(struct cma_id *id, struct rdma_cm_event *event);
-void cma_service_free(struct cma_id *id);
-
-/* route.c */
-int cma_route_by_sa(struct cma_id *id, unsigned long timeout_ms);
-int cma_route_by_netdev(struct cma_id *id, unsigned long timeout_ms);
-bool cma_route_report(struct cma_id *id, struct rdma_cm_event *event);
-void cma_route_free(struct cma_id *id);
-
-/* listen.c */
-void cma_listen_add_device(struct cma_device *dev, struct list_head *failed);
-void cma_proxies_destroy(struct list_head *proxies);
-void cma_proxy_evict(struct cma_id *proxy);
-void cma_listen_stop(struct cma_id *id);
-int cma_offer_request(struct cma_id *listener, enum ib_qp_type qp_type,
-		      int (*fill)(struct cma_id *id, struct cma_id *listener, void *arg),
-		      void *arg, struct rdma_cm_event *event);
-void cma_visit_wildcards(void (*visit)(struct cma_id *id, void *arg), void *arg);
-
 /* qp.c */
 int cma_qp_connect(struct cma_id *id, const struct rdma_conn_param *param);
 int cma_qp_fail(struct cma_id *id);
 int cma_qkey_default(struct cma_id *id);
 int cma_qkey_agree(struct cma_id *id, u32 qkey);
 
-/* transport_ib.c, request_ib.c, transport_iw.c */
-extern const struct cma_transport cma_transport_ib;
-extern const struct cma_transport cma_transport_roce;
-extern const struct cma_transport cma_transport_iw;
-int cma_ib_event(struct ib_cm_id *conn, const struct ib_cm_event *ev);
-void cma_ib_configure(struct cma_id *id, struct ib_cm_id *conn);
-void cma_ib_ask_patience(struct ib_cm_id *conn);
-u8 cma_ib_header_size(struct cma_id *id);
-int cma_ib_request(struct ib_cm_id *conn, const struct ib_cm_event *ev);
-
-/* multicast.c */
-int cma_join_by_sa(struct cma_id *id, struct cma_group *group);
-int cma_join_by_netdev(struct cma_id *id, struct cma_group *group);
-bool cma_group_report(struct cma_id *id, struct rdma_cm_event *event);
-void cma_group_reported(struct cma_id *id, struct rdma_cm_event *event);
-void cma_groups_leave(struct cma_id *id);
-
-/* netevent.c */
-int cma_netevents_init(void);
-void cma_netevents_exit(void);
-void cma_neighbour_watch(struct cma_id *id);
-void cma_neighbour_unwatch(struct cma_id *id);
-
 /* restrack.c */
 void cma_restrack_probe(struct ib_device *device);
 void cma_restrack_add(struct cma_id *id);
-
-/* configfs.c */
-int cma_configfs_init(void);
-void cma_configfs_exit(void);
 
 /* inspect.c */
 void cma_inspect_id(struct cma_id *id, void *arg);
@@ -600,16 +518,5 @@ void cma_id_failed(struct cma_id *id, const char *what, int status);
 void cma_request_failed(const struct cma_request *req, const struct ib_cm_id *conn,
 			const char *what);
 void cma_device_failed(const struct cma_device *dev);
-
-/* debugfs.c */
-extern struct hawser_stat cma_objects[CMA_OBJECTS + 1];
-void cma_debugfs_init(void);
-void cma_debugfs_exit(void);
-const char *cma_state_name(enum cma_state state);
-
-static inline void cma_object_add(enum cma_object kind, long n)
-{
-	atomic_long_add(n, &cma_objects[kind].value);
-}
 
 #endif

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* QPs that rdma_cm manages for a consumer, and attributes for those it does not. */
+#include <rdma/rdma_cm_ib.h>
+
 #include "core.h"
 
 /* The Q_Key of the id's port space, or for IPoIB, of its broadcast group. */

@@ -2,48 +2,6 @@
 /* Calls that only read an id or an event. */
 #include "core.h"
 
-#define EVENT(name, text) \
-	[RDMA_CM_EVENT_##name] = text
-
-/* Consumers log these, so they read as Linux's do, to the trailing space. */
-static const char * const cma_event_texts[] = {
-	EVENT(ADDR_RESOLVED, "address resolved"),
-	EVENT(ADDR_ERROR, "address error"),
-	EVENT(ROUTE_RESOLVED, "route resolved "),
-	EVENT(ROUTE_ERROR, "route error"),
-	EVENT(CONNECT_REQUEST, "connect request"),
-	EVENT(CONNECT_RESPONSE, "connect response"),
-	EVENT(CONNECT_ERROR, "connect error"),
-	EVENT(UNREACHABLE, "unreachable"),
-	EVENT(REJECTED, "rejected"),
-	EVENT(ESTABLISHED, "established"),
-	EVENT(DISCONNECTED, "disconnected"),
-	EVENT(DEVICE_REMOVAL, "device removal"),
-	EVENT(MULTICAST_JOIN, "multicast join"),
-	EVENT(MULTICAST_ERROR, "multicast error"),
-	EVENT(ADDR_CHANGE, "address change"),
-	EVENT(TIMEWAIT_EXIT, "timewait exit"),
-#ifdef HAVE_SERVICE_RECORDS
-	EVENT(ADDRINFO_RESOLVED, "service resolved"),
-	EVENT(ADDRINFO_ERROR, "service error"),
-#endif
-};
-
-/**
- * rdma_event_msg() - put an event's type in words
- * @event: any number
- *
- * Context: Any.
- * Return: a constant string.
- */
-const char *rdma_event_msg(enum rdma_cm_event_type event)
-{
-	if ((unsigned int)event >= ARRAY_SIZE(cma_event_texts))
-		return "unrecognized event";
-	return cma_event_texts[event];
-}
-EXPORT_SYMBOL(rdma_event_msg);
-
 /**
  * rdma_reject_msg() - put the status of a REJECTED event in words
  * @cm_id: the id of that event
@@ -139,6 +97,6 @@ struct iw_cm_id *rdma_iw_cm_id(struct rdma_cm_id *cm_id)
 	struct cma_id *id = to_cma_id(cm_id);
 	void *conn = cma_conn(id);
 
-	return conn && id->transport == &cma_transport_iw ? conn : NULL;
+	return conn && cma_is_iwarp(id) ? conn : NULL;
 }
 EXPORT_SYMBOL(rdma_iw_cm_id);

@@ -8,8 +8,7 @@
 #include <net/ip_fib.h>
 #include <rdma/ib_cache.h>
 
-#include "rdma_cm/core/core.h"
-#include "ip_header.h"
+#include "transport.h"
 
 /**
  * struct cma_ib_arrival - a request, on the stack of ib_cm's callback

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* iWARP, through the kernel's iw_cm. The adapter's TCP stack does the routing. */
-#include "rdma_cm/core/core.h"
+#include <rdma/iw_cm.h>
+
+#include "transport.h"
 
 struct cma_iw_arrival {
 	struct iw_cm_id *conn;

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Destroying an id. This recurses once: destroying a wildcard listener destroys its
+ * per-device listeners, which are ids too and have none of their own.
+ */
+#include "conn.h"
+
+/* Move to DEVICE_REMOVAL or DESTROYING, after which nothing more is reported. */
+void cma_retire(struct cma_id *id, enum cma_state state)
+{
+	lockdep_assert_held(&id->handler_lock);
+
+	cma_set_state(id, state);
+	cma_resolve_cancel(id);
+	cma_sa_cancel(id);
+}
+
+/*
+ * Destroy an id whose handler lock the caller holds, and release that. The rest
+ * happens without it, since a transport callback that we have to wait for may
+ * be queued on the lock; once it gets there, it finds nothing to report.
+ */
+void cma_destroy_unlock(struct cma_id *id)
+{
+	cma_lock(id);
+	cma_retire(id, CMA_DESTROYING);
+	cma_unlock(id);
+	rdma_unlock_handler(&id->pub);
+
+	/* First the entries through which others read the id. */
+	cma_listen_stop(id);
+	cma_neighbour_unwatch(id);
+	rdma_restrack_del(&id->res);
+
+	if (id->conn)
+		id->transport->release(id);
+	cma_groups_leave(id);
+
+	cma_lock(id);
+	cma_port_release(id);
+	cma_detach(id);
+	cma_unlock(id);
+	cma_id_put(id);
+}
+
+/**
+ * rdma_destroy_id() - destroy an id
+ * @cm_id: the id; its QP has to be destroyed first
+ *
+ * This cancels what is in progress, tells the peer, and waits for a running
+ * callback. None runs afterwards. It never waits for an InfiniBand or RoCE peer.
+ *
+ * Context: May sleep. Not from the id's own handler, which returns non-zero
+ * instead.
+ */
+void rdma_destroy_id(struct rdma_cm_id *cm_id)
+{
+	struct cma_id *id = to_cma_id(cm_id);
+
+	rdma_lock_handler(cm_id);
+	/* The callback that we waited for may have done our job. */
+	if (id->state == CMA_DESTROYING)
+		rdma_unlock_handler(cm_id);
+	else
+		cma_destroy_unlock(id);
+}
+EXPORT_SYMBOL(rdma_destroy_id);

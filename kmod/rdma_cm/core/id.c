@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* What every layer does with an id: lock it, change its state, post an event, free it. */
+#include <linux/slab.h>
+
+#include "core.h"
+#include "trace.h"
+
+struct hawser_stat cma_objects[CMA_OBJECTS + 1] = {
+	[CMA_OBJ_DEVICE]	= { "device" },
+	[CMA_OBJ_ID]		= { "id" },
+	[CMA_OBJ_BOUND_PORT]	= { "bound_port" },
+	[CMA_OBJ_LOOKUP]	= { "lookup" },
+	[CMA_OBJ_GROUP]		= { "group" },
+};
+
+/* kmalloc() would round an id up, to twice its size if locks are being debugged. */
+struct kmem_cache *cma_id_cache;
+struct workqueue_struct *cma_wq;
+
+/* Free the id's query, which has been answered, if there is one. */
+void cma_sa_free(struct cma_id *id)
+{
+	if (!id->query)
+		return;
+
+	kfree(id->query->records);
+	kfree(id->query);
+	id->query = NULL;
+	cma_object_add(CMA_OBJ_LOOKUP, -1);
+}
+
+void cma_route_free(struct cma_id *id)
+{
+	struct rdma_route *route = &id->pub.route;
+
+	route->num_pri_alt_paths = 0;
+	kfree(route->path_rec);
+	kfree(route->path_rec_inbound);
+	kfree(route->path_rec_outbound);
+	route->path_rec = NULL;
+	route->path_rec_inbound = NULL;
+	route->path_rec_outbound = NULL;
+}
+
+void cma_id_free(struct cma_id *id)
+{
+	cma_sa_free(id);
+#ifdef HAVE_SERVICE_RECORDS
+	kfree(id->pub.route.service_recs);
+#endif
+	cma_route_free(id);
+	mem_cgroup_put(id->payer);
+	put_net(cma_link(id)->net);
+	mutex_destroy(&id->lock);
+	mutex_destroy(&id->handler_lock);
+	kmem_cache_free(cma_id_cache, id);
+	cma_object_add(CMA_OBJ_ID, -1);
+}
+
+/**
+ * rdma_lock_handler() - wait for an id's running callback, and hold off the next
+ * @cm_id: the id
+ *
+ * Context: May sleep. Not from the id's own handler.
+ */
+void rdma_lock_handler(struct rdma_cm_id *cm_id)
+{
+	struct cma_id *id = to_cma_id(cm_id);
+
+	cma_id_get(id);
+	mutex_lock(&id->handler_lock);
+}
+EXPORT_SYMBOL(rdma_lock_handler);
+
+/**
+ * rdma_unlock_handler() - undo rdma_lock_handler()
+ * @cm_id: the id
+ */
+void rdma_unlock_handler(struct rdma_cm_id *cm_id)
+{
+	struct cma_id *id = to_cma_id(cm_id);
+
+	mutex_unlock(&id->handler_lock);
+	cma_id_put(id);
+}
+EXPORT_SYMBOL(rdma_unlock_handler);
+
+void cma_set_state(struct cma_id *id, enum cma_state state)
+{
+	lockdep_assert_held(&id->lock);
+
+	trace_cm_state(id, state);
+	WRITE_ONCE(id->state, state);
+}
+
+/* Any context. The caller keeps @id from being freed meanwhile. */
+void cma_post(struct cma_id *id, enum cma_news news)
+{
+	set_bit(news, &id->news);
+	cma_id_get(id);
+	if (!queue_work(cma_wq, &id->pub.net_work))
+		refcount_dec(&id->refs);
+}
+
+/* Post a result that a call has at once. For a direct id, conn/resolve.c delivers it. */
+void cma_post_result(struct cma_id *id, enum cma_news news)
+{
+	lockdep_assert_held(&id->lock);
+
+	if (id->direct)
+		set_bit(news, &id->news);
+	else
+		cma_post(id, news);
+}
