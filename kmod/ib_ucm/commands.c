@@ -47,7 +47,15 @@ static int iucm_run_on_id(const struct ucm_command *command, struct ucm_call *ca
 	return READ_ONCE(to_iucm_ctx(call->ctx)->dev->gone) ? -ENXIO : command->run(call);
 }
 
-const struct ucm_abi ucm_abi = {
+static struct hawser_stat iucm_objects[] = {
+	[UCM_OBJ_FILE]		= { "file" },
+	[UCM_OBJ_CONTEXT]	= { "context" },
+	[UCM_OBJ_EVENT]		= { "event" },
+	[IUCM_OBJ_DEVICE]	= { "device" },
+	{}
+};
+
+const struct ucm_abi iucm_abi = {
 	.commands = iucm_commands,
 	.command_count = ARRAY_SIZE(iucm_commands),
 	.ctx_size = sizeof(struct iucm_ctx),

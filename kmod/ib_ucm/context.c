@@ -1,9 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* An application's ids, and the commands on them that send nothing. */
+#include <linux/moduleparam.h>
 #include <rdma/ib_marshall.h>
 #include <rdma/rdma_user_cm.h>
 
 #include "iucm.h"
+
+static unsigned int iucm_max_backlog = 1024;
+
+static int iucm_set_backlog(const char *text, const struct kernel_param *param)
+{
+	return param_set_uint_minmax(text, param, 1, INT_MAX);
+}
+
+static const struct kernel_param_ops iucm_backlog_ops = {
+	.set = iucm_set_backlog,
+	.get = param_get_uint,
+};
+
+module_param_cb(max_backlog, &iucm_backlog_ops, &iucm_max_backlog, 0644);
+MODULE_PARM_DESC(max_backlog, "Unread requests that a new listener may have (default 1024)");
 
 void iucm_ctx_init(struct ucm_ctx *ctx)
 {

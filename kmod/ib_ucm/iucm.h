@@ -124,15 +124,20 @@ static inline struct ib_cm_id *iucm_id(struct ucm_call *call)
 	return to_iucm_ctx(call->ctx)->cm_id;
 }
 
-/* main.c */
+/* commands.c */
+extern const struct ucm_abi iucm_abi;
+
+/* class.c */
 extern struct class iucm_class;
-extern struct hawser_stat iucm_objects[];
-extern unsigned int iucm_max_backlog;
+int iucm_class_init(void);
+void iucm_class_exit(void);
 int iucm_number_take(dev_t *devt);
 void iucm_number_release(unsigned int number);
 
 /* device.c */
 extern struct ib_client iucm_client;
+
+/* attach.c */
 int iucm_attach(struct iucm_ctx *ctx, struct iucm_device *dev);
 void iucm_detach(struct iucm_ctx *ctx);
 

@@ -70,7 +70,15 @@ static int ucma_run_on_id(const struct ucm_command *command, struct ucm_call *ca
 	return ret;
 }
 
-const struct ucm_abi ucm_abi = {
+static struct hawser_stat ucma_objects[] = {
+	[UCM_OBJ_FILE]		= { "file" },
+	[UCM_OBJ_CONTEXT]	= { "context" },
+	[UCM_OBJ_EVENT]		= { "event" },
+	[UCMA_OBJ_GROUP]	= { "group" },
+	{}
+};
+
+const struct ucm_abi ucma_abi = {
 	.commands = ucma_commands,
 	.command_count = ARRAY_SIZE(ucma_commands),
 	.ctx_size = sizeof(struct ucma_ctx),

@@ -6,6 +6,8 @@
 
 #define UCMA_QPN_MASK GENMASK(23, 0)
 
+unsigned int ucma_max_backlog = 1024;
+
 /* The older commands have room for an IP address; the newer ones state a size. */
 bool ucma_bind_ip_valid(struct ucm_call *call)
 {

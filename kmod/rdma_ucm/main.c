@@ -9,17 +9,6 @@
 #include "compat/ib_core.h"
 #include "ucma.h"
 
-struct workqueue_struct *ucma_wq;
-unsigned int ucma_max_backlog = 1024;
-
-struct hawser_stat ucma_objects[] = {
-	[UCM_OBJ_FILE]		= { "file" },
-	[UCM_OBJ_CONTEXT]	= { "context" },
-	[UCM_OBJ_EVENT]		= { "event" },
-	[UCMA_OBJ_GROUP]	= { "group" },
-	{}
-};
-
 static struct ctl_table_header *ucma_sysctl;
 static struct dentry *ucma_debugfs;
 
@@ -49,7 +38,7 @@ static int ucma_release(struct inode *inode, struct file *filp)
 	return 0;
 }
 
-const struct file_operations ucma_fops = {
+static const struct file_operations ucma_fops = {
 	.owner = THIS_MODULE,
 	.open = ucma_open,
 	.write = ucm_write,
@@ -106,6 +95,7 @@ static int __init ucma_init(void)
 {
 	int ret = -ENOMEM;
 
+	ucm_abi = ucma_abi;
 	ucma_wq = fallible_alloc(alloc_workqueue("rdma_ucm", WQ_PERCPU, 0));
 	if (!ucma_wq)
 		return ret;

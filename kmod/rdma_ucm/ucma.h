@@ -58,17 +58,17 @@ static inline struct rdma_cm_id *ucma_id(struct ucm_call *call)
 	return to_ucma_ctx(call->ctx)->cm_id;
 }
 
-/* main.c */
-extern const struct file_operations ucma_fops;
-extern struct hawser_stat ucma_objects[];
-extern struct workqueue_struct *ucma_wq;
-extern unsigned int ucma_max_backlog;
+/* commands.c */
+extern const struct ucm_abi ucma_abi;
 
-/* context.c */
-void ucma_ctx_init(struct ucm_ctx *ctx);
+/* removal.c */
+extern struct workqueue_struct *ucma_wq;
 void ucma_ctx_close(struct ucm_ctx *ctx);
 void ucma_ctx_orphan(struct ucma_ctx *ctx);
 void ucma_evict(struct ib_device *device, void *data);
+
+/* context.c */
+void ucma_ctx_init(struct ucm_ctx *ctx);
 int ucma_create_id(struct ucm_call *call);
 int ucma_destroy_id(struct ucm_call *call);
 int ucma_migrate_id(struct ucm_call *call);
@@ -80,6 +80,7 @@ bool ucma_write_event_valid(struct ucm_call *call);
 int ucma_write_event(struct ucm_call *call);
 
 /* connect.c */
+extern unsigned int ucma_max_backlog;
 bool ucma_bind_ip_valid(struct ucm_call *call);
 int ucma_bind_ip(struct ucm_call *call);
 bool ucma_bind_valid(struct ucm_call *call);

@@ -103,6 +103,19 @@ struct ucm_ctx *ucm_ctx_find_live(struct xarray *table, struct ucm_file *file, u
 	return ERR_PTR(-ENXIO);
 }
 
+/* Free the events of an id that is closed and unpublished. */
+static void ucm_events_free(struct ucm_ctx *ctx)
+{
+	struct ucm_event *ev, *next;
+
+	list_for_each_entry_safe(ev, next, &ctx->events, ctx_item) {
+		if (ev->child)
+			ucm_ctx_discard(ev->child);
+		ucm_event_free(ev);
+		cond_resched();
+	}
+}
+
 /* Destroy a locked context, and unlock it. Returns how many of its events were read. */
 static u32 ucm_ctx_end(struct ucm_ctx *ctx)
 {

@@ -17,21 +17,6 @@ struct ucm_header {
 	u16 out;
 };
 
-/* No lock may be held. */
-int ucm_copy_out(u64 to, const void *from, size_t len)
-{
-	return fallible_copy(copy_to_user(u64_to_user_ptr(to), from, len)) ? -EFAULT : 0;
-}
-
-/* For a command that cannot be undone, to find a bad address beforehand. */
-bool ucm_can_reply_number(u64 to)
-{
-	u32 __user *number = u64_to_user_ptr(to);
-	u32 old;
-
-	return !get_user(old, number) && !put_user(old, number);
-}
-
 static int ucm_run_on_id(const struct ucm_command *command, struct ucm_call *call)
 {
 	u32 handle = *(u32 *)(call->in + command->id_offset);

@@ -8,19 +8,19 @@
 
 #include "ucm.h"
 
-static struct ucm_event *ucm_event_alloc(gfp_t gfp)
+struct ucm_event *ucm_event_alloc(gfp_t gfp)
 {
 	return kzalloc(sizeof(struct ucm_event) + ucm_abi.report_size, gfp);
 }
 
-static struct ucm_event *ucm_event_init(struct ucm_event *ev, struct ucm_ctx *ctx)
+struct ucm_event *ucm_event_init(struct ucm_event *ev, struct ucm_ctx *ctx)
 {
 	ev->ctx = ctx;
 	ucm_object_add(UCM_OBJ_EVENT, 1);
 	return ev;
 }
 
-static void ucm_event_free(struct ucm_event *ev)
+void ucm_event_free(struct ucm_event *ev)
 {
 	kfree(ev);
 	ucm_object_add(UCM_OBJ_EVENT, -1);
@@ -63,42 +63,6 @@ struct ucm_event *ucm_event_create(struct ucm_ctx *ctx)
 		set_active_memcg(outer);
 	}
 	return ucm_event_init(ev ?: ucm_event_alloc(GFP_KERNEL | __GFP_NOFAIL), ctx);
-}
-
-/* Undo ucm_request_create(), if the child has no id yet. */
-void ucm_request_abort(struct ucm_event *ev)
-{
-	atomic_dec(&ev->ctx->unread_requests);
-	if (ev->child)
-		ucm_ctx_discard(ev->child);
-	ucm_event_free(ev);
-}
-
-/*
- * An event with a new context as its child, or NULL if the backlog or the file is
- * full, or memory short. The handler then returns -ENOMEM, and the peer tries again.
- */
-struct ucm_event *ucm_request_create(struct ucm_ctx *listener)
-{
-	u32 unread = atomic_fetch_inc(&listener->unread_requests);
-	struct mem_cgroup *outer = set_active_memcg(listener->payer);
-	struct ucm_event *ev = NULL;
-
-	if (unread < READ_ONCE(listener->backlog) && !ucm_request_room(listener))
-		ev = fallible_alloc(ucm_event_alloc(hawser_gfp()));
-	if (ev)
-		ucm_event_init(ev, listener)->child = ucm_ctx_create();
-	set_active_memcg(outer);
-
-	if (!ev) {
-		atomic_dec(&listener->unread_requests);
-		return NULL;
-	}
-
-	if (ev->child)
-		return ev;
-	ucm_request_abort(ev);
-	return NULL;
 }
 
 static void ucm_load_add(struct ucm_load *to, const struct ucm_load *load, int sign)
@@ -200,19 +164,6 @@ u32 ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to)
 	}
 	spin_unlock(&ctx->lock);
 	return reported;
-}
-
-/* Free the events of an id that is closed and unpublished. */
-void ucm_events_free(struct ucm_ctx *ctx)
-{
-	struct ucm_event *ev, *next;
-
-	list_for_each_entry_safe(ev, next, &ctx->events, ctx_item) {
-		if (ev->child)
-			ucm_ctx_discard(ev->child);
-		ucm_event_free(ev);
-		cond_resched();
-	}
 }
 
 /* Drop the unread events that would add to @tally, and return its final value. */

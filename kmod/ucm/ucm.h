@@ -223,7 +223,7 @@ struct ucm_abi {
 	void (*forget)(struct ucm_ctx *ctx);
 };
 
-extern const struct ucm_abi ucm_abi;
+extern struct ucm_abi ucm_abi;
 
 static inline void ucm_object_add(unsigned int kind, long n)
 {
@@ -251,18 +251,39 @@ static inline int ucm_reply_number(struct ucm_call *call, u64 to, u32 number)
 	return ucm_reply(call, to, sizeof(number));
 }
 
-/* dispatch.c */
-ssize_t ucm_write(struct file *filp, const char __user *buf, size_t len, loff_t *pos);
+/* From here on, each file calls only those before it. */
+
+/* abi.c */
 int ucm_copy_out(u64 to, const void *from, size_t len);
 bool ucm_can_reply_number(u64 to);
 
-/* file.c */
-int ucm_file_open(struct ucm_file *file, struct inode *inode, struct file *filp);
-void ucm_file_release(struct ucm_file *file);
+/* limit.c */
+extern unsigned int ucm_max_groups;
+extern struct hawser_stat ucm_refusals[];
+int ucm_file_room(struct ucm_file *file, struct ucm_load more);
+int ucm_event_room(struct ucm_ctx *ctx);
+int ucm_request_room(struct ucm_ctx *listener);
+int ucm_move_room(struct ucm_ctx *ctx, struct ucm_file *to);
+void ucm_groups_add(struct ucm_ctx *ctx, int n);
+bool ucm_notice_merge(struct ucm_file *file, const struct ucm_event *ev);
+
+/* wait.c */
+void ucm_file_init_wait(struct ucm_file *file);
 void ucm_file_wake(struct ucm_file *file, struct ucm_ctx *ctx);
 int ucm_file_wait(struct ucm_file *file);
 void ucm_file_hang_up(struct ucm_file *file);
 __poll_t ucm_poll(struct file *filp, poll_table *table);
+
+/* queue.c */
+struct ucm_event *ucm_event_alloc(gfp_t gfp);
+struct ucm_event *ucm_event_init(struct ucm_event *ev, struct ucm_ctx *ctx);
+void ucm_event_free(struct ucm_event *ev);
+int ucm_event_reserve(struct ucm_ctx *ctx);
+struct ucm_event *ucm_event_create(struct ucm_ctx *ctx);
+void ucm_event_queue(struct ucm_event *ev);
+u32 ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to);
+u32 ucm_events_drop(struct ucm_ctx *ctx, const u32 *tally);
+int ucm_event_read(struct ucm_call *call, int (*deliver)(struct ucm_call *call));
 
 /* context.c */
 extern struct xarray ucm_handles;
@@ -275,28 +296,18 @@ void ucm_ctx_discard(struct ucm_ctx *ctx);
 int ucm_ctx_announce(struct ucm_call *call, struct ucm_ctx *ctx, u64 response);
 int ucm_ctx_destroy(struct ucm_call *call, u32 handle, u64 response);
 
-/* debugfs.c */
-struct dentry *ucm_debugfs_create(const char *module);
-
-/* limit.c */
-extern unsigned int ucm_max_groups;
-extern struct hawser_stat ucm_refusals[];
-int ucm_file_room(struct ucm_file *file, struct ucm_load more);
-int ucm_event_room(struct ucm_ctx *ctx);
-int ucm_request_room(struct ucm_ctx *listener);
-int ucm_move_room(struct ucm_ctx *ctx, struct ucm_file *to);
-void ucm_groups_add(struct ucm_ctx *ctx, int n);
-bool ucm_notice_merge(struct ucm_file *file, const struct ucm_event *ev);
-
-/* queue.c */
-int ucm_event_reserve(struct ucm_ctx *ctx);
-struct ucm_event *ucm_event_create(struct ucm_ctx *ctx);
+/* request.c */
 struct ucm_event *ucm_request_create(struct ucm_ctx *listener);
 void ucm_request_abort(struct ucm_event *ev);
-void ucm_event_queue(struct ucm_event *ev);
-u32 ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to);
-void ucm_events_free(struct ucm_ctx *ctx);
-u32 ucm_events_drop(struct ucm_ctx *ctx, const u32 *tally);
-int ucm_event_read(struct ucm_call *call, int (*deliver)(struct ucm_call *call));
+
+/* file.c */
+int ucm_file_open(struct ucm_file *file, struct inode *inode, struct file *filp);
+void ucm_file_release(struct ucm_file *file);
+
+/* dispatch.c */
+ssize_t ucm_write(struct file *filp, const char __user *buf, size_t len, loff_t *pos);
+
+/* debugfs.c */
+struct dentry *ucm_debugfs_create(const char *module);
 
 #endif

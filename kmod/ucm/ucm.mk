@@ -3,7 +3,7 @@
 # Include this from a module's Kbuild, and link $(ucm-objects). Each module
 # compiles its own copy: neither then depends on the other, nor on a fourth.
 
-ucm-objects := $(patsubst %,ucm_%.o,context debugfs dispatch limit queue wait)
+ucm-objects := $(patsubst %,ucm_%.o,abi context debugfs dispatch file limit queue request wait)
 
 $(obj)/ucm_%.o: $(src)/../ucm/%.c $(recordmcount_source) FORCE
 	$(call if_changed_rule,cc_o_c)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* An open file, from open() to its release. */
+/* Waiting for a file's events, and waking those who do. */
 #include "ucm.h"
 
 /* The most waiters that the source of an event wakes itself. */
@@ -9,6 +9,12 @@
 static void ucm_wake_work(struct work_struct *work)
 {
 	wake_up_interruptible_all(&container_of(work, struct ucm_file, wake_work)->wait);
+}
+
+void ucm_file_init_wait(struct ucm_file *file)
+{
+	init_waitqueue_head(&file->wait);
+	INIT_WORK(&file->wake_work, ucm_wake_work);
 }
 
 /*
@@ -54,30 +60,6 @@ static bool ucm_wait_is_over(struct ucm_file *file)
 int ucm_file_wait(struct ucm_file *file)
 {
 	return wait_event_interruptible(file->wait, ucm_wait_is_over(file));
-}
-
-/* @file is zeroed, and the caller's to free after ucm_file_release(). */
-int ucm_file_open(struct ucm_file *file, struct inode *inode, struct file *filp)
-{
-	spin_lock_init(&file->lock);
-	INIT_LIST_HEAD(&file->contexts);
-	INIT_LIST_HEAD(&file->events);
-	init_waitqueue_head(&file->wait);
-	INIT_WORK(&file->wake_work, ucm_wake_work);
-	filp->private_data = file;
-	ucm_object_add(UCM_OBJ_FILE, 1);
-	return stream_open(inode, filp);
-}
-
-/* There are no commands and no readers any more. */
-void ucm_file_release(struct ucm_file *file)
-{
-	while (!list_empty(&file->contexts)) {
-		ucm_ctx_discard(list_first_entry(&file->contexts, struct ucm_ctx, file_item));
-		cond_resched();
-	}
-	cancel_work_sync(&file->wake_work);
-	ucm_object_add(UCM_OBJ_FILE, -1);
 }
 
 /* Readers get what is queued, and then -ENXIO. */
