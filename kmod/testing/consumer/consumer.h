@@ -16,7 +16,7 @@
 #include <linux/mutex.h>
 #include <linux/spinlock.h>
 #include <linux/wait.h>
-#include <rdma/ib_cm.h>
+#include <hawser/ib_cm.h>
 #include <rdma/rdma_cm.h>
 
 #include "abi.h"
@@ -73,6 +73,16 @@ struct consumer_request {
 	bool in_handler;
 };
 
+/* Hawser's additions, which are NULL on the stock module. Set once, at load. */
+struct consumer_extra {
+	struct ib_cm_id *(*create_and_listen)(struct ib_device *device, ib_cm_handler handler,
+					      __be64 service_id, __be64 service_mask);
+	int (*listen_match)(struct ib_cm_id *ib, __be64 service_id, __be64 service_mask,
+			    const struct ib_cm_compare_data *compare);
+	void (*get)(struct ib_cm_id *ib);
+	int (*put)(struct ib_cm_id *ib);
+};
+
 extern spinlock_t consumer_lock;
 /* Woken, with consumer_lock held, whenever something under that lock changes. */
 extern wait_queue_head_t consumer_wait;
@@ -80,6 +90,22 @@ extern wait_queue_head_t consumer_wait;
 extern bool consumer_finished;
 /* Guards the list of devices, and keeps records from being freed. */
 extern struct mutex consumer_device_lock;
+
+/* args.c */
+bool consumer_op_creates(u32 op);
+int consumer_call_check(const struct consumer_call *call, bool in_rule);
+u32 consumer_call_qp_num(const struct consumer_call *call);
+
+/* extra.c */
+extern struct consumer_extra consumer_extra;
+void consumer_extra_init(void);
+void consumer_extra_exit(void);
+int consumer_ib_put(struct ib_cm_id *ib);
+
+/* qp.c */
+int consumer_rdma_create_qp(struct consumer_id *id);
+void consumer_rdma_close_qp(struct consumer_id *id);
+int consumer_rdma_post_recv(struct consumer_id *id);
 
 /* id.c */
 struct consumer_id *consumer_id_alloc(void);
@@ -95,8 +121,6 @@ void consumer_ids_end(const struct ib_device *device);
 void consumer_ids_free(void);
 
 /* call.c */
-int consumer_call_check(const struct consumer_call *call, bool in_rule);
-u32 consumer_call_qp_num(const struct consumer_call *call);
 int consumer_call_run(const struct consumer_call *call, struct consumer_reply *reply,
 		      struct consumer_id *self);
 
@@ -116,11 +140,9 @@ int consumer_ib_init(void);
 void consumer_ib_exit(void);
 int consumer_ib_create(const struct consumer_request *req);
 int consumer_ib_call(const struct consumer_request *req);
-int consumer_ib_put(struct ib_cm_id *ib);
 
 /* rdma.c */
 int consumer_rdma_create(const struct consumer_request *req);
 int consumer_rdma_call(const struct consumer_request *req);
-void consumer_rdma_close_qp(struct consumer_id *id);
 
 #endif

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The test consumer's side of ib_cm: devices, handlers and calls. */
 
-#include <linux/module.h>
 #include <linux/slab.h>
 #include <rdma/ib_cache.h>
-#include <hawser/ib_cm.h>
 
 #include "consumer.h"
 
@@ -22,16 +20,6 @@ static struct ib_client consumer_client;
 /* Each stock module has only one of these, and the other is then NULL. */
 #pragma weak ib_send_cm_mra
 #pragma weak ib_prepare_cm_mra
-
-/* Hawser's additions, which are NULL on the stock module. Set once, at load. */
-static struct {
-	struct ib_cm_id *(*create_and_listen)(struct ib_device *device, ib_cm_handler handler,
-					      __be64 service_id, __be64 service_mask);
-	int (*listen_match)(struct ib_cm_id *ib, __be64 service_id, __be64 service_mask,
-			    const struct ib_cm_compare_data *compare);
-	void (*get)(struct ib_cm_id *ib);
-	int (*put)(struct ib_cm_id *ib);
-} consumer_extra;
 
 /* For the other events, the stock module leaves private_data uninitialised. */
 static bool consumer_ib_is_message(enum ib_cm_event_type type)
@@ -318,15 +306,6 @@ static int consumer_ib_get(struct consumer_id *id)
 	return ret;
 }
 
-/* The reference goes even on the stock module, which can only destroy. */
-int consumer_ib_put(struct ib_cm_id *ib)
-{
-	if (consumer_extra.put)
-		return consumer_extra.put(ib);
-	ib_destroy_cm_id(ib);
-	return -EOPNOTSUPP;
-}
-
 int consumer_ib_call(const struct consumer_request *req)
 {
 	const struct consumer_call *call = req->call;
@@ -417,22 +396,12 @@ int consumer_ib_init(void)
 
 	if (ret)
 		return ret;
-	consumer_extra.create_and_listen = symbol_get(ib_cm_id_create_and_listen);
-	consumer_extra.listen_match = symbol_get(ib_cm_listen_match);
-	consumer_extra.get = symbol_get(ib_cm_id_get);
-	consumer_extra.put = symbol_get(ib_cm_id_put);
+	consumer_extra_init();
 	return 0;
 }
 
 void consumer_ib_exit(void)
 {
 	ib_unregister_client(&consumer_client);
-	if (consumer_extra.create_and_listen)
-		symbol_put(ib_cm_id_create_and_listen);
-	if (consumer_extra.listen_match)
-		symbol_put(ib_cm_listen_match);
-	if (consumer_extra.get)
-		symbol_put(ib_cm_id_get);
-	if (consumer_extra.put)
-		symbol_put(ib_cm_id_put);
+	consumer_extra_exit();
 }

@@ -12,6 +12,11 @@
 #define CONSUMER_MAX_IDS	4096
 #define CONSUMER_CLAIM_WAIT	(10 * HZ)
 
+DEFINE_SPINLOCK(consumer_lock);		/* records of ids, rules and the log */
+DEFINE_MUTEX(consumer_device_lock);	/* the list of devices */
+DECLARE_WAIT_QUEUE_HEAD(consumer_wait);
+bool consumer_finished;
+
 /* In order of creation; a handle is an index plus one. consumer_lock. */
 static struct consumer_id *consumer_ids[CONSUMER_MAX_IDS];
 static u32 consumer_id_count;

@@ -10,11 +10,6 @@
 
 #include "consumer.h"
 
-DEFINE_SPINLOCK(consumer_lock);		/* records of ids, rules and the log */
-DEFINE_MUTEX(consumer_device_lock);	/* the list of devices */
-DECLARE_WAIT_QUEUE_HEAD(consumer_wait);
-bool consumer_finished;
-
 static atomic_t consumer_is_open;
 
 static void consumer_set_finished(bool finished)
