@@ -26,18 +26,18 @@ static const struct ucm_command iucm_commands[] = {
 	      .reply_size = sizeof(struct ib_uverbs_qp_attr)),
 	ON_ID(LISTEN, listen, iucm_listen),
 	ON_ID(NOTIFY, notify, iucm_notify),
-	ON_ID(SEND_REQ, req, iucm_send_req, .fetch = iucm_fetch_req, .starts = true),
+	ON_ID(SEND_REQ, req, iucm_send_req, .fetch = iucm_fetch_req, .has_event = true),
 	ON_ID(SEND_REP, rep, iucm_send_rep, .fetch = iucm_fetch_rep),
 	ON_ID(SEND_RTU, private_data, iucm_send_rtu, .fetch = iucm_fetch_data),
 	ON_ID(SEND_DREQ, private_data, iucm_send_dreq, .fetch = iucm_fetch_data),
 	ON_ID(SEND_DREP, private_data, iucm_send_drep, .fetch = iucm_fetch_data),
 	ON_ID(SEND_REJ, info, iucm_send_rej, .fetch = iucm_fetch_info),
 	ON_ID(SEND_MRA, mra, iucm_send_mra, .fetch = iucm_fetch_mra),
-	ON_ID(SEND_LAP, lap, iucm_send_lap, .fetch = iucm_fetch_lap, .starts = true),
+	ON_ID(SEND_LAP, lap, iucm_send_lap, .fetch = iucm_fetch_lap, .has_event = true),
 	/* An APR lets the peer send its next LAP. */
-	ON_ID(SEND_APR, info, iucm_send_apr, .fetch = iucm_fetch_info, .starts = true),
+	ON_ID(SEND_APR, info, iucm_send_apr, .fetch = iucm_fetch_info, .has_event = true),
 	ON_ID(SEND_SIDR_REQ, sidr_req, iucm_send_sidr_req, .fetch = iucm_fetch_sidr_req,
-	      .starts = true),
+	      .has_event = true),
 	ON_ID(SEND_SIDR_REP, sidr_rep, iucm_send_sidr_rep, .fetch = iucm_fetch_sidr_rep),
 };
 

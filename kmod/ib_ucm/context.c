@@ -76,7 +76,7 @@ static int iucm_ctx_open(struct iucm_ctx *ctx, struct iucm_device *dev)
 int iucm_create_id(struct ucm_call *call)
 {
 	const struct ib_ucm_create_id *cmd = call->in;
-	int ret = ucm_file_room(call->file, (struct ucm_load) { .ids = 1 });
+	int ret = ucm_file_check_limit(call->file, (struct ucm_usage) { .ids = 1 });
 	struct ucm_ctx *ctx;
 
 	if (ret)
@@ -90,7 +90,7 @@ int iucm_create_id(struct ucm_call *call)
 	ret = iucm_ctx_open(to_iucm_ctx(ctx), to_iucm_file(call->file)->dev);
 	ucm_ctx_unlock(ctx);
 	if (!ret)
-		return ucm_ctx_announce(call, ctx, cmd->response);
+		return ucm_ctx_publish(call, ctx, cmd->response);
 	ucm_ctx_discard(ctx);
 	return ret;
 }

@@ -143,7 +143,7 @@ static void iucm_report(struct ucm_event *ev, const struct ib_cm_event *event)
 static int iucm_on_request(struct iucm_ctx *listener, struct ib_cm_id *cm_id,
 			   const struct ib_cm_event *event)
 {
-	struct mem_cgroup *outer = set_active_memcg(listener->ucm.payer);
+	struct mem_cgroup *outer = set_active_memcg(listener->ucm.memcg);
 	struct ucm_event *ev = NULL;
 	struct iucm_ctx *child;
 

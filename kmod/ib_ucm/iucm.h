@@ -81,12 +81,12 @@ struct iucm_ctx {
 };
 
 /**
- * struct iucm_parcel - what a command that sends a message points to
+ * struct iucm_payload - what a command that sends a message points to
  * @data: the private data
  * @info: the additional information
  * @paths: the primary path or the only one, and a REQ's alternate path
  */
-struct iucm_parcel {
+struct iucm_payload {
 	u8 data[IUCM_DATA_MAX];
 	u8 info[IUCM_INFO_MAX];
 	struct sa_path_rec paths[2];

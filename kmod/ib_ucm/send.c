@@ -33,26 +33,26 @@ struct iucm_pointers {
 	int path_count;
 };
 
-static struct iucm_parcel *iucm_fetch(const struct iucm_pointers *from)
+static struct iucm_payload *iucm_fetch(const struct iucm_pointers *from)
 {
-	struct iucm_parcel *parcel;
+	struct iucm_payload *payload;
 	int i, ret = 0;
 
 	if (from->data_len > IUCM_DATA_MAX || from->info_len > IUCM_INFO_MAX)
 		return ERR_PTR(-EINVAL);
-	parcel = fallible_alloc(kzalloc(sizeof(*parcel), GFP_KERNEL));
-	if (!parcel)
+	payload = fallible_alloc(kzalloc(sizeof(*payload), GFP_KERNEL));
+	if (!payload)
 		return ERR_PTR(-ENOMEM);
 
-	if (fallible_copy(copy_from_user(parcel->data, u64_to_user_ptr(from->data),
+	if (fallible_copy(copy_from_user(payload->data, u64_to_user_ptr(from->data),
 					 from->data_len)) ||
-	    copy_from_user(parcel->info, u64_to_user_ptr(from->info), from->info_len))
+	    copy_from_user(payload->info, u64_to_user_ptr(from->info), from->info_len))
 		ret = -EFAULT;
 	for (i = 0; i < from->path_count; i++)
-		ret = ret ?: iucm_path_fetch(&parcel->paths[i], from->paths[i]);
+		ret = ret ?: iucm_path_fetch(&payload->paths[i], from->paths[i]);
 	if (!ret)
-		return parcel;
-	kfree(parcel);
+		return payload;
+	kfree(payload);
 	return ERR_PTR(ret);
 }
 
@@ -75,13 +75,13 @@ static u8 iucm_time(u8 exponent)
 int iucm_send_req(struct ucm_call *call)
 {
 	struct iucm_ctx *ctx = to_iucm_ctx(call->ctx);
-	struct iucm_parcel *parcel = call->extra;
+	struct iucm_payload *payload = call->extra;
 	const struct ib_ucm_req *cmd = call->in;
 	struct ib_cm_req_param req = {
 		.service_id = cmd->sid,
-		.primary_path = &parcel->paths[0],
-		.alternate_path = cmd->alternate_path ? &parcel->paths[1] : NULL,
-		.private_data = parcel->data,
+		.primary_path = &payload->paths[0],
+		.alternate_path = cmd->alternate_path ? &payload->paths[1] : NULL,
+		.private_data = payload->data,
 		.private_data_len = cmd->len,
 		.qp_type = cmd->qp_type,
 		.qp_num = cmd->qpn & IUCM_QPN_MASK,
@@ -129,10 +129,10 @@ void *iucm_fetch_rep(struct ucm_call *call)
 int iucm_send_rep(struct ucm_call *call)
 {
 	struct iucm_ctx *ctx = to_iucm_ctx(call->ctx);
-	struct iucm_parcel *parcel = call->extra;
+	struct iucm_payload *payload = call->extra;
 	const struct ib_ucm_rep *cmd = call->in;
 	struct ib_cm_rep_param rep = {
-		.private_data = parcel->data,
+		.private_data = payload->data,
 		.private_data_len = cmd->len,
 		.qp_num = cmd->qpn & IUCM_QPN_MASK,
 		.srq = !!cmd->srq,
@@ -165,9 +165,9 @@ static int iucm_send_data(struct ucm_call *call,
 			  int (*send)(struct ib_cm_id *cm_id, const void *data, u8 len))
 {
 	const struct ib_ucm_private_data *cmd = call->in;
-	struct iucm_parcel *parcel = call->extra;
+	struct iucm_payload *payload = call->extra;
 
-	return send(iucm_id(call), parcel->data, cmd->len);
+	return send(iucm_id(call), payload->data, cmd->len);
 }
 
 int iucm_send_rtu(struct ucm_call *call)
@@ -194,20 +194,20 @@ void *iucm_fetch_info(struct ucm_call *call)
 
 int iucm_send_rej(struct ucm_call *call)
 {
-	struct iucm_parcel *parcel = call->extra;
+	struct iucm_payload *payload = call->extra;
 	const struct ib_ucm_info *cmd = call->in;
 
-	return ib_send_cm_rej(iucm_id(call), (u16)cmd->status, parcel->info, cmd->info_len,
-			      parcel->data, cmd->data_len);
+	return ib_send_cm_rej(iucm_id(call), (u16)cmd->status, payload->info, cmd->info_len,
+			      payload->data, cmd->data_len);
 }
 
 int iucm_send_apr(struct ucm_call *call)
 {
-	struct iucm_parcel *parcel = call->extra;
+	struct iucm_payload *payload = call->extra;
 	const struct ib_ucm_info *cmd = call->in;
 
-	return ib_send_cm_apr(iucm_id(call), (u8)cmd->status, parcel->info, cmd->info_len,
-			      parcel->data, cmd->data_len);
+	return ib_send_cm_apr(iucm_id(call), (u8)cmd->status, payload->info, cmd->info_len,
+			      payload->data, cmd->data_len);
 }
 
 void *iucm_fetch_mra(struct ucm_call *call)
@@ -219,12 +219,12 @@ void *iucm_fetch_mra(struct ucm_call *call)
 
 int iucm_send_mra(struct ucm_call *call)
 {
-	struct iucm_parcel *parcel = call->extra;
+	struct iucm_payload *payload = call->extra;
 	const struct ib_ucm_mra *cmd = call->in;
 	u8 delay = cmd->timeout & IB_CM_MRA_FLAG_DELAY;
 
 	return ib_send_cm_mra(iucm_id(call), delay | iucm_time(cmd->timeout & ~delay),
-			      parcel->data, cmd->len);
+			      payload->data, cmd->len);
 }
 
 void *iucm_fetch_lap(struct ucm_call *call)
@@ -236,10 +236,10 @@ void *iucm_fetch_lap(struct ucm_call *call)
 
 int iucm_send_lap(struct ucm_call *call)
 {
-	struct iucm_parcel *parcel = call->extra;
+	struct iucm_payload *payload = call->extra;
 	const struct ib_ucm_lap *cmd = call->in;
 
-	return ib_send_cm_lap(iucm_id(call), parcel->paths, parcel->data, cmd->len);
+	return ib_send_cm_lap(iucm_id(call), payload->paths, payload->data, cmd->len);
 }
 
 void *iucm_fetch_sidr_req(struct ucm_call *call)
@@ -253,11 +253,11 @@ int iucm_send_sidr_req(struct ucm_call *call)
 {
 	struct iucm_ctx *ctx = to_iucm_ctx(call->ctx);
 	const struct ib_ucm_sidr_req *cmd = call->in;
-	struct iucm_parcel *parcel = call->extra;
+	struct iucm_payload *payload = call->extra;
 	struct ib_cm_sidr_req_param req = {
 		.service_id = cmd->sid,
-		.path = parcel->paths,
-		.private_data = parcel->data,
+		.path = payload->paths,
+		.private_data = payload->data,
 		.private_data_len = cmd->len,
 		.timeout_ms = cmd->timeout,
 		.max_cm_retries = cmd->max_cm_retries,
@@ -287,14 +287,14 @@ void *iucm_fetch_sidr_rep(struct ucm_call *call)
 int iucm_send_sidr_rep(struct ucm_call *call)
 {
 	const struct ib_ucm_sidr_rep *cmd = call->in;
-	struct iucm_parcel *parcel = call->extra;
+	struct iucm_payload *payload = call->extra;
 	struct ib_cm_sidr_rep_param rep = {
 		.status = (u8)cmd->status,
 		.qp_num = cmd->qpn & IUCM_QPN_MASK,
 		.qkey = cmd->qkey,
-		.private_data = parcel->data,
+		.private_data = payload->data,
 		.private_data_len = cmd->data_len,
-		.info = parcel->info,
+		.info = payload->info,
 		.info_length = cmd->info_len,
 	};
 

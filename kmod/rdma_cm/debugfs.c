@@ -48,7 +48,7 @@ static int cma_show_all(struct seq_file *s, void (*show)(struct cma_id *id, void
 	cma_visit_wildcards(show, s);
 	list_for_each_entry(dev, &cma_devices, item) {
 		spin_lock(&dev->lock);
-		cma_show_list(s, &dev->evicted, show);
+		cma_show_list(s, &dev->notified, show);
 		cma_show_list(s, &dev->kernel_ids, show);
 		cma_show_list(s, &dev->user_ids, show);
 		spin_unlock(&dev->lock);

@@ -15,7 +15,7 @@ static const struct cma_transport *cma_transport_of(struct ib_device *device, u3
 						  &cma_transport_ib;
 }
 
-static void cma_evict(struct cma_id *id, struct cma_device *dev)
+static void cma_notify_removal(struct cma_id *id, struct cma_device *dev)
 {
 	struct rdma_cm_event event = { .event = RDMA_CM_EVENT_DEVICE_REMOVAL };
 	bool affected;
@@ -23,9 +23,9 @@ static void cma_evict(struct cma_id *id, struct cma_device *dev)
 	rdma_lock_handler(&id->pub);
 	cma_lock(id);
 	/* While we waited, it may have been destroyed, or its bind undone. */
-	affected = id->dev == dev && !cma_retired(id);
+	affected = id->dev == dev && !cma_is_dead(id);
 	if (affected)
-		cma_retire(id, CMA_DEVICE_REMOVAL);
+		cma_mark_dead(id, CMA_DEVICE_REMOVAL);
 	cma_unlock(id);
 
 	if (affected && cma_call_handler(id, &event))
@@ -35,7 +35,7 @@ static void cma_evict(struct cma_id *id, struct cma_device *dev)
 }
 
 /* Set @closed, so that @ids gets no more entries, and tell each one there. */
-static void cma_evict_all(struct cma_device *dev, bool *closed, struct list_head *ids)
+static void cma_notify_all(struct cma_device *dev, bool *closed, struct list_head *ids)
 {
 	struct cma_id *id;
 
@@ -44,14 +44,14 @@ static void cma_evict_all(struct cma_device *dev, bool *closed, struct list_head
 	if (!list_empty(ids))
 		cma_device_failed(dev);
 	while ((id = list_first_entry_or_null(ids, struct cma_id, dev_item))) {
-		list_move_tail(&id->dev_item, &dev->evicted);
+		list_move_tail(&id->dev_item, &dev->notified);
 		cma_id_get(id);
 		spin_unlock(&dev->lock);
 
 		if (id->wildcard.owner)
-			cma_proxy_evict(id);
+			cma_dev_listener_remove(id);
 		else
-			cma_evict(id, dev);
+			cma_notify_removal(id, dev);
 		cma_id_put(id);
 		cond_resched();
 
@@ -94,7 +94,7 @@ void rdma_cm_evict_users(struct ib_device *device)
 
 	if (!dev)
 		return;
-	cma_evict_all(dev, &dev->closed_to_users, &dev->user_ids);
+	cma_notify_all(dev, &dev->closed_to_users, &dev->user_ids);
 	kref_put(&dev->kref, cma_device_free);
 }
 EXPORT_SYMBOL_NS_GPL(rdma_cm_evict_users, HAWSER_INTERNAL);
@@ -118,14 +118,14 @@ void rdma_cm_admit_users(struct ib_device *device)
 }
 EXPORT_SYMBOL_NS_GPL(rdma_cm_admit_users, HAWSER_INTERNAL);
 
-static bool cma_device_vacated(struct cma_device *dev)
+static bool cma_device_unused(struct cma_device *dev)
 {
-	bool vacated;
+	bool unused;
 
 	spin_lock(&dev->lock);
-	vacated = list_empty(&dev->evicted);
+	unused = list_empty(&dev->notified);
 	spin_unlock(&dev->lock);
-	return vacated;
+	return unused;
 }
 
 static void cma_device_remove(struct ib_device *device, void *data)
@@ -133,9 +133,9 @@ static void cma_device_remove(struct ib_device *device, void *data)
 	struct cma_device *dev = data;
 
 	/* It stays listed meanwhile, so that debugfs shows who is in the way. */
-	cma_evict_all(dev, &dev->closed, &dev->user_ids);
-	cma_evict_all(dev, &dev->closed, &dev->kernel_ids);
-	wait_var_event(&dev->evicted, cma_device_vacated(dev));
+	cma_notify_all(dev, &dev->closed, &dev->user_ids);
+	cma_notify_all(dev, &dev->closed, &dev->kernel_ids);
+	wait_var_event(&dev->notified, cma_device_unused(dev));
 
 	mutex_lock(&cma_topology);
 	list_del_rcu(&dev->item);
@@ -168,7 +168,7 @@ static int cma_device_add(struct ib_device *device)
 	spin_lock_init(&dev->lock);
 	INIT_LIST_HEAD(&dev->user_ids);
 	INIT_LIST_HEAD(&dev->kernel_ids);
-	INIT_LIST_HEAD(&dev->evicted);
+	INIT_LIST_HEAD(&dev->notified);
 	rdma_for_each_port(device, port) {
 		cma_port(dev, port)->transport = cma_transport_of(device, port);
 		/* GID types are numbered by age, and the newest is the best. */
@@ -185,7 +185,7 @@ static int cma_device_add(struct ib_device *device)
 	cma_listen_add_device(dev, &failed);
 	mutex_unlock(&cma_topology);
 
-	cma_proxies_destroy(&failed);
+	cma_dev_listeners_destroy(&failed);
 	return 0;
 }
 

@@ -18,7 +18,7 @@ static int __init cma_init(void)
 	if (!cma_wq)
 		goto no_wq;
 	ib_sa_register_client(&cma_sa_client);
-	cma_recent_init();
+	cma_cache_init();
 
 	ret = cma_ports_init();
 	if (ret)

@@ -4,7 +4,7 @@
 
 enum ucma_needs {
 	UCMA_DEVICE	= BIT(0), /* the id has to be attached to a device */
-	UCMA_QUIET	= BIT(1), /* and is to get no event meanwhile */
+	UCMA_LOCKED	= BIT(1), /* and is to get no event meanwhile */
 };
 
 static_assert(sizeof(struct rdma_ucm_write_cm_event) <= UCM_COMMAND_MAX);
@@ -28,29 +28,29 @@ static const struct ucm_command ucma_commands[] = {
 
 	ON_ID(BIND_IP, bind_ip, 0, ucma_bind_ip, ucma_bind_ip_valid),
 	ON_ID(BIND, bind, 0, ucma_bind, ucma_bind_valid),
-	ON_ID(RESOLVE_IP, resolve_ip, 0, ucma_resolve_ip, ucma_resolve_ip_valid, .starts = true),
+	ON_ID(RESOLVE_IP, resolve_ip, 0, ucma_resolve_ip, ucma_resolve_ip_valid, .has_event = true),
 	ON_ID(RESOLVE_ADDR, resolve_addr, 0, ucma_resolve_addr, ucma_resolve_addr_valid,
-	      .starts = true),
-	ON_ID(RESOLVE_ROUTE, resolve_route, UCMA_DEVICE, ucma_resolve_route, .starts = true),
+	      .has_event = true),
+	ON_ID(RESOLVE_ROUTE, resolve_route, UCMA_DEVICE, ucma_resolve_route, .has_event = true),
 	ON_ID(LISTEN, listen, 0, ucma_listen),
-	ON_ID(CONNECT, connect, UCMA_DEVICE, ucma_connect, ucma_connect_valid, .starts = true,
+	ON_ID(CONNECT, connect, UCMA_DEVICE, ucma_connect, ucma_connect_valid, .has_event = true,
 	      .short_size = offsetof(struct rdma_ucm_connect, ece)),
-	ON_ID(ACCEPT, accept, UCMA_DEVICE | UCMA_QUIET, ucma_accept,
+	ON_ID(ACCEPT, accept, UCMA_DEVICE | UCMA_LOCKED, ucma_accept,
 	      .short_size = offsetof(struct rdma_ucm_accept, ece)),
 	ON_ID(REJECT, reject, UCMA_DEVICE, ucma_reject, ucma_reject_valid),
 	ON_ID(DISCONNECT, disconnect, UCMA_DEVICE, ucma_disconnect),
 	ON_ID(NOTIFY, notify, UCMA_DEVICE, ucma_notify),
-	ON_ID(SET_OPTION, set_option, UCMA_QUIET, ucma_set_option, ucma_set_option_valid,
+	ON_ID(SET_OPTION, set_option, UCMA_LOCKED, ucma_set_option, ucma_set_option_valid,
 	      ucma_fetch_option),
-	ON_ID(QUERY, query, UCMA_QUIET, ucma_query),
-	ON_ID(QUERY_ROUTE, query, UCMA_QUIET, ucma_query_route,
+	ON_ID(QUERY, query, UCMA_LOCKED, ucma_query),
+	ON_ID(QUERY_ROUTE, query, UCMA_LOCKED, ucma_query_route,
 	      .reply_size = offsetof(struct rdma_ucm_query_route_resp, ibdev_index)),
 	ON_ID(INIT_QP_ATTR, init_qp_attr, UCMA_DEVICE, ucma_init_qp_attr,
 	      ucma_init_qp_attr_valid, .reply_size = sizeof(struct ib_uverbs_qp_attr)),
-	ON_ID(WRITE_CM_EVENT, write_cm_event, UCMA_QUIET, ucma_write_event,
-	      ucma_write_event_valid, .starts = true),
+	ON_ID(WRITE_CM_EVENT, write_cm_event, UCMA_LOCKED, ucma_write_event,
+	      ucma_write_event_valid, .has_event = true),
 #ifdef HAVE_SERVICE_RECORDS
-	ON_ID(RESOLVE_IB_SERVICE, resolve_ib_service, 0, ucma_resolve_service, .starts = true),
+	ON_ID(RESOLVE_IB_SERVICE, resolve_ib_service, 0, ucma_resolve_service, .has_event = true),
 #else
 	[RDMA_USER_CM_CMD_RESOLVE_IB_SERVICE] = { ucma_resolve_service },
 #endif
@@ -61,11 +61,11 @@ static int ucma_run_on_id(const struct ucm_command *command, struct ucm_call *ca
 	struct rdma_cm_id *cm_id = ucma_id(call);
 	int ret = -EINVAL;
 
-	if (command->flags & UCMA_QUIET)
+	if (command->flags & UCMA_LOCKED)
 		rdma_lock_handler(cm_id);
 	if (!(command->flags & UCMA_DEVICE) || READ_ONCE(cm_id->device))
 		ret = command->run(call);
-	if (command->flags & UCMA_QUIET)
+	if (command->flags & UCMA_LOCKED)
 		rdma_unlock_handler(cm_id);
 	return ret;
 }
@@ -87,5 +87,5 @@ const struct ucm_abi ucma_abi = {
 	.init = ucma_ctx_init,
 	.run_on_id = ucma_run_on_id,
 	.close = ucma_ctx_close,
-	.forget = ucma_groups_free,
+	.cleanup = ucma_groups_free,
 };

@@ -28,7 +28,7 @@ int ucma_create_id(struct ucm_call *call)
 
 	if (qp_type < 0)
 		return qp_type;
-	ret = ucm_file_room(call->file, (struct ucm_load) { .ids = 1 });
+	ret = ucm_file_check_limit(call->file, (struct ucm_usage) { .ids = 1 });
 	if (ret)
 		return ret;
 
@@ -44,7 +44,7 @@ int ucma_create_id(struct ucm_call *call)
 	rdma_cm_report_directly(cm_id);
 	to_ucma_ctx(ctx)->cm_id = cm_id;
 	to_ucma_ctx(ctx)->uid = cmd->uid;
-	return ucm_ctx_announce(call, ctx, cmd->response);
+	return ucm_ctx_publish(call, ctx, cmd->response);
 }
 
 int ucma_destroy_id(struct ucm_call *call)
@@ -63,7 +63,7 @@ static int ucma_migrate_from(struct ucm_call *call, struct ucm_file *from)
 
 	if (IS_ERR(ctx))
 		return PTR_ERR(ctx);
-	ret = can_reply ? ucm_move_room(ctx, call->file) : -EFAULT;
+	ret = can_reply ? ucm_move_check_limit(ctx, call->file) : -EFAULT;
 	if (!ret)
 		ret = ucm_reply_number(call, cmd->response, ucm_events_move(ctx, call->file));
 	ucm_ctx_unlock(ctx);

@@ -46,7 +46,7 @@ static void ucma_report(struct ucm_event *ev, struct rdma_cm_id *cm_id,
 		group = (struct ucma_group *)event->param.ud.private_data;
 		resp->uid = group->uid;
 		resp->id = group->handle;
-		ev->tally = &group->reported;
+		ev->counter = &group->reported;
 	}
 
 	/* A neighbour or a bond can change any number of times. */
@@ -84,7 +84,7 @@ int ucma_event_handler(struct rdma_cm_id *cm_id, struct rdma_cm_event *event)
 	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)
 		return ucma_on_request(ctx, cm_id, event);
 	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
-		ucma_ctx_orphan(ctx);
+		ucma_ctx_mark_removed(ctx);
 
 	/* A connection that was not accepted has no tag, and its accept will fail instead. */
 	if (ctx->uid)
@@ -97,7 +97,7 @@ static int ucma_deliver(struct ucm_call *call)
 	const struct rdma_ucm_get_event *cmd = call->in;
 
 	return ucm_copy_out(cmd->response, call->out,
-			    min_t(size_t, call->room, sizeof(struct rdma_ucm_event_resp)));
+			    min_t(size_t, call->out_size, sizeof(struct rdma_ucm_event_resp)));
 }
 
 int ucma_get_event(struct ucm_call *call)

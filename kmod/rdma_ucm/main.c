@@ -77,7 +77,7 @@ static int ucma_describe_chardev(struct ib_client_nl_info *info)
 	return 0;
 }
 
-static int ucma_device_added(struct ib_device *device)
+static int ucma_device_add(struct ib_device *device)
 {
 	rdma_cm_admit_users(device);
 	return 0;
@@ -86,8 +86,8 @@ static int ucma_device_added(struct ib_device *device)
 /* Its removal comes before ib_uverbs starts to wait for applications, in any load order. */
 static struct ib_client ucma_client = {
 	.name = "rdma_cm",
-	.add = ucma_device_added,
-	.remove = ucma_evict,
+	.add = ucma_device_add,
+	.remove = ucma_device_remove,
 	.get_global_nl_info = ucma_describe_chardev,
 };
 

@@ -87,7 +87,7 @@ int ucma_join(struct ucm_call *call)
 
 	if (!size)
 		return -EINVAL;
-	if (call->room < sizeof(u32))
+	if (call->out_size < sizeof(u32))
 		return -ENOSPC;
 	if (size != cmd->addr_size || cmd->join_flags >= RDMA_MC_JOIN_FLAG_RESERVED)
 		return -EINVAL;
@@ -95,8 +95,8 @@ int ucma_join(struct ucm_call *call)
 	ctx = ucm_ctx_find_live(&ucm_handles, call->file, cmd->id);
 	if (IS_ERR(ctx))
 		return PTR_ERR(ctx);
-	ret = ucm_event_room(ctx) ?:
-	      ucm_file_room(call->file, (struct ucm_load) { .groups = 1 }) ?:
+	ret = ucm_event_check_limit(ctx) ?:
+	      ucm_file_check_limit(call->file, (struct ucm_usage) { .groups = 1 }) ?:
 	      ucma_group_join(to_ucma_ctx(ctx), cmd,
 			      cmd->join_flags == RDMA_MC_JOIN_FLAG_FULLMEMBER ?
 			      BIT(FULLMEMBER_JOIN) : BIT(SENDONLY_FULLMEMBER_JOIN),

@@ -9,7 +9,7 @@ static int ucma_query_reply(struct ucm_call *call, size_t size)
 {
 	struct rdma_ucm_query *cmd = call->in;
 
-	return ucm_reply(call, cmd->response, min_t(size_t, call->room, size));
+	return ucm_reply(call, cmd->response, min_t(size_t, call->out_size, size));
 }
 
 /* Before there is a path, what is known of its ends. */
@@ -69,7 +69,7 @@ static int ucma_query_addr(struct ucm_call *call, bool as_gids)
 	struct rdma_addr *addr = &cm_id->route.addr;
 	union ib_gid sgid, dgid;
 
-	if (call->room < offsetof(struct rdma_ucm_query_addr_resp, ibdev_index))
+	if (call->out_size < offsetof(struct rdma_ucm_query_addr_resp, ibdev_index))
 		return -ENOSPC;
 
 	if (cm_id->device) {
@@ -101,11 +101,11 @@ static int ucma_query_paths(struct ucm_call *call)
 	struct sa_path_rec path;
 	int i;
 
-	if (call->room < len)
+	if (call->out_size < len)
 		return -ENOSPC;
 
 	resp->num_paths = route->num_pri_alt_paths;
-	for (i = 0; i < route->num_pri_alt_paths && len + sizeof(*data) <= call->room; i++) {
+	for (i = 0; i < route->num_pri_alt_paths && len + sizeof(*data) <= call->out_size; i++) {
 		path = route->path_rec[i];
 		sa_convert_path_opa_to_ib(&path, &route->path_rec[i]);
 		ib_sa_pack_path(&path, data[i].path_rec);

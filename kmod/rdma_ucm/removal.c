@@ -5,8 +5,8 @@
 struct workqueue_struct *ucma_wq;
 
 /* Ids whose device is going, and the number of removals that are adding to them. */
-static LLIST_HEAD(ucma_orphans);
-static atomic_t ucma_evictions;
+static LLIST_HEAD(ucma_removed);
+static atomic_t ucma_removals;
 
 /* After this, the id gets no more events and holds no device or port. */
 void ucma_ctx_close(struct ucm_ctx *ucm)
@@ -35,34 +35,34 @@ static void ucma_close_work(struct work_struct *work)
  * because closing one on iWARP can wait for its peer, which may be further down
  * the list.
  */
-static void ucma_orphans_close(void)
+static void ucma_close_removed(void)
 {
-	struct llist_node *orphans = llist_reverse_order(llist_del_all(&ucma_orphans));
+	struct llist_node *removed = llist_reverse_order(llist_del_all(&ucma_removed));
 	struct ucma_ctx *ctx, *next;
 
-	llist_for_each_entry_safe(ctx, next, orphans, orphan) {
+	llist_for_each_entry_safe(ctx, next, removed, removed_item) {
 		INIT_WORK(&ctx->close, ucma_close_work);
 		queue_work(ucma_wq, &ctx->close);
 	}
 }
 
 /* The id's device is going. Only DESTROY_ID works on it from now on. */
-void ucma_ctx_orphan(struct ucma_ctx *ctx)
+void ucma_ctx_mark_removed(struct ucma_ctx *ctx)
 {
 	WRITE_ONCE(ctx->ucm.removed, true);
 	kref_get(&ctx->ucm.kref);
-	llist_add(&ctx->orphan, &ucma_orphans);
+	llist_add(&ctx->removed_item, &ucma_removed);
 
 	/* We do not hear of a removal that began before we were loaded. */
-	if (!atomic_read(&ucma_evictions))
-		ucma_orphans_close();
+	if (!atomic_read(&ucma_removals))
+		ucma_close_removed();
 }
 
 /* Tell all ids first, so that none hears from its closing peer instead. */
-void ucma_evict(struct ib_device *device, void *data)
+void ucma_device_remove(struct ib_device *device, void *data)
 {
-	atomic_inc(&ucma_evictions);
+	atomic_inc(&ucma_removals);
 	rdma_cm_evict_users(device);
-	atomic_dec(&ucma_evictions);
-	ucma_orphans_close();
+	atomic_dec(&ucma_removals);
+	ucma_close_removed();
 }

@@ -23,13 +23,13 @@ int ucma_query_services(struct ucm_call *call)
 	struct rdma_ucm_query_ib_service_resp *resp;
 	size_t fitting;
 
-	if (call->room < sizeof(*resp))
+	if (call->out_size < sizeof(*resp))
 		return -ENOSPC;
 	if (!route->service_recs)
 		return -ENODATA;
 
 	fitting = min_t(size_t, route->num_service_recs,
-			(call->room - sizeof(*resp)) / sizeof(*resp->recs));
+			(call->out_size - sizeof(*resp)) / sizeof(*resp->recs));
 	resp = fallible_alloc(kvzalloc(struct_size(resp, recs, fitting), GFP_KERNEL));
 	if (!resp)
 		return -ENOMEM;

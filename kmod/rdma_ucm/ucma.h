@@ -16,7 +16,7 @@
  * @cm_id: NULL once closed; under ucm_ctx.mutex, and constant for its handler
  * @groups: &struct ucma_group that it has joined; under ucm_ctx.mutex
  * @uid: the application's tag, under the handler lock. While 0, events are dropped.
- * @orphan: in the list of ids whose device has gone, and that await @close
+ * @removed_item: in the list of ids whose device has gone, and that await @close
  * @close: then releases the device
  */
 struct ucma_ctx {
@@ -25,7 +25,7 @@ struct ucma_ctx {
 	struct list_head groups;
 	u64 uid;
 	union {
-		struct llist_node orphan;
+		struct llist_node removed_item;
 		struct work_struct close;
 	};
 };
@@ -64,8 +64,8 @@ extern const struct ucm_abi ucma_abi;
 /* removal.c */
 extern struct workqueue_struct *ucma_wq;
 void ucma_ctx_close(struct ucm_ctx *ctx);
-void ucma_ctx_orphan(struct ucma_ctx *ctx);
-void ucma_evict(struct ib_device *device, void *data);
+void ucma_ctx_mark_removed(struct ucma_ctx *ctx);
+void ucma_device_remove(struct ib_device *device, void *data);
 
 /* context.c */
 void ucma_ctx_init(struct ucm_ctx *ctx);

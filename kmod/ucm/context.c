@@ -11,8 +11,8 @@ static void ucm_ctx_free(struct kref *kref)
 {
 	struct ucm_ctx *ctx = container_of(kref, struct ucm_ctx, kref);
 
-	kfree(ctx->spare);
-	mem_cgroup_put(ctx->payer);
+	kfree(ctx->reserved);
+	mem_cgroup_put(ctx->memcg);
 	mutex_destroy(&ctx->mutex);
 	kfree_rcu(ctx, rcu);
 	ucm_object_add(UCM_OBJ_CONTEXT, -1);
@@ -47,13 +47,13 @@ struct ucm_ctx *ucm_ctx_create(void)
 	mutex_init(&ctx->mutex);
 	spin_lock_init(&ctx->lock);
 	INIT_LIST_HEAD(&ctx->events);
-	ctx->load.ids = 1;
+	ctx->usage.ids = 1;
 	ucm_abi.init(ctx);
 	if (fallible_int(xa_alloc(&ucm_handles, &ctx->handle, ctx, xa_limit_31b, GFP_KERNEL))) {
 		kfree(ctx);
 		return NULL;
 	}
-	ctx->payer = hawser_payer_get();
+	ctx->memcg = hawser_payer_get();
 	ucm_object_add(UCM_OBJ_CONTEXT, 1);
 	return ctx;
 }
@@ -123,8 +123,8 @@ static u32 ucm_ctx_end(struct ucm_ctx *ctx)
 
 	ucm_abi.close(ctx);
 	reported = ucm_events_move(ctx, NULL);
-	if (ucm_abi.forget)
-		ucm_abi.forget(ctx);
+	if (ucm_abi.cleanup)
+		ucm_abi.cleanup(ctx);
 	xa_erase(&ucm_handles, ctx->handle);
 	mutex_unlock(&ctx->mutex);
 
@@ -145,7 +145,7 @@ void ucm_ctx_discard(struct ucm_ctx *ctx)
 }
 
 /* The end of CREATE_ID: give the application the handle, or else discard the context. */
-int ucm_ctx_announce(struct ucm_call *call, struct ucm_ctx *ctx, u64 response)
+int ucm_ctx_publish(struct ucm_call *call, struct ucm_ctx *ctx, u64 response)
 {
 	u32 handle = ctx->handle;
 	int ret = ucm_copy_out(response, &handle, sizeof(handle));

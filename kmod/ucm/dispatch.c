@@ -29,7 +29,7 @@ static int ucm_run_on_id(const struct ucm_command *command, struct ucm_call *cal
 	ret = PTR_ERR_OR_ZERO(call->ctx);
 	if (!ret) {
 		ret = PTR_ERR_OR_ZERO(call->extra);
-		if (!ret && command->starts)
+		if (!ret && command->has_event)
 			ret = ucm_event_reserve(call->ctx);
 		ret = ret ?: ucm_abi.run_on_id(command, call);
 		ucm_ctx_unlock(call->ctx);
@@ -48,7 +48,7 @@ static int ucm_run(const struct ucm_command *command, struct ucm_call *call,
 
 	if (!command->run)
 		return -ENOSYS;
-	if (call->room < command->reply_size)
+	if (call->out_size < command->reply_size)
 		return -ENOSPC;
 	if (body_len < command->short_size)
 		return -EINVAL;
@@ -80,7 +80,7 @@ ssize_t ucm_write(struct file *filp, const char __user *buf, size_t len, loff_t 
 	u8 out[UCM_REPLY_MAX] __aligned(8) __uninitialized;
 	struct ucm_call call = { filp, filp->private_data, .in = in, .out = out };
 	struct ucm_header header;
-	struct mem_cgroup *payer, *outer;
+	struct mem_cgroup *memcg, *outer;
 	u32 row;
 	int ret;
 
@@ -99,13 +99,13 @@ ssize_t ucm_write(struct file *filp, const char __user *buf, size_t len, loff_t 
 		return -EINVAL;
 	row = array_index_nospec(header.cmd, ucm_abi.command_count);
 
-	call.room = header.out;
-	payer = get_mem_cgroup_from_mm(current->mm);
-	outer = set_active_memcg(payer);
+	call.out_size = header.out;
+	memcg = get_mem_cgroup_from_mm(current->mm);
+	outer = set_active_memcg(memcg);
 	ret = ucm_run(&ucm_abi.commands[row], &call, buf + sizeof(header), header.in);
 	if (call.long_out)
 		kvfree(call.long_out);
 	set_active_memcg(outer);
-	mem_cgroup_put(payer);
+	mem_cgroup_put(memcg);
 	return ret ?: (ssize_t)len;
 }

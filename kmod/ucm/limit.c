@@ -45,58 +45,59 @@ static int ucm_refuse(enum ucm_refusal why)
 }
 
 /* Returns 0 if @file has room for @more, or else counts a refusal and returns -ENOBUFS. */
-int ucm_file_room(struct ucm_file *file, struct ucm_load more)
+int ucm_file_check_limit(struct ucm_file *file, struct ucm_usage more)
 {
-	struct ucm_load load;
+	struct ucm_usage usage;
 
 	spin_lock(&file->lock);
-	load = file->load;
+	usage = file->usage;
 	spin_unlock(&file->lock);
 
-	if (more.ids && load.ids + more.ids > READ_ONCE(ucm_max_ids))
+	if (more.ids && usage.ids + more.ids > READ_ONCE(ucm_max_ids))
 		return ucm_refuse(UCM_IDS_FULL);
-	if (more.events && load.events + more.events > READ_ONCE(ucm_max_events))
+	if (more.events && usage.events + more.events > READ_ONCE(ucm_max_events))
 		return ucm_refuse(UCM_EVENTS_FULL);
-	if (more.groups && load.groups + more.groups > READ_ONCE(ucm_max_groups))
+	if (more.groups && usage.groups + more.groups > READ_ONCE(ucm_max_groups))
 		return ucm_refuse(UCM_GROUPS_FULL);
 	return 0;
 }
 
 /* The same for one more event of the published @ctx. */
-int ucm_event_room(struct ucm_ctx *ctx)
+int ucm_event_check_limit(struct ucm_ctx *ctx)
 {
 	lockdep_assert_held(&ctx->mutex);
 
-	if (READ_ONCE(ctx->load.events) >= UCM_ID_MAX_EVENTS)
+	if (READ_ONCE(ctx->usage.events) >= UCM_ID_MAX_EVENTS)
 		return ucm_refuse(UCM_EVENTS_FULL);
-	return ucm_file_room(ctx->file, (struct ucm_load) { .events = 1 });
+	return ucm_file_check_limit(ctx->file, (struct ucm_usage) { .events = 1 });
 }
 
 /* The same for a new request to @listener, from its handler. */
-int ucm_request_room(struct ucm_ctx *listener)
+int ucm_request_check_limit(struct ucm_ctx *listener)
 {
 	int ret = 0;
 
 	spin_lock(&listener->lock);
 	if (listener->file)
-		ret = ucm_file_room(listener->file, (struct ucm_load) { .ids = 1, .events = 1 });
+		ret = ucm_file_check_limit(listener->file,
+					   (struct ucm_usage) { .ids = 1, .events = 1 });
 	spin_unlock(&listener->lock);
 	return ret;
 }
 
 /* The same for all that the published @ctx would take along to the file @to. */
-int ucm_move_room(struct ucm_ctx *ctx, struct ucm_file *to)
+int ucm_move_check_limit(struct ucm_ctx *ctx, struct ucm_file *to)
 {
-	struct ucm_load load;
+	struct ucm_usage usage;
 
 	lockdep_assert_held(&ctx->mutex);
 	if (ctx->file == to)
 		return 0;
 
 	spin_lock(&ctx->file->lock);
-	load = ctx->load;
+	usage = ctx->usage;
 	spin_unlock(&ctx->file->lock);
-	return ucm_file_room(to, load);
+	return ucm_file_check_limit(to, usage);
 }
 
 /* Count @n more groups on @ctx. Once that is unpublished, they count for no file. */
@@ -107,23 +108,23 @@ void ucm_groups_add(struct ucm_ctx *ctx, int n)
 		return;
 
 	spin_lock(&ctx->file->lock);
-	ctx->load.groups += n;
-	ctx->file->load.groups += n;
+	ctx->usage.groups += n;
+	ctx->file->usage.groups += n;
 	spin_unlock(&ctx->file->lock);
 }
 
 /* Whether @ev is to be dropped, because @file or its id is full and has its twin unread. */
 bool ucm_notice_merge(struct ucm_file *file, const struct ucm_event *ev)
 {
-	const struct ucm_event *twin;
+	const struct ucm_event *other;
 
 	lockdep_assert_held(&file->lock);
-	if (!ev->notice || (file->load.events < READ_ONCE(ucm_max_events) &&
-			    ev->ctx->load.events < UCM_ID_MAX_EVENTS))
+	if (!ev->notice || (file->usage.events < READ_ONCE(ucm_max_events) &&
+			    ev->ctx->usage.events < UCM_ID_MAX_EVENTS))
 		return false;
 
-	list_for_each_entry_reverse(twin, &ev->ctx->events, ctx_item) {
-		if (twin->notice && !memcmp(twin->report, ev->report, ucm_abi.report_size)) {
+	list_for_each_entry_reverse(other, &ev->ctx->events, ctx_item) {
+		if (other->notice && !memcmp(other->report, ev->report, ucm_abi.report_size)) {
 			ucm_refuse(UCM_NOTICES_MERGED);
 			return true;
 		}

@@ -32,18 +32,18 @@ void ucm_event_free(struct ucm_event *ev)
  */
 int ucm_event_reserve(struct ucm_ctx *ctx)
 {
-	int ret = ucm_event_room(ctx);
+	int ret = ucm_event_check_limit(ctx);
 	struct ucm_event *ev;
 
 	lockdep_assert_held(&ctx->mutex);
-	if (ret || READ_ONCE(ctx->spare))
+	if (ret || READ_ONCE(ctx->reserved))
 		return ret;
 
 	ev = fallible_alloc(ucm_event_alloc(hawser_gfp()));
 	if (!ev)
 		return -ENOMEM;
 	/* Pairs with xchg() in ucm_event_create(). */
-	smp_store_release(&ctx->spare, ev);
+	smp_store_release(&ctx->reserved, ev);
 	return 0;
 }
 
@@ -54,34 +54,34 @@ int ucm_event_reserve(struct ucm_ctx *ctx)
  */
 struct ucm_event *ucm_event_create(struct ucm_ctx *ctx)
 {
-	struct ucm_event *ev = xchg(&ctx->spare, NULL);
+	struct ucm_event *ev = xchg(&ctx->reserved, NULL);
 	struct mem_cgroup *outer;
 
 	if (!ev) {
-		outer = set_active_memcg(ctx->payer);
+		outer = set_active_memcg(ctx->memcg);
 		ev = ucm_event_alloc((hawser_gfp() & ~__GFP_DIRECT_RECLAIM) | __GFP_NOWARN);
 		set_active_memcg(outer);
 	}
 	return ucm_event_init(ev ?: ucm_event_alloc(GFP_KERNEL | __GFP_NOFAIL), ctx);
 }
 
-static void ucm_load_add(struct ucm_load *to, const struct ucm_load *load, int sign)
+static void ucm_usage_add(struct ucm_usage *to, const struct ucm_usage *usage, int sign)
 {
-	to->ids += sign * load->ids;
-	to->events += sign * load->events;
-	to->groups += sign * load->groups;
+	to->ids += sign * usage->ids;
+	to->events += sign * usage->events;
+	to->groups += sign * usage->groups;
 }
 
 /* Count @ev as joining or leaving the queues of its id and of @file, which may be NULL. */
 static void ucm_event_count(struct ucm_file *file, struct ucm_event *ev, int sign)
 {
-	struct ucm_load load = { .ids = !!ev->child, .events = 1 };
+	struct ucm_usage usage = { .ids = !!ev->child, .events = 1 };
 
 	lockdep_assert_held(file ? &file->lock : &ev->ctx->lock);
 
-	ucm_load_add(&ev->ctx->load, &load, sign);
+	ucm_usage_add(&ev->ctx->usage, &usage, sign);
 	if (file)
-		ucm_load_add(&file->load, &load, sign);
+		ucm_usage_add(&file->usage, &usage, sign);
 }
 
 static void ucm_file_append(struct ucm_file *file, struct ucm_event *ev)
@@ -143,7 +143,7 @@ u32 ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to)
 		list_del(&ctx->file_item);
 		list_for_each_entry(ev, &ctx->events, ctx_item)
 			list_del(&ev->file_item);
-		ucm_load_add(&from->load, &ctx->load, -1);
+		ucm_usage_add(&from->usage, &ctx->usage, -1);
 		reported = ctx->reported;
 		spin_unlock(&from->lock);
 	}
@@ -151,7 +151,7 @@ u32 ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to)
 	if (to) {
 		spin_lock(&to->lock);
 		list_add_tail(&ctx->file_item, &to->contexts);
-		ucm_load_add(&to->load, &ctx->load, 1);
+		ucm_usage_add(&to->usage, &ctx->usage, 1);
 		list_for_each_entry(ev, &ctx->events, ctx_item)
 			ucm_file_append(to, ev);
 		if (!list_empty(&ctx->events))
@@ -166,8 +166,8 @@ u32 ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to)
 	return reported;
 }
 
-/* Drop the unread events that would add to @tally, and return its final value. */
-u32 ucm_events_drop(struct ucm_ctx *ctx, const u32 *tally)
+/* Drop the unread events that would add to @counter, and return its final value. */
+u32 ucm_events_drop(struct ucm_ctx *ctx, const u32 *counter)
 {
 	struct ucm_event *ev, *next;
 	u32 reported;
@@ -176,14 +176,14 @@ u32 ucm_events_drop(struct ucm_ctx *ctx, const u32 *tally)
 
 	spin_lock(&ctx->file->lock);
 	list_for_each_entry_safe(ev, next, &ctx->events, ctx_item) {
-		if (ev->tally != tally)
+		if (ev->counter != counter)
 			continue;
 		list_del(&ev->ctx_item);
 		list_del(&ev->file_item);
 		ucm_event_count(ctx->file, ev, -1);
 		ucm_event_free(ev);
 	}
-	reported = *tally;
+	reported = *counter;
 	spin_unlock(&ctx->file->lock);
 	return reported;
 }
@@ -225,8 +225,8 @@ static bool ucm_event_take(struct ucm_file *file, u64 serial)
 	list_del(&ev->ctx_item);
 	ucm_event_count(file, ev, -1);
 	ev->ctx->reported++;
-	if (ev->tally)
-		++*ev->tally;
+	if (ev->counter)
+		++*ev->counter;
 	if (ev->child)
 		atomic_dec(&ev->ctx->unread_requests);
 	spin_unlock(&file->lock);

@@ -45,12 +45,12 @@ enum ucm_object {
 };
 
 /**
- * struct ucm_load - what counts against the limits of a file
+ * struct ucm_usage - what counts against the limits of a file
  * @ids: its ids, and those of unread requests
  * @events: unread events
  * @groups: multicast memberships
  */
-struct ucm_load {
+struct ucm_usage {
 	unsigned int ids;
 	unsigned int events;
 	unsigned int groups;
@@ -63,9 +63,9 @@ struct ucm_load {
  * @events: the unread events of all of them, oldest first
  * @serial: the number of events that have entered @events
  * @hung_up: no more will
- * @load: the sum of the loads of @contexts
+ * @usage: the sum of the loads of @contexts
  * @wait: for readers
- * @crowded: @wait had many entries when the last was added; written under the lock of @wait
+ * @many_waiters: @wait had many entries when the last was added; written under the lock of @wait
  * @wake_work: wakes them in that case
  */
 struct ucm_file {
@@ -74,9 +74,9 @@ struct ucm_file {
 	struct list_head events;
 	u64 serial;
 	bool hung_up;
-	struct ucm_load load;
+	struct ucm_usage usage;
 	wait_queue_head_t wait;
-	bool crowded;
+	bool many_waiters;
 	struct work_struct wake_work;
 };
 
@@ -84,10 +84,10 @@ struct ucm_file {
  * struct ucm_ctx - an application's id; the first member of a module's own struct
  * @kref: held by the table of handles, by commands, and by a removal
  * @handle: the application's name for it; constant
- * @payer: the cgroup of whoever made it or its listener, or NULL; counted and constant
+ * @memcg: the cgroup of whoever made it or its listener, or NULL; counted and constant
  * @removed: its device has gone, so only DESTROY_ID works; never cleared
  * @unread_requests: for a listener, its requests in @events
- * @spare: memory for the next event, or NULL; set under @mutex, and taken atomically
+ * @reserved: memory for the next event, or NULL; set under @mutex, and taken atomically
  * @mutex: guards @backlog, and the module's id
  * @backlog: the limit of @unread_requests; constant while listening
  * @lock: see the top of this file
@@ -97,16 +97,16 @@ struct ucm_file {
  * @rcu: once it has ended, for lookups in the table of handles
  * @events: its share of ucm_file.events, under the lock of @file. While there is
  *	no file they are held back here, under @lock.
- * @load: itself, @events and its groups; locked like @events
+ * @usage: itself, @events and its groups; locked like @events
  * @reported: the events that were read, under the lock of @file
  */
 struct ucm_ctx {
 	struct kref kref;
 	u32 handle;
-	struct mem_cgroup *payer;
+	struct mem_cgroup *memcg;
 	bool removed;
 	atomic_t unread_requests;
-	struct ucm_event *spare;
+	struct ucm_event *reserved;
 
 	struct mutex mutex; /* see above */
 	u32 backlog;
@@ -118,7 +118,7 @@ struct ucm_ctx {
 		struct rcu_head rcu;
 	};
 	struct list_head events;
-	struct ucm_load load;
+	struct ucm_usage usage;
 	u32 reported;
 };
 
@@ -128,7 +128,7 @@ struct ucm_ctx {
  * @ctx_item: in ucm_ctx.events
  * @serial: its number in that file
  * @ctx: the id that it counts on; for a request, the listener
- * @tally: another count that reading it adds to, or NULL
+ * @counter: another count that reading it adds to, or NULL
  * @child: for a request, the new id. That belongs to the event until it is read.
  * @notice: it ends nothing, and the network may cause it any number of times
  * @report: what the application gets, of ucm_abi.report_size bytes
@@ -138,7 +138,7 @@ struct ucm_event {
 	struct list_head ctx_item;
 	u64 serial;
 	struct ucm_ctx *ctx;
-	u32 *tally;
+	u32 *counter;
 	struct ucm_ctx *child;
 	bool notice;
 	u64 report[];
@@ -153,7 +153,7 @@ struct ucm_event {
  * @extra: what it points to, if its row fetches that
  * @out: room for the reply, not cleared; see ucm_blank_reply()
  * @long_out: a reply too long for @out, to be sent in its place and freed; or NULL
- * @room: how much of that the application can take
+ * @out_size: how much of that the application can take
  * @reply_to: where @out goes once all locks are released
  * @reply_len: how much of it, or 0
  */
@@ -165,7 +165,7 @@ struct ucm_call {
 	void *extra;
 	void *out;
 	void *long_out;
-	u16 room;
+	u16 out_size;
 	u64 reply_to;
 	size_t reply_len;
 };
@@ -182,7 +182,7 @@ struct ucm_call {
  * @id_offset: where it has the handle
  * @reply_size: the least room that the reply needs
  * @on_id: run with the id that the command names, locked
- * @starts: it asks for an event, and so needs room for one; only with @on_id
+ * @has_event: it asks for an event, and so needs room for one; only with @on_id
  * @flags: for ucm_abi.run_on_id
  */
 struct ucm_command {
@@ -194,7 +194,7 @@ struct ucm_command {
 	u16 id_offset;
 	u16 reply_size;
 	bool on_id;
-	bool starts;
+	bool has_event;
 	u8 flags;
 };
 
@@ -208,7 +208,7 @@ struct ucm_command {
  * @init: set up its part of a new, zeroed context
  * @run_on_id: run a command whose id is locked
  * @close: under the mutex, destroy the id behind a context, if that still has one
- * @forget: under the mutex, free what else a closed and unpublished context has;
+ * @cleanup: under the mutex, free what else a closed and unpublished context has;
  *	optional
  */
 struct ucm_abi {
@@ -220,7 +220,7 @@ struct ucm_abi {
 	void (*init)(struct ucm_ctx *ctx);
 	int (*run_on_id)(const struct ucm_command *command, struct ucm_call *call);
 	void (*close)(struct ucm_ctx *ctx);
-	void (*forget)(struct ucm_ctx *ctx);
+	void (*cleanup)(struct ucm_ctx *ctx);
 };
 
 extern struct ucm_abi ucm_abi;
@@ -260,10 +260,10 @@ bool ucm_can_reply_number(u64 to);
 /* limit.c */
 extern unsigned int ucm_max_groups;
 extern struct hawser_stat ucm_refusals[];
-int ucm_file_room(struct ucm_file *file, struct ucm_load more);
-int ucm_event_room(struct ucm_ctx *ctx);
-int ucm_request_room(struct ucm_ctx *listener);
-int ucm_move_room(struct ucm_ctx *ctx, struct ucm_file *to);
+int ucm_file_check_limit(struct ucm_file *file, struct ucm_usage more);
+int ucm_event_check_limit(struct ucm_ctx *ctx);
+int ucm_request_check_limit(struct ucm_ctx *listener);
+int ucm_move_check_limit(struct ucm_ctx *ctx, struct ucm_file *to);
 void ucm_groups_add(struct ucm_ctx *ctx, int n);
 bool ucm_notice_merge(struct ucm_file *file, const struct ucm_event *ev);
 
@@ -282,7 +282,7 @@ int ucm_event_reserve(struct ucm_ctx *ctx);
 struct ucm_event *ucm_event_create(struct ucm_ctx *ctx);
 void ucm_event_queue(struct ucm_event *ev);
 u32 ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to);
-u32 ucm_events_drop(struct ucm_ctx *ctx, const u32 *tally);
+u32 ucm_events_drop(struct ucm_ctx *ctx, const u32 *counter);
 int ucm_event_read(struct ucm_call *call, int (*deliver)(struct ucm_call *call));
 
 /* context.c */
@@ -293,7 +293,7 @@ struct ucm_ctx *ucm_ctx_find_live(struct xarray *table, struct ucm_file *file, u
 void ucm_ctx_lock(struct ucm_ctx *ctx);
 void ucm_ctx_unlock(struct ucm_ctx *ctx);
 void ucm_ctx_discard(struct ucm_ctx *ctx);
-int ucm_ctx_announce(struct ucm_call *call, struct ucm_ctx *ctx, u64 response);
+int ucm_ctx_publish(struct ucm_call *call, struct ucm_ctx *ctx, u64 response);
 int ucm_ctx_destroy(struct ucm_call *call, u32 handle, u64 response);
 
 /* request.c */

@@ -27,7 +27,7 @@ void ucm_file_wake(struct ucm_file *file, struct ucm_ctx *ctx)
 {
 	lockdep_assert_held(&ctx->lock);
 
-	if (READ_ONCE(file->crowded))
+	if (READ_ONCE(file->many_waiters))
 		queue_work(system_dfl_wq, &file->wake_work);
 	else
 		wake_up_interruptible_poll(&file->wait, EPOLLIN | EPOLLRDNORM);
@@ -44,7 +44,7 @@ static void ucm_file_count_waiters(struct ucm_file *file)
 		if (++count > UCM_FEW_WAITERS)
 			break;
 	}
-	WRITE_ONCE(file->crowded, count > UCM_FEW_WAITERS);
+	WRITE_ONCE(file->many_waiters, count > UCM_FEW_WAITERS);
 	spin_unlock_irq(&file->wait.lock);
 }
 

@@ -129,13 +129,13 @@ static bool cma_port_space_fits(struct cma_id *id)
 }
 
 /* Attach to the port that has the id's source address. */
-int cma_locate_source(struct cma_id *id)
+int cma_acquire_by_src(struct cma_id *id)
 {
 	return cma_port_space_fits(id) ? cma_try_ports(id, cma_has_source) : -EINVAL;
 }
 
 /* The same, when only one port of a device that cannot go will do. */
-int cma_locate_source_at(struct cma_id *id, struct cma_device *dev, u32 port)
+int cma_acquire_port_by_src(struct cma_id *id, struct cma_device *dev, u32 port)
 {
 	int ret;
 
@@ -167,7 +167,7 @@ static bool cma_can_loop_now(struct cma_id *id, struct cma_device *dev, u32 port
 }
 
 /* Attach to any port, for a connection to this host. */
-int cma_locate_loopback(struct cma_id *id)
+int cma_acquire_loopback(struct cma_id *id)
 {
 	struct rdma_dev_addr *link = cma_link(id);
 	union cma_addr src = *cma_src(id);
@@ -234,7 +234,7 @@ static bool cma_reaches_subnet(struct cma_id *id, struct cma_device *dev, u32 po
 }
 
 /* Attach to a port in the subnet and partition of the id's AF_IB destination. */
-int cma_locate_subnet(struct cma_id *id)
+int cma_acquire_by_subnet(struct cma_id *id)
 {
 	union cma_addr src = *cma_src(id);
 

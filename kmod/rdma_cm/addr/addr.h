@@ -10,7 +10,7 @@
 #include "rdma_cm/core/core.h"
 
 /**
- * struct cma_question - all that decides the result of an IPv4 lookup
+ * struct cma_cache_key - all that decides the result of an IPv4 lookup
  * @net: the namespace, only to be compared; NULL if the result is not to be shared
  * @src: the source address, which may be the wildcard
  * @dst: the destination
@@ -18,7 +18,7 @@
  * @routes: the namespace's count of routing changes, before the lookup
  * @links: ib_cm_link_changes(), likewise
  */
-struct cma_question {
+struct cma_cache_key {
 	const struct net *net;
 	__be32 src;
 	__be32 dst;
@@ -28,10 +28,10 @@ struct cma_question {
 };
 
 /* acquire.c */
-int cma_locate_source(struct cma_id *id);
-int cma_locate_source_at(struct cma_id *id, struct cma_device *dev, u32 port);
-int cma_locate_loopback(struct cma_id *id);
-int cma_locate_subnet(struct cma_id *id);
+int cma_acquire_by_src(struct cma_id *id);
+int cma_acquire_port_by_src(struct cma_id *id, struct cma_device *dev, u32 port);
+int cma_acquire_loopback(struct cma_id *id);
+int cma_acquire_by_subnet(struct cma_id *id);
 void cma_link_from_ib(struct cma_id *id);
 
 /* bind.c */
@@ -39,12 +39,12 @@ int cma_bind(struct cma_id *id, const union cma_addr *src, const union cma_addr 
 void cma_unbind(struct cma_id *id);
 
 /* cache.c */
-void cma_recent_init(void);
-void cma_recent_ask(struct cma_id *id, struct cma_question *question);
-bool cma_recent_find(const struct cma_question *question, union cma_addr *src,
-		     struct rdma_dev_addr *link);
-void cma_recent_add(const struct cma_question *question, const union cma_addr *src,
-		    const struct rdma_dev_addr *link);
+void cma_cache_init(void);
+void cma_cache_make_key(struct cma_id *id, struct cma_cache_key *key);
+bool cma_cache_find(const struct cma_cache_key *key, union cma_addr *src,
+		    struct rdma_dev_addr *link);
+void cma_cache_add(const struct cma_cache_key *key, const union cma_addr *src,
+		   const struct rdma_dev_addr *link);
 
 /* resolve.c */
 int cma_resolve_addr(struct cma_id *id, const struct sockaddr *src,
@@ -54,11 +54,11 @@ void cma_resolve_cancel(struct cma_id *id);
 
 /* sa_query.c */
 extern struct ib_sa_client cma_sa_client;
-int cma_sa_ask(struct cma_id *id, size_t size,
-	       int (*send)(struct cma_sa_query *query, void *context, const void *arg),
-	       const void *arg);
-struct cma_sa_query *cma_sa_answer(void *context);
-void cma_sa_answered(struct cma_sa_query *query, enum cma_news news);
+int cma_sa_start(struct cma_id *id, size_t size,
+		 int (*send)(struct cma_sa_query *query, void *context, const void *arg),
+		 const void *arg);
+struct cma_sa_query *cma_sa_claim(void *context);
+void cma_sa_complete(struct cma_sa_query *query, enum cma_pending kind);
 void cma_sa_cancel(struct cma_id *id);
 
 /* service.c */

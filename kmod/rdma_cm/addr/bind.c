@@ -39,7 +39,7 @@ static int cma_bind_device(struct cma_id *id)
 		cma_link_from_ib(id);
 	else
 		ret = rdma_translate_ip(&src->sa, cma_link(id));
-	return ret ?: cma_locate_source(id);
+	return ret ?: cma_acquire_by_src(id);
 }
 
 static bool cma_afonly_default(struct cma_id *id)
@@ -70,7 +70,7 @@ int cma_bind(struct cma_id *id, const union cma_addr *src, const union cma_addr 
 	if (!id->options.afonly_set)
 		id->options.afonly = cma_afonly_default(id);
 
-	ret = cma_bind_device(id) ?: cma_port_claim(id);
+	ret = cma_bind_device(id) ?: cma_port_reserve(id);
 	if (ret)
 		cma_unbind(id);
 	else

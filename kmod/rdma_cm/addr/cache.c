@@ -11,94 +11,94 @@
 
 #include "addr.h"
 
-#define CMA_RECENT_SLOTS 64
+#define CMA_CACHE_SLOTS 64
 
 /**
- * struct cma_recent - the last result for the questions that hash to this slot
+ * struct cma_cache_entry - the last result for the questions that hash to this slot
  * @lock: guards the rest
- * @question: what was asked; all zero if nothing
+ * @key: what was asked; all zero if nothing
  * @found: when it was answered, in jiffies
  * @src: the source address that was chosen
  * @link: what else was found; its pointers are not to be followed
  */
-static struct cma_recent {
+static struct cma_cache_entry {
 	spinlock_t lock; /* see above */
-	struct cma_question question;
+	struct cma_cache_key key;
 	unsigned long found;
 	struct in_addr src;
 	struct rdma_dev_addr link;
-} cma_recent[CMA_RECENT_SLOTS];
+} cma_cache[CMA_CACHE_SLOTS];
 
-void cma_recent_init(void)
+void cma_cache_init(void)
 {
 	int i;
 
-	for (i = 0; i < CMA_RECENT_SLOTS; i++)
-		spin_lock_init(&cma_recent[i].lock);
+	for (i = 0; i < CMA_CACHE_SLOTS; i++)
+		spin_lock_init(&cma_cache[i].lock);
 }
 
-static struct cma_recent *cma_recent_slot(const struct cma_question *question)
+static struct cma_cache_entry *cma_cache_slot(const struct cma_cache_key *key)
 {
-	return &cma_recent[jhash_2words((__force u32)question->src, (__force u32)question->dst,
-					question->ifindex) % CMA_RECENT_SLOTS];
+	return &cma_cache[jhash_2words((__force u32)key->src, (__force u32)key->dst,
+				       key->ifindex) % CMA_CACHE_SLOTS];
 }
 
 /* Describe the lookup that @id is about to begin. */
-void cma_recent_ask(struct cma_id *id, struct cma_question *question)
+void cma_cache_make_key(struct cma_id *id, struct cma_cache_key *key)
 {
 	struct rdma_dev_addr *link = cma_link(id);
 
 	lockdep_assert_held(&id->lock);
 
-	memset(question, 0, sizeof(*question));
+	memset(key, 0, sizeof(*key));
 	if (cma_family(id) != AF_INET)
 		return;
 
-	question->net = link->net;
-	question->src = cma_src(id)->in.sin_addr.s_addr;
-	question->dst = cma_dst(id)->in.sin_addr.s_addr;
-	question->ifindex = link->bound_dev_if;
-	question->routes = rt_genid_ipv4(link->net);
-	question->links = ib_cm_link_changes();
+	key->net = link->net;
+	key->src = cma_src(id)->in.sin_addr.s_addr;
+	key->dst = cma_dst(id)->in.sin_addr.s_addr;
+	key->ifindex = link->bound_dev_if;
+	key->routes = rt_genid_ipv4(link->net);
+	key->links = ib_cm_link_changes();
 }
 
 /* Complete @src and @link as the lookup would, if it has just been made. */
-bool cma_recent_find(const struct cma_question *question, union cma_addr *src,
-		     struct rdma_dev_addr *link)
+bool cma_cache_find(const struct cma_cache_key *key, union cma_addr *src,
+		    struct rdma_dev_addr *link)
 {
-	struct cma_recent *recent = cma_recent_slot(question);
+	struct cma_cache_entry *entry = cma_cache_slot(key);
 	bool found;
 
-	if (!question->net)
+	if (!key->net)
 		return false;
 
-	spin_lock(&recent->lock);
-	found = !memcmp(&recent->question, question, sizeof(*question)) &&
-		time_in_range_open(jiffies, recent->found, recent->found + HAWSER_RECENT);
+	spin_lock(&entry->lock);
+	found = !memcmp(&entry->key, key, sizeof(*key)) &&
+		time_in_range_open(jiffies, entry->found, entry->found + HAWSER_RECENT);
 	if (found) {
 		struct rdma_dev_addr own = *link;
 
-		src->in.sin_addr = recent->src;
-		*link = recent->link;
+		src->in.sin_addr = entry->src;
+		*link = entry->link;
 		link->transport = own.transport;
 		link->sgid_attr = own.sgid_attr;
 	}
-	spin_unlock(&recent->lock);
+	spin_unlock(&entry->lock);
 	return found;
 }
 
-void cma_recent_add(const struct cma_question *question, const union cma_addr *src,
-		    const struct rdma_dev_addr *link)
+void cma_cache_add(const struct cma_cache_key *key, const union cma_addr *src,
+		   const struct rdma_dev_addr *link)
 {
-	struct cma_recent *recent = cma_recent_slot(question);
+	struct cma_cache_entry *entry = cma_cache_slot(key);
 
-	if (!question->net)
+	if (!key->net)
 		return;
 
-	spin_lock(&recent->lock);
-	memcpy(&recent->question, question, sizeof(*question));
-	recent->found = jiffies;
-	recent->src = src->in.sin_addr;
-	recent->link = *link;
-	spin_unlock(&recent->lock);
+	spin_lock(&entry->lock);
+	memcpy(&entry->key, key, sizeof(*key));
+	entry->found = jiffies;
+	entry->src = src->in.sin_addr;
+	entry->link = *link;
+	spin_unlock(&entry->lock);
 }

@@ -48,7 +48,7 @@ static void cma_group_changed(struct cma_group *group, int status)
 	group->status = status;
 	if (list_empty(&group->changed_item))
 		list_add_tail(&group->changed_item, &group->id->changed_groups);
-	cma_post(group->id, CMA_NEWS_GROUP);
+	cma_post(group->id, CMA_PENDING_GROUP);
 }
 
 static int cma_group_sa_done(int status, struct ib_sa_multicast *sa)
@@ -243,7 +243,7 @@ bool cma_group_report(struct cma_id *id, struct rdma_cm_event *event)
 	WRITE_ONCE(id->reporting_group, group);
 	/* The caller goes on until there is no news. */
 	if (!list_empty(&id->changed_groups))
-		set_bit(CMA_NEWS_GROUP, &id->news);
+		set_bit(CMA_PENDING_GROUP, &id->pending);
 	return true;
 }
 

@@ -97,7 +97,7 @@ static int cma_on_netevent(struct notifier_block *block, unsigned long event, vo
 	spin_lock_bh(&bucket->lock);
 	hlist_for_each_entry(id, &bucket->ids, neighbour_item)
 		if (cma_peer_moved(id, neigh, mac))
-			cma_post(id, CMA_NEWS_UNREACHABLE);
+			cma_post(id, CMA_PENDING_UNREACHABLE);
 	spin_unlock_bh(&bucket->lock);
 	return NOTIFY_DONE;
 }
@@ -109,7 +109,7 @@ static void cma_check_failover(struct list_head *ids, const struct net_device *b
 	list_for_each_entry(id, ids, dev_item)
 		if (cma_uses_netdev(id, bond) &&
 		    memcmp(cma_link(id)->src_dev_addr, bond->dev_addr, bond->addr_len))
-			cma_post(id, CMA_NEWS_ADDR_CHANGE);
+			cma_post(id, CMA_PENDING_ADDR_CHANGE);
 }
 
 static int cma_on_netdev(struct notifier_block *block, unsigned long event, void *data)

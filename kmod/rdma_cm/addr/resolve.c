@@ -8,17 +8,17 @@
 /**
  * struct cma_lookup - an IP route and neighbour lookup in ib_core
  * @id: who asked; it cancels an unanswered lookup before it goes
- * @question: what it asked
+ * @key: what it asked
  * @link: ib_core's work area, so that a failure leaves the id as it was
  * @src: the source address that was chosen
  * @status: the result
  *
- * ib_core writes the members until CMA_NEWS_ADDR is posted, and cma_id.lock guards
+ * ib_core writes the members until CMA_PENDING_ADDR is posted, and cma_id.lock guards
  * them after.
  */
 struct cma_lookup {
 	struct cma_id *id;
-	struct cma_question question;
+	struct cma_cache_key key;
 	struct rdma_dev_addr link;
 	union cma_addr src;
 	int status;
@@ -35,13 +35,13 @@ static void cma_lookup_done(int status, struct sockaddr *src,
 	lookup->status = status;
 	cma_addr_copy(&lookup->src, src);
 	if (!status)
-		cma_recent_add(&lookup->question, &lookup->src, link);
+		cma_cache_add(&lookup->key, &lookup->src, link);
 
 	/* Once the news is posted, nobody waits for us. */
 	cma_id_get(id);
 	/* Pairs with the tests of the bit in cma_deliver() and cma_resolve_cancel(). */
 	smp_mb();
-	cma_post(id, CMA_NEWS_ADDR);
+	cma_post(id, CMA_PENDING_ADDR);
 	cma_id_put(id);
 }
 
@@ -56,9 +56,9 @@ static int cma_lookup_start(struct cma_id *id, unsigned long timeout_ms)
 	lookup->id = id;
 	lookup->link = *cma_link(id);
 	lookup->src = *cma_src(id);
-	cma_recent_ask(id, &lookup->question);
-	if (cma_recent_find(&lookup->question, &lookup->src, &lookup->link))
-		cma_post_result(id, CMA_NEWS_ADDR);
+	cma_cache_make_key(id, &lookup->key);
+	if (cma_cache_find(&lookup->key, &lookup->src, &lookup->link))
+		cma_post_result(id, CMA_PENDING_ADDR);
 	else
 		ret = fallible_int(rdma_resolve_ip(&cma_src(id)->sa, &cma_dst(id)->sa,
 						   &lookup->link, timeout_ms, cma_lookup_done,
@@ -88,12 +88,12 @@ void cma_resolve_cancel(struct cma_id *id)
 
 	lockdep_assert_held(&id->lock);
 
-	if (lookup && !test_bit_acquire(CMA_NEWS_ADDR, &id->news))
+	if (lookup && !test_bit_acquire(CMA_PENDING_ADDR, &id->pending))
 		hawser_addr_cancel(&lookup->link);
 	cma_lookup_free(id);
 }
 
-static int cma_lookup_adopt(struct cma_id *id, const struct cma_lookup *lookup)
+static int cma_lookup_apply(struct cma_id *id, const struct cma_lookup *lookup)
 {
 	struct rdma_dev_addr old_link = *cma_link(id);
 	union cma_addr old_src = *cma_src(id);
@@ -104,7 +104,7 @@ static int cma_lookup_adopt(struct cma_id *id, const struct cma_lookup *lookup)
 	if (id->dev)
 		return 0;
 
-	ret = cma_locate_source(id);
+	ret = cma_acquire_by_src(id);
 	if (ret) {
 		*cma_link(id) = old_link;
 		cma_port_set_addr(id, cma_src(id), &old_src);
@@ -117,7 +117,7 @@ bool cma_resolve_report(struct cma_id *id, struct rdma_cm_event *event)
 	lockdep_assert_held(&id->lock);
 
 	if (id->lookup)
-		event->status = id->lookup->status ?: cma_lookup_adopt(id, id->lookup);
+		event->status = id->lookup->status ?: cma_lookup_apply(id, id->lookup);
 	cma_lookup_free(id);
 	cma_restrack_add(id);
 
@@ -128,14 +128,14 @@ bool cma_resolve_report(struct cma_id *id, struct rdma_cm_event *event)
 }
 
 /* This host, and AF_IB addresses, need no lookup. */
-static int cma_resolve_directly(struct cma_id *id)
+static int cma_resolve_without_lookup(struct cma_id *id)
 {
 	bool loopback = cma_addr_is_any(cma_dst(id));
 	union ib_gid dgid;
 	int ret;
 
 	if (!id->dev) {
-		ret = loopback ? cma_locate_loopback(id) : cma_locate_subnet(id);
+		ret = loopback ? cma_acquire_loopback(id) : cma_acquire_by_subnet(id);
 		if (ret)
 			return ret;
 	}
@@ -145,7 +145,7 @@ static int cma_resolve_directly(struct cma_id *id)
 	else
 		memcpy(&dgid, &cma_dst(id)->ib.sib_addr, sizeof(dgid));
 	rdma_addr_set_dgid(cma_link(id), &dgid);
-	cma_post_result(id, CMA_NEWS_ADDR);
+	cma_post_result(id, CMA_PENDING_ADDR);
 	return 0;
 }
 
@@ -195,7 +195,7 @@ int cma_resolve_addr(struct cma_id *id, const struct sockaddr *src,
 		return ret;
 
 	if (cma_addr_is_any(dst) || dst->sa.sa_family == AF_IB)
-		ret = cma_resolve_directly(id);
+		ret = cma_resolve_without_lookup(id);
 	else
 		ret = cma_lookup_start(id, timeout_ms);
 	if (!ret)

@@ -30,7 +30,7 @@ static int cma_route_set(struct cma_id *id, const struct sa_path_rec *path)
 static void cma_path_query_done(int status, struct sa_path_rec *paths,
 				compat_sa_path_count count, void *context)
 {
-	struct cma_sa_query *query = cma_sa_answer(context);
+	struct cma_sa_query *query = cma_sa_claim(context);
 
 	if (!query)
 		return;
@@ -40,10 +40,10 @@ static void cma_path_query_done(int status, struct sa_path_rec *paths,
 		query->count = min_t(unsigned int, count, CMA_MAX_PATHS);
 		memcpy(query->paths, paths, query->count * sizeof(*paths));
 	}
-	cma_sa_answered(query, CMA_NEWS_ROUTE);
+	cma_sa_complete(query, CMA_PENDING_ROUTE);
 }
 
-static ib_sa_comp_mask cma_path_question(struct cma_id *id, struct sa_path_rec *path)
+static ib_sa_comp_mask cma_path_template(struct cma_id *id, struct sa_path_rec *path)
 {
 	ib_sa_comp_mask mask = IB_SA_PATH_REC_SERVICE_ID | IB_SA_PATH_REC_SGID |
 			       IB_SA_PATH_REC_DGID | IB_SA_PATH_REC_PKEY |
@@ -73,21 +73,21 @@ static int cma_path_query_send(struct cma_sa_query *query, void *context, const 
 {
 	const unsigned long *timeout_ms = arg;
 	struct cma_id *id = query->id;
-	struct sa_path_rec question;
-	ib_sa_comp_mask mask = cma_path_question(id, &question);
+	struct sa_path_rec template;
+	ib_sa_comp_mask mask = cma_path_template(id, &template);
 
-	return ib_sa_path_rec_get(&cma_sa_client, id->pub.device, id->pub.port_num, &question,
+	return ib_sa_path_rec_get(&cma_sa_client, id->pub.device, id->pub.port_num, &template,
 				  mask, *timeout_ms, GFP_KERNEL, cma_path_query_done, context,
 				  &query->sa_query);
 }
 
 int cma_route_by_sa(struct cma_id *id, unsigned long timeout_ms)
 {
-	return cma_sa_ask(id, struct_size(id->query, paths, CMA_MAX_PATHS), cma_path_query_send,
-			  &timeout_ms);
+	return cma_sa_start(id, struct_size(id->query, paths, CMA_MAX_PATHS), cma_path_query_send,
+			    &timeout_ms);
 }
 
-static int cma_path_query_adopt(struct cma_id *id, const struct cma_sa_query *query)
+static int cma_path_query_apply(struct cma_id *id, const struct cma_sa_query *query)
 {
 	struct rdma_route *route = &id->pub.route;
 	int ret = query->status;
@@ -115,12 +115,12 @@ static int cma_path_query_adopt(struct cma_id *id, const struct cma_sa_query *qu
 
 bool cma_route_report(struct cma_id *id, struct rdma_cm_event *event)
 {
-	struct mem_cgroup *outer = set_active_memcg(id->payer);
+	struct mem_cgroup *outer = set_active_memcg(id->memcg);
 
 	lockdep_assert_held(&id->lock);
 
 	if (id->query)
-		event->status = cma_path_query_adopt(id, id->query);
+		event->status = cma_path_query_apply(id, id->query);
 	set_active_memcg(outer);
 	cma_sa_free(id);
 
@@ -215,7 +215,7 @@ int cma_route_by_netdev(struct cma_id *id, unsigned long timeout_ms)
 	if (ret)
 		return ret;
 	cma_neighbour_watch(id);
-	cma_post_result(id, CMA_NEWS_ROUTE);
+	cma_post_result(id, CMA_PENDING_ROUTE);
 	return 0;
 }
 

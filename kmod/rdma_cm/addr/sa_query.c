@@ -11,15 +11,15 @@ struct ib_sa_client cma_sa_client;
  * so the context is a ticket, and only the first call finds anything.
  */
 static DEFINE_XARRAY_ALLOC(cma_sa_queries);
-static u32 cma_next_ticket; /* under the array's lock */
+static u32 cma_sa_next_index; /* under the array's lock */
 
 /*
  * Make the id's query, of @size bytes, and have @send hand it to ib_sa. That gets @arg,
- * and the context for cma_sa_answer(). It returns what ib_sa does.
+ * and the context for cma_sa_claim(). It returns what ib_sa does.
  */
-int cma_sa_ask(struct cma_id *id, size_t size,
-	       int (*send)(struct cma_sa_query *query, void *context, const void *arg),
-	       const void *arg)
+int cma_sa_start(struct cma_id *id, size_t size,
+		 int (*send)(struct cma_sa_query *query, void *context, const void *arg),
+		 const void *arg)
 {
 	struct cma_sa_query *query = fallible_alloc(kzalloc(size, hawser_gfp()));
 	int ret;
@@ -29,17 +29,17 @@ int cma_sa_ask(struct cma_id *id, size_t size,
 		return -ENOMEM;
 
 	query->id = id;
-	ret = fallible_int(xa_alloc_cyclic(&cma_sa_queries, &query->ticket, query, xa_limit_32b,
-					   &cma_next_ticket, GFP_KERNEL));
+	ret = fallible_int(xa_alloc_cyclic(&cma_sa_queries, &query->index, query, xa_limit_32b,
+					   &cma_sa_next_index, GFP_KERNEL));
 	if (ret < 0) {
 		kfree(query);
 		return ret;
 	}
 
 	cma_id_get(id);
-	ret = fallible_int(send(query, (void *)(unsigned long)query->ticket, arg));
+	ret = fallible_int(send(query, (void *)(unsigned long)query->index, arg));
 	if (ret < 0) {
-		xa_erase(&cma_sa_queries, query->ticket);
+		xa_erase(&cma_sa_queries, query->index);
 		cma_id_put(id);
 		kfree(query);
 		return ret;
@@ -51,19 +51,19 @@ int cma_sa_ask(struct cma_id *id, size_t size,
 	return 0;
 }
 
-/* For ib_sa's callback: the query to fill in and pass to cma_sa_answered(), or NULL. */
-struct cma_sa_query *cma_sa_answer(void *context)
+/* For ib_sa's callback: the query to fill in and pass to cma_sa_complete(), or NULL. */
+struct cma_sa_query *cma_sa_claim(void *context)
 {
 	return xa_erase(&cma_sa_queries, (unsigned long)context);
 }
 
-void cma_sa_answered(struct cma_sa_query *query, enum cma_news news)
+void cma_sa_complete(struct cma_sa_query *query, enum cma_pending kind)
 {
 	struct cma_id *id = query->id;
 
 	/* Pairs with test_and_clear_bit() in cma_deliver(). */
 	smp_wmb();
-	cma_post(id, news);
+	cma_post(id, kind);
 	cma_id_put(id);
 }
 
@@ -77,7 +77,7 @@ void cma_sa_cancel(struct cma_id *id)
 
 	/* ib_sa frees its query after the callback, which this lock holds up. */
 	xa_lock(&cma_sa_queries);
-	if (xa_load(&cma_sa_queries, query->ticket) == query)
+	if (xa_load(&cma_sa_queries, query->index) == query)
 		ib_sa_cancel_query(query->sa_id, query->sa_query);
 	xa_unlock(&cma_sa_queries);
 }

@@ -12,7 +12,7 @@
 static void cma_service_found(int status, struct sa_service_rec *records, unsigned int count,
 			      void *context)
 {
-	struct cma_sa_query *query = cma_sa_answer(context);
+	struct cma_sa_query *query = cma_sa_claim(context);
 
 	if (!query)
 		return;
@@ -23,7 +23,7 @@ static void cma_service_found(int status, struct sa_service_rec *records, unsign
 		query->records = fallible_alloc(kmemdup_array(records, count, sizeof(*records),
 							      GFP_KERNEL | __GFP_NOWARN));
 	}
-	cma_sa_answered(query, CMA_NEWS_SERVICE);
+	cma_sa_complete(query, CMA_PENDING_SERVICE);
 }
 
 static int cma_service_send(struct cma_sa_query *query, void *context, const void *arg)
@@ -47,7 +47,7 @@ static int cma_service_send(struct cma_sa_query *query, void *context, const voi
 }
 
 /* Keep all records, in memory that the id's cgroup pays for, and aim the id at the first. */
-static int cma_service_adopt(struct cma_id *id, const struct cma_sa_query *query)
+static int cma_service_apply(struct cma_id *id, const struct cma_sa_query *query)
 {
 	const struct sa_service_rec *first = query->records;
 	struct rdma_route *route = &id->pub.route;
@@ -73,11 +73,11 @@ static int cma_service_adopt(struct cma_id *id, const struct cma_sa_query *query
 
 bool cma_service_report(struct cma_id *id, struct rdma_cm_event *event)
 {
-	struct mem_cgroup *outer = set_active_memcg(id->payer);
+	struct mem_cgroup *outer = set_active_memcg(id->memcg);
 
 	lockdep_assert_held(&id->lock);
 
-	event->status = id->query->status ?: cma_service_adopt(id, id->query);
+	event->status = id->query->status ?: cma_service_apply(id, id->query);
 	set_active_memcg(outer);
 	cma_sa_free(id);
 
@@ -111,7 +111,7 @@ int rdma_resolve_ib_service(struct rdma_cm_id *cm_id, struct rdma_ucm_ib_service
 	else if (!rdma_cap_ib_sa(cm_id->device, cm_id->port_num))
 		ret = -EOPNOTSUPP;
 	else
-		ret = cma_sa_ask(id, sizeof(struct cma_sa_query), cma_service_send, ibs);
+		ret = cma_sa_start(id, sizeof(struct cma_sa_query), cma_service_send, ibs);
 	if (!ret)
 		cma_set_state(id, CMA_ADDRINFO_QUERY);
 	cma_unlock(id);

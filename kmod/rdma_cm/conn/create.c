@@ -18,19 +18,19 @@ static struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handl
 	id->pub.context = context;
 	id->pub.ps = ps;
 	id->pub.qp_type = qp_type;
-	INIT_WORK(&id->pub.net_work, cma_news_work);
+	INIT_WORK(&id->pub.net_work, cma_event_work);
 	cma_link(id)->net = get_net(net);
 	rdma_restrack_new(&id->res, RDMA_RESTRACK_CM_ID);
 
 	refcount_set(&id->refs, 1);
-	id->born = hawser_stamp();
+	id->created = hawser_stamp();
 	id->pid = task_tgid_nr(current);
 	id->psn = get_random_u32() & GENMASK(23, 0);
 	id->options = (struct cma_options) { -1, -1, -1, .node_type = RDMA_NODE_UNSPECIFIED };
 	mutex_init(&id->handler_lock);
 	mutex_init(&id->lock);
 	INIT_LIST_HEAD(&id->wildcard.item);
-	INIT_LIST_HEAD(&id->wildcard.proxies);
+	INIT_LIST_HEAD(&id->wildcard.listeners);
 	INIT_LIST_HEAD(&id->groups);
 	INIT_LIST_HEAD(&id->changed_groups);
 	cma_object_add(CMA_OBJ_ID, 1);
@@ -41,7 +41,7 @@ static struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handl
  * An id on behalf of a listener: a new connection, or a wildcard's proxy. The
  * listener's payer pays for all that it allocates later.
  */
-struct cma_id *cma_id_create_like(struct cma_id *parent, enum ib_qp_type qp_type)
+struct cma_id *cma_id_create_child(struct cma_id *parent, enum ib_qp_type qp_type)
 {
 	struct cma_id *model = parent->wildcard.owner ?: parent;
 	struct mem_cgroup *outer;
@@ -60,8 +60,8 @@ struct cma_id *cma_id_create_like(struct cma_id *parent, enum ib_qp_type qp_type
 		id->options.timing[option] = READ_ONCE(model->options.timing[option]);
 	rdma_restrack_parent_name(&id->res, &parent->res);
 
-	outer = set_active_memcg(parent->payer);
-	id->payer = hawser_payer_get();
+	outer = set_active_memcg(parent->memcg);
+	id->memcg = hawser_payer_get();
 	set_active_memcg(outer);
 	return id;
 }
@@ -88,7 +88,7 @@ __rdma_create_kernel_id(struct net *net, rdma_cm_event_handler event_handler,
 
 	if (!id)
 		return ERR_PTR(-ENOMEM);
-	id->payer = hawser_payer_get();
+	id->memcg = hawser_payer_get();
 	rdma_restrack_set_name(&id->res, caller);
 	return &id->pub;
 }

@@ -6,7 +6,7 @@
 #include "conn.h"
 
 /* Move to DEVICE_REMOVAL or DESTROYING, after which nothing more is reported. */
-void cma_retire(struct cma_id *id, enum cma_state state)
+void cma_mark_dead(struct cma_id *id, enum cma_state state)
 {
 	lockdep_assert_held(&id->handler_lock);
 
@@ -23,7 +23,7 @@ void cma_retire(struct cma_id *id, enum cma_state state)
 void cma_destroy_unlock(struct cma_id *id)
 {
 	cma_lock(id);
-	cma_retire(id, CMA_DESTROYING);
+	cma_mark_dead(id, CMA_DESTROYING);
 	cma_unlock(id);
 	rdma_unlock_handler(&id->pub);
 

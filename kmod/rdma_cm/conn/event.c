@@ -28,12 +28,12 @@ int cma_call_conn_handler(struct cma_id *id, struct rdma_cm_event *event)
 
 /*
  * End a transport's callback: release the handler lock and act on the handler's
- * @verdict, which is returned. The transport destroys its own id on seeing it,
+ * @ret, which is returned. The transport destroys its own id on seeing it,
  * and would deadlock if we did.
  */
-int cma_conn_event_done(struct cma_id *id, int verdict)
+int cma_conn_event_done(struct cma_id *id, int ret)
 {
-	if (verdict) {
+	if (ret) {
 		cma_lock(id);
 		cma_set_conn(id, NULL);
 		cma_unlock(id);
@@ -41,23 +41,23 @@ int cma_conn_event_done(struct cma_id *id, int verdict)
 	} else {
 		rdma_unlock_handler(&id->pub);
 	}
-	return verdict;
+	return ret;
 }
 
 /* Act on one piece of news. Returns true if that makes an event. */
-static bool cma_report(struct cma_id *id, enum cma_news news,
+static bool cma_report(struct cma_id *id, enum cma_pending kind,
 		       struct rdma_cm_event *event)
 {
-	switch (news) {
-	case CMA_NEWS_ADDR:
+	switch (kind) {
+	case CMA_PENDING_ADDR:
 		return cma_resolve_report(id, event);
-	case CMA_NEWS_SERVICE:
+	case CMA_PENDING_SERVICE:
 		return cma_service_report(id, event);
-	case CMA_NEWS_ROUTE:
+	case CMA_PENDING_ROUTE:
 		return cma_route_report(id, event);
-	case CMA_NEWS_GROUP:
+	case CMA_PENDING_GROUP:
 		return cma_group_report(id, event);
-	case CMA_NEWS_ADDR_CHANGE:
+	case CMA_PENDING_ADDR_CHANGE:
 		event->event = RDMA_CM_EVENT_ADDR_CHANGE;
 		break;
 	default:
@@ -72,24 +72,24 @@ static bool cma_report(struct cma_id *id, enum cma_news news,
 static void cma_deliver(struct cma_id *id)
 {
 	struct rdma_cm_event event = {};
-	enum cma_news news = 0;
-	int verdict = 0;
+	enum cma_pending kind = 0;
+	int ret = 0;
 	bool wanted;
 
 	rdma_lock_handler(&id->pub);
 	cma_lock(id);
-	while (news < CMA_NEWS && !test_and_clear_bit(news, &id->news))
-		news++;
-	wanted = news < CMA_NEWS && !cma_retired(id) && cma_report(id, news, &event);
+	while (kind < CMA_PENDING_KINDS && !test_and_clear_bit(kind, &id->pending))
+		kind++;
+	wanted = kind < CMA_PENDING_KINDS && !cma_is_dead(id) && cma_report(id, kind, &event);
 	cma_unlock(id);
 
 	if (wanted) {
-		verdict = cma_call_handler(id, &event);
-		if (news == CMA_NEWS_GROUP)
+		ret = cma_call_handler(id, &event);
+		if (kind == CMA_PENDING_GROUP)
 			cma_group_reported(id, &event);
 	}
 
-	if (verdict)
+	if (ret)
 		cma_destroy_unlock(id);
 	else
 		rdma_unlock_handler(&id->pub);
@@ -97,11 +97,11 @@ static void cma_deliver(struct cma_id *id)
 
 void cma_deliver_all(struct cma_id *id)
 {
-	while (READ_ONCE(id->news))
+	while (READ_ONCE(id->pending))
 		cma_deliver(id);
 }
 
-void cma_news_work(struct work_struct *work)
+void cma_event_work(struct work_struct *work)
 {
 	struct cma_id *id = container_of(work, struct cma_id, pub.net_work);
 

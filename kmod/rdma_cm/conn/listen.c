@@ -15,7 +15,7 @@
 /* Under cma_topology. */
 static LIST_HEAD(cma_wildcards);
 
-static int cma_listen_here(struct cma_id *id)
+static int cma_listen_on_device(struct cma_id *id)
 {
 	int ret;
 
@@ -32,26 +32,26 @@ static int cma_listen_here(struct cma_id *id)
 	return ret;
 }
 
-static void cma_proxy_take(struct cma_id *proxy, struct list_head *doomed)
+static void cma_dev_listener_claim(struct cma_id *listener, struct list_head *to_destroy)
 {
 	lockdep_assert_held(&cma_topology);
 
-	if (proxy->wildcard.taken)
+	if (listener->wildcard.claimed)
 		return;
-	proxy->wildcard.taken = true;
-	list_move_tail(&proxy->wildcard.item, doomed);
+	listener->wildcard.claimed = true;
+	list_move_tail(&listener->wildcard.item, to_destroy);
 }
 
-void cma_proxies_destroy(struct list_head *proxies)
+void cma_dev_listeners_destroy(struct list_head *listeners)
 {
-	struct cma_id *proxy, *next, *owner;
+	struct cma_id *listener, *next, *owner;
 
-	list_for_each_entry_safe(proxy, next, proxies, wildcard.item) {
-		owner = proxy->wildcard.owner;
-		list_del_init(&proxy->wildcard.item);
-		rdma_destroy_id(&proxy->pub);
-		if (atomic_dec_and_test(&owner->wildcard.living))
-			wake_up_var(&owner->wildcard.living);
+	list_for_each_entry_safe(listener, next, listeners, wildcard.item) {
+		owner = listener->wildcard.owner;
+		list_del_init(&listener->wildcard.item);
+		rdma_destroy_id(&listener->pub);
+		if (atomic_dec_and_test(&owner->wildcard.listener_count))
+			wake_up_var(&owner->wildcard.listener_count);
 	}
 }
 
@@ -63,46 +63,46 @@ static bool cma_device_suits(struct cma_device *dev, struct cma_id *owner)
 }
 
 /*
- * Make the new @proxy one of @owner's, and attach it. If @dev is NULL or on its
+ * Make the new @listener one of @owner's, and attach it. If @dev is NULL or on its
  * way out, which is no error, the proxy goes on @failed and the result is false.
  */
-static bool cma_proxy_place(struct cma_id *proxy, struct cma_id *owner, struct cma_device *dev,
-			    struct list_head *failed)
+static bool cma_dev_listener_add(struct cma_id *listener, struct cma_id *owner,
+				 struct cma_device *dev, struct list_head *failed)
 {
 	bool attached;
 
 	lockdep_assert_held(&cma_topology);
 
 	/* None of this changes while the owner listens, but for its TOS. */
-	*cma_src(proxy) = *cma_src(owner);
-	proxy->claim.key = owner->claim.key;
-	proxy->backlog = owner->backlog;
-	proxy->options.afonly = owner->options.afonly;
-	proxy->options.tos = READ_ONCE(owner->options.tos);
-	proxy->wildcard.owner = owner;
-	list_add_tail(&proxy->wildcard.item, &owner->wildcard.proxies);
-	atomic_inc(&owner->wildcard.living);
+	*cma_src(listener) = *cma_src(owner);
+	listener->binding.key = owner->binding.key;
+	listener->backlog = owner->backlog;
+	listener->options.afonly = owner->options.afonly;
+	listener->options.tos = READ_ONCE(owner->options.tos);
+	listener->wildcard.owner = owner;
+	list_add_tail(&listener->wildcard.item, &owner->wildcard.listeners);
+	atomic_inc(&owner->wildcard.listener_count);
 
 	/* This comes after cma_topology and its owner's, unlike the lock of any other id. */
-	mutex_lock_nested(&proxy->lock, SINGLE_DEPTH_NESTING);
-	attached = dev && !cma_attach(proxy, dev, 0);
-	mutex_unlock(&proxy->lock);
+	mutex_lock_nested(&listener->lock, SINGLE_DEPTH_NESTING);
+	attached = dev && !cma_attach(listener, dev, 0);
+	mutex_unlock(&listener->lock);
 	if (!attached)
-		cma_proxy_take(proxy, failed);
+		cma_dev_listener_claim(listener, failed);
 	return attached;
 }
 
 /* For a placed proxy. Unless the caller holds cma_topology, a removal may have taken it. */
-static int cma_proxy_listen(struct cma_id *proxy)
+static int cma_dev_listener_start(struct cma_id *listener)
 {
 	int ret = 0;
 
-	mutex_lock_nested(&proxy->lock, SINGLE_DEPTH_NESTING);
-	if (!cma_retired(proxy)) {
-		cma_restrack_add(proxy);
-		ret = cma_listen_here(proxy);
+	mutex_lock_nested(&listener->lock, SINGLE_DEPTH_NESTING);
+	if (!cma_is_dead(listener)) {
+		cma_restrack_add(listener);
+		ret = cma_listen_on_device(listener);
 	}
-	mutex_unlock(&proxy->lock);
+	mutex_unlock(&listener->lock);
 	return ret;
 }
 
@@ -136,44 +136,44 @@ static int cma_listen_on_next(struct cma_id *owner, u64 *after, u64 last,
 			      struct list_head *failed)
 {
 	struct cma_device *dev;
-	struct cma_id *proxy;
+	struct cma_id *listener;
 	int harmless, ret;
 
 	mutex_unlock(&cma_topology);
-	proxy = cma_id_create_like(owner, owner->pub.qp_type);
+	listener = cma_id_create_child(owner, owner->pub.qp_type);
 	mutex_lock(&cma_topology);
-	if (!proxy)
+	if (!listener)
 		return -ENOMEM;
 
 	dev = cma_next_device(owner, *after, last);
 	if (dev)
 		*after = dev->serial;
-	if (!cma_proxy_place(proxy, owner, dev, failed))
+	if (!cma_dev_listener_add(listener, owner, dev, failed))
 		return 0;
 
 	harmless = cma_harmless_error(dev);
-	cma_id_get(proxy);
+	cma_id_get(listener);
 	mutex_unlock(&cma_topology);
-	ret = cma_proxy_listen(proxy);
+	ret = cma_dev_listener_start(listener);
 	mutex_lock(&cma_topology);
 	if (ret)
-		cma_proxy_take(proxy, failed);
-	cma_id_put(proxy);
+		cma_dev_listener_claim(listener, failed);
+	cma_id_put(listener);
 	return ret == harmless ? 0 : ret;
 }
 
-static void cma_wildcard_withdraw(struct cma_id *owner, struct list_head *doomed)
+static void cma_wildcard_unlink(struct cma_id *owner, struct list_head *to_destroy)
 {
-	struct cma_id *proxy, *next;
+	struct cma_id *listener, *next;
 
 	lockdep_assert_held(&cma_topology);
 
 	list_del_init(&owner->wildcard.item);
-	list_for_each_entry_safe(proxy, next, &owner->wildcard.proxies, wildcard.item)
-		cma_proxy_take(proxy, doomed);
+	list_for_each_entry_safe(listener, next, &owner->wildcard.listeners, wildcard.item)
+		cma_dev_listener_claim(listener, to_destroy);
 }
 
-static int cma_listen_everywhere(struct cma_id *owner, struct list_head *failed)
+static int cma_listen_wildcard(struct cma_id *owner, struct list_head *failed)
 {
 	u64 after = 0, last;
 	int ret = 0;
@@ -185,7 +185,7 @@ static int cma_listen_everywhere(struct cma_id *owner, struct list_head *failed)
 	while (!ret && cma_next_device(owner, after, last))
 		ret = cma_listen_on_next(owner, &after, last, failed);
 	if (ret)
-		cma_wildcard_withdraw(owner, failed);
+		cma_wildcard_unlink(owner, failed);
 	else
 		cma_set_state(owner, CMA_LISTEN);
 	mutex_unlock(&cma_topology);
@@ -195,17 +195,17 @@ static int cma_listen_everywhere(struct cma_id *owner, struct list_head *failed)
 static int cma_listen_on_new(struct cma_id *owner, struct cma_device *dev,
 			     struct list_head *failed)
 {
-	struct cma_id *proxy = cma_id_create_like(owner, owner->pub.qp_type);
+	struct cma_id *listener = cma_id_create_child(owner, owner->pub.qp_type);
 	int ret;
 
-	if (!proxy)
+	if (!listener)
 		return -ENOMEM;
-	if (!cma_proxy_place(proxy, owner, dev, failed))
+	if (!cma_dev_listener_add(listener, owner, dev, failed))
 		return 0;
 
-	ret = cma_proxy_listen(proxy);
+	ret = cma_dev_listener_start(listener);
 	if (ret)
-		cma_proxy_take(proxy, failed);
+		cma_dev_listener_claim(listener, failed);
 	return ret == cma_harmless_error(dev) ? 0 : ret;
 }
 
@@ -226,31 +226,32 @@ void cma_listen_add_device(struct cma_device *dev, struct list_head *failed)
 }
 
 /* The proxy's device is going. Its owner is not told, and keeps listening. */
-void cma_proxy_evict(struct cma_id *proxy)
+void cma_dev_listener_remove(struct cma_id *listener)
 {
-	LIST_HEAD(doomed);
+	LIST_HEAD(to_destroy);
 
 	mutex_lock(&cma_topology);
-	cma_proxy_take(proxy, &doomed);
+	cma_dev_listener_claim(listener, &to_destroy);
 	mutex_unlock(&cma_topology);
-	cma_proxies_destroy(&doomed);
+	cma_dev_listeners_destroy(&to_destroy);
 }
 
 /* For any id that is being destroyed. */
 void cma_listen_stop(struct cma_id *id)
 {
-	LIST_HEAD(doomed);
+	LIST_HEAD(to_destroy);
 
 	cma_port_unlisten(id);
 
 	if (!list_empty(&id->wildcard.item)) {
 		mutex_lock(&cma_topology);
-		cma_wildcard_withdraw(id, &doomed);
+		cma_wildcard_unlink(id, &to_destroy);
 		mutex_unlock(&cma_topology);
-		cma_proxies_destroy(&doomed);
+		cma_dev_listeners_destroy(&to_destroy);
 	}
 	/* A removal may have taken some, and their callbacks are still ours. */
-	wait_var_event(&id->wildcard.living, !atomic_read_acquire(&id->wildcard.living));
+	wait_var_event(&id->wildcard.listener_count,
+		       !atomic_read_acquire(&id->wildcard.listener_count));
 }
 
 void cma_visit_wildcards(void (*visit)(struct cma_id *id, void *arg), void *arg)
@@ -270,12 +271,12 @@ static int cma_listen(struct cma_id *id, int backlog, struct list_head *failed)
 
 	if (id->state != CMA_ADDR_BOUND)
 		ret = cma_bind(id, &any, NULL);
-	ret = ret ?: cma_port_claim_alone(id);
+	ret = ret ?: cma_port_make_exclusive(id);
 	if (ret)
 		return ret;
 
 	id->backlog = backlog;
-	return id->dev ? cma_listen_here(id) : cma_listen_everywhere(id, failed);
+	return id->dev ? cma_listen_on_device(id) : cma_listen_wildcard(id, failed);
 }
 
 /**
@@ -301,7 +302,7 @@ int rdma_listen(struct rdma_cm_id *cm_id, int backlog)
 	cma_lock(id);
 	ret = cma_listen(id, backlog, &failed);
 	cma_unlock(id);
-	cma_proxies_destroy(&failed);
+	cma_dev_listeners_destroy(&failed);
 	return ret;
 }
 EXPORT_SYMBOL(rdma_listen);

@@ -7,18 +7,18 @@
  * @fill gives the id its addresses, device and transport id, under its lock. A
  * non-zero result tells the transport to destroy its own id.
  */
-int cma_offer_request(struct cma_id *listener, enum ib_qp_type qp_type,
-		      int (*fill)(struct cma_id *id, struct cma_id *listener, void *arg),
-		      void *arg, struct rdma_cm_event *event)
+int cma_deliver_request(struct cma_id *listener, enum ib_qp_type qp_type,
+			int (*fill)(struct cma_id *id, struct cma_id *listener, void *arg),
+			void *arg, struct rdma_cm_event *event)
 {
 	struct cma_id *id = NULL;
 	int ret = -ECONNABORTED;
 
 	rdma_lock_handler(&listener->pub);
 	if (READ_ONCE(listener->state) == CMA_LISTEN) {
-		struct mem_cgroup *outer = set_active_memcg(listener->payer);
+		struct mem_cgroup *outer = set_active_memcg(listener->memcg);
 
-		id = cma_id_create_like(listener, qp_type);
+		id = cma_id_create_child(listener, qp_type);
 		set_active_memcg(outer);
 		ret = -ENOMEM;
 	}

@@ -65,7 +65,7 @@ void cma_detach(struct cma_id *id)
 	id->pub.device = NULL;
 	id->pub.port_num = 0;
 	list_del(&id->dev_item);
-	if (dev->closed && list_empty(&dev->evicted))
-		wake_up_var(&dev->evicted);
+	if (dev->closed && list_empty(&dev->notified))
+		wake_up_var(&dev->notified);
 	spin_unlock(&dev->lock);
 }

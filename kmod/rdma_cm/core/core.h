@@ -56,14 +56,14 @@ enum cma_state {
 };
 
 /* What an id's work item has to report, in this order. */
-enum cma_news {
-	CMA_NEWS_ADDR,
-	CMA_NEWS_SERVICE,
-	CMA_NEWS_ROUTE,
-	CMA_NEWS_GROUP,
-	CMA_NEWS_ADDR_CHANGE,
-	CMA_NEWS_UNREACHABLE,
-	CMA_NEWS
+enum cma_pending {
+	CMA_PENDING_ADDR,
+	CMA_PENDING_SERVICE,
+	CMA_PENDING_ROUTE,
+	CMA_PENDING_GROUP,
+	CMA_PENDING_ADDR_CHANGE,
+	CMA_PENDING_UNREACHABLE,
+	CMA_PENDING_KINDS
 };
 
 /* Lines of the "objects" file in debugfs. */
@@ -107,7 +107,7 @@ struct cma_port {
  * @closed_to_users: so it has for user ids, which are told first
  * @user_ids: attached ids of applications
  * @kernel_ids: all other attached ids
- * @evicted: ids that have been told of the removal, and are holding it up
+ * @notified: ids that have been told of the removal, and are holding it up
  * @ports: indexed by port number less that of the first port
  */
 struct cma_device {
@@ -120,7 +120,7 @@ struct cma_device {
 	bool closed_to_users;
 	struct list_head user_ids;
 	struct list_head kernel_ids;
-	struct list_head evicted;
+	struct list_head notified;
 	struct cma_port ports[];
 };
 
@@ -147,12 +147,12 @@ struct cma_options {
 };
 
 /**
- * struct cma_claim - an id's entries in port_space.c; under the bucket's lock
+ * struct cma_binding - an id's entries in port_space.c; under the bucket's lock
  * @bound: among the ids that hold the port
  * @listening: among those that take requests for it on one device
  * @key: the port space and the port
  */
-struct cma_claim {
+struct cma_binding {
 	struct hlist_node bound;
 	struct hlist_node listening;
 	u32 key;
@@ -161,35 +161,35 @@ struct cma_claim {
 /**
  * struct cma_wildcard - ties a wildcard listener to its proxy on each device
  * @owner: for a proxy, that listener, which outlives it; constant
- * @item: an owner's entry in the list of wildcards, or a proxy's in @proxies
- * @proxies: an owner's proxies
- * @taken: someone has taken it upon themselves to destroy this proxy
- * @living: the number of an owner's proxies that are not yet destroyed
+ * @item: an owner's entry in the list of wildcards, or a proxy's in @listeners
+ * @listeners: an owner's proxies
+ * @claimed: someone has taken it upon themselves to destroy this proxy
+ * @listener_count: the number of an owner's proxies that are not yet destroyed
  *
- * The lists and @taken are under cma_topology.
+ * The lists and @claimed are under cma_topology.
  */
 struct cma_wildcard {
 	struct cma_id *owner;
 	struct list_head item;
-	struct list_head proxies;
-	bool taken;
-	atomic_t living;
+	struct list_head listeners;
+	bool claimed;
+	atomic_t listener_count;
 };
 
 /**
  * struct cma_id - the private side of an rdma_cm_id
  * @pub: what consumers see. It is under @lock; its addresses change under the
- *	lock of their port's bucket too. Its net_work delivers @news.
+ *	lock of their port's bucket too. Its net_work delivers @pending.
  * @gap0: ib_core reads @state, @qp_num and @res at fixed places, as restrack_layout.h
  *	explains. The gaps keep those distances, and our other members use the room.
- * @claim: its port
+ * @binding: its port
  * @wildcard: its relatives, if it listens on all devices or is a proxy
- * @payer: for a user's id, the cgroup that pays for it, or NULL; counted and constant
+ * @memcg: for a user's id, the cgroup that pays for it, or NULL; counted and constant
  * @psn: the first packet sequence number; constant
  * @state: under @lock; a move to CONNECT or beyond needs @handler_lock too
  * @gap1: see @gap0
- * @born: the hawser_stamp() of its creation; constant
- * @news: a bit for each &enum cma_news; atomic
+ * @created: the hawser_stamp() of its creation; constant
+ * @pending: a bit for each &enum cma_pending; atomic
  * @dev_item: in one of the lists of @dev, under its lock
  * @neighbour_item: in the table of netevent.c, under its bucket's lock
  * @handler_lock: see the top of this file
@@ -212,7 +212,7 @@ struct cma_wildcard {
  * @gid_type: the port's default when the id was attached
  * @backlog: for iWARP, where the adapter does the queueing
  * @qkey: for datagrams, or 0 while there is none
- * @qp_going: rdma_destroy_qp() is at work on the QP, without @lock
+ * @qp_destroying: rdma_destroy_qp() is at work on the QP, without @lock
  * @srq: whether the local QP uses a shared receive queue
  * @unanswered: for iWARP, a request awaits accept or reject. iw_cm refuses those
  *	at any other time too, but in doing so sets itself up for a BUG().
@@ -228,9 +228,9 @@ struct cma_id {
 	union {
 		u8 gap0[RESTRACK_GAP(id, state) - sizeof(u32)];
 		struct {
-			struct cma_claim claim;
+			struct cma_binding binding;
 			struct cma_wildcard wildcard;
-			struct mem_cgroup *payer;
+			struct mem_cgroup *memcg;
 		};
 	};
 	u32 psn;
@@ -238,8 +238,8 @@ struct cma_id {
 	union {
 		u8 gap1[RESTRACK_GAP(state, qp_num)];
 		struct {
-			u32 born;
-			unsigned long news;
+			u32 created;
+			unsigned long pending;
 			struct list_head dev_item;
 			struct hlist_node neighbour_item;
 			struct mutex handler_lock; /* see above */
@@ -265,7 +265,7 @@ struct cma_id {
 	enum ib_gid_type gid_type;
 	int backlog;
 	u32 qkey;
-	bool qp_going;
+	bool qp_destroying;
 	u8 srq;
 	bool unanswered;
 	struct cma_lookup *lookup;
@@ -280,7 +280,7 @@ struct cma_group;
 
 /**
  * struct cma_transport - what differs between InfiniBand, RoCE and iWARP
- * @resolve_route: fill in the paths, and then post CMA_NEWS_ROUTE
+ * @resolve_route: fill in the paths, and then post CMA_PENDING_ROUTE
  * @listen: take requests for the id's address on its device
  * @connect: send a request
  * @accept: answer one, or with no parameters, confirm the peer's answer
@@ -341,7 +341,7 @@ struct cma_request {
  * @id: who asked; counted until the answer, which comes even after a cancel
  * @sa_query: for cancelling; under cma_id.lock
  * @sa_id: likewise
- * @ticket: its index among the unanswered; constant
+ * @index: its index among the unanswered; constant
  * @status: the result
  * @count: the number of @paths, or of @records
  * @records: the answer about a service, or NULL if memory was short
@@ -353,7 +353,7 @@ struct cma_sa_query {
 	struct cma_id *id;
 	struct ib_sa_query *sa_query;
 	int sa_id;
-	u32 ticket;
+	u32 index;
 	int status;
 	unsigned int count;
 	struct sa_service_rec *records;
@@ -389,7 +389,7 @@ static inline sa_family_t cma_family(struct cma_id *id)
 static inline struct ib_qp *cma_qp(struct cma_id *id)
 {
 	lockdep_assert_held(&id->lock);
-	return id->qp_going ? NULL : id->pub.qp;
+	return id->qp_destroying ? NULL : id->pub.qp;
 }
 
 static inline void *cma_conn(struct cma_id *id)
@@ -405,7 +405,7 @@ static inline void cma_set_conn(struct cma_id *id, void *conn)
 }
 
 /* Whether the consumer has had its last event. */
-static inline bool cma_retired(struct cma_id *id)
+static inline bool cma_is_dead(struct cma_id *id)
 {
 	enum cma_state state = READ_ONCE(id->state);
 
@@ -447,8 +447,8 @@ void cma_sa_free(struct cma_id *id);
 void cma_route_free(struct cma_id *id);
 void cma_id_free(struct cma_id *id);
 void cma_set_state(struct cma_id *id, enum cma_state state);
-void cma_post(struct cma_id *id, enum cma_news news);
-void cma_post_result(struct cma_id *id, enum cma_news news);
+void cma_post(struct cma_id *id, enum cma_pending kind);
+void cma_post_result(struct cma_id *id, enum cma_pending kind);
 
 static inline void cma_object_add(enum cma_object kind, long n)
 {
@@ -493,8 +493,8 @@ void cma_detach(struct cma_id *id);
 /* port_space.c */
 int cma_ports_init(void);
 void cma_ports_exit(void);
-int cma_port_claim(struct cma_id *id);
-int cma_port_claim_alone(struct cma_id *id);
+int cma_port_reserve(struct cma_id *id);
+int cma_port_make_exclusive(struct cma_id *id);
 void cma_port_release(struct cma_id *id);
 void cma_port_set_addr(struct cma_id *id, union cma_addr *which,
 		       const union cma_addr *value);

@@ -49,7 +49,7 @@ void cma_id_free(struct cma_id *id)
 	kfree(id->pub.route.service_recs);
 #endif
 	cma_route_free(id);
-	mem_cgroup_put(id->payer);
+	mem_cgroup_put(id->memcg);
 	put_net(cma_link(id)->net);
 	mutex_destroy(&id->lock);
 	mutex_destroy(&id->handler_lock);
@@ -94,21 +94,21 @@ void cma_set_state(struct cma_id *id, enum cma_state state)
 }
 
 /* Any context. The caller keeps @id from being freed meanwhile. */
-void cma_post(struct cma_id *id, enum cma_news news)
+void cma_post(struct cma_id *id, enum cma_pending kind)
 {
-	set_bit(news, &id->news);
+	set_bit(kind, &id->pending);
 	cma_id_get(id);
 	if (!queue_work(cma_wq, &id->pub.net_work))
 		refcount_dec(&id->refs);
 }
 
 /* Post a result that a call has at once. For a direct id, conn/resolve.c delivers it. */
-void cma_post_result(struct cma_id *id, enum cma_news news)
+void cma_post_result(struct cma_id *id, enum cma_pending kind)
 {
 	lockdep_assert_held(&id->lock);
 
 	if (id->direct)
-		set_bit(news, &id->news);
+		set_bit(kind, &id->pending);
 	else
-		cma_post(id, news);
+		cma_post(id, kind);
 }

@@ -53,7 +53,7 @@ void cma_inspect_id(struct cma_id *id, void *arg)
 	cma_record_id(&rec, id);
 	seq_printf(s, "%s\tkey=%p\tstate=%s\tage_ms=%llu\tpassive=%d\tspace=%#x\tqpn=%u",
 		   rec.text, id, cma_state_name(READ_ONCE(id->state)),
-		   hawser_stamp_age_ms(id->born), id->passive, id->pub.ps, id->qp_num);
+		   hawser_stamp_age_ms(id->created), id->passive, id->pub.ps, id->qp_num);
 	seq_printf(s, "\tnetns=%u\tin_handler=%d\tremoving=%d", cma_link(id)->net->ns.inum,
 		   mutex_is_locked(&id->handler_lock), id->dev && cma_device_closed(id->dev, id));
 	if (id->wildcard.owner)

@@ -44,18 +44,18 @@ static struct cma_bucket *cma_bucket(const struct net *net, u32 key)
 
 static struct cma_bucket *cma_bucket_of(struct cma_id *id)
 {
-	return cma_bucket(cma_link(id)->net, id->claim.key);
+	return cma_bucket(cma_link(id)->net, id->binding.key);
 }
 
 static bool cma_on_port(struct cma_id *id, const struct net *net, u32 key)
 {
-	return id->claim.key == key && net_eq(cma_link(id)->net, net);
+	return id->binding.key == key && net_eq(cma_link(id)->net, net);
 }
 
 /* Returns 0 if @id and @other can hold one port, or else why not. */
-typedef int cma_clash_test(struct cma_id *id, struct cma_id *other);
+typedef int cma_conflict_test(struct cma_id *id, struct cma_id *other);
 
-static int cma_clash_alone(struct cma_id *id, struct cma_id *other)
+static int cma_conflict_exclusive(struct cma_id *id, struct cma_id *other)
 {
 	if (id->options.afonly && READ_ONCE(other->options.afonly) &&
 	    cma_family(id) != cma_family(other))
@@ -65,11 +65,11 @@ static int cma_clash_alone(struct cma_id *id, struct cma_id *other)
 	return cma_addr_same_host(cma_src(id), cma_src(other)) ? -EADDRINUSE : 0;
 }
 
-static int cma_clash_chosen(struct cma_id *id, struct cma_id *other)
+static int cma_conflict_explicit(struct cma_id *id, struct cma_id *other)
 {
 	if (id->options.reuseaddr && READ_ONCE(other->options.reuseaddr))
 		return 0;
-	return cma_clash_alone(id, other);
+	return cma_conflict_exclusive(id, other);
 }
 
 static bool cma_hosts_differ(const union cma_addr *a, const union cma_addr *b)
@@ -78,7 +78,7 @@ static bool cma_hosts_differ(const union cma_addr *a, const union cma_addr *b)
 }
 
 /* An ephemeral port is shared by connections that differ in anything else. */
-static int cma_clash_ephemeral(struct cma_id *id, struct cma_id *other)
+static int cma_conflict_ephemeral(struct cma_id *id, struct cma_id *other)
 {
 	u16 port = cma_addr_port(cma_dst(id));
 	u16 other_port = cma_addr_port(cma_dst(other));
@@ -90,15 +90,15 @@ static int cma_clash_ephemeral(struct cma_id *id, struct cma_id *other)
 	return -EADDRNOTAVAIL;
 }
 
-static int cma_find_clash(struct cma_bucket *bucket, struct cma_id *id, u32 key,
-			  cma_clash_test *test)
+static int cma_find_conflict(struct cma_bucket *bucket, struct cma_id *id, u32 key,
+			     cma_conflict_test *test)
 {
 	struct cma_id *other;
 	int ret;
 
 	lockdep_assert_held(&bucket->lock);
 
-	hlist_for_each_entry(other, &bucket->bound, claim.bound) {
+	hlist_for_each_entry(other, &bucket->bound, binding.bound) {
 		if (other == id || !cma_on_port(other, cma_link(id)->net, key))
 			continue;
 		ret = test(id, other);
@@ -108,18 +108,18 @@ static int cma_find_clash(struct cma_bucket *bucket, struct cma_id *id, u32 key,
 	return 0;
 }
 
-static int cma_take_port(struct cma_id *id, u16 space, u16 port, cma_clash_test *test)
+static int cma_take_port(struct cma_id *id, u16 space, u16 port, cma_conflict_test *test)
 {
 	u32 key = space << 16 | port;
 	struct cma_bucket *bucket = cma_bucket(cma_link(id)->net, key);
 	int ret;
 
 	spin_lock(&bucket->lock);
-	ret = cma_find_clash(bucket, id, key, test);
+	ret = cma_find_conflict(bucket, id, key, test);
 	if (!ret) {
 		cma_addr_set_port(cma_src(id), port);
-		id->claim.key = key;
-		hlist_add_head(&id->claim.bound, &bucket->bound);
+		id->binding.key = key;
+		hlist_add_head(&id->binding.bound, &bucket->bound);
 		cma_object_add(CMA_OBJ_BOUND_PORT, 1);
 	}
 	spin_unlock(&bucket->lock);
@@ -137,7 +137,7 @@ static int cma_take_any_port(struct cma_id *id, u16 space)
 
 	for (i = 0; i < count; i++) {
 		if (!cma_take_port(id, space, low + (start + i) % count,
-				   cma_clash_ephemeral))
+				   cma_conflict_ephemeral))
 			return 0;
 		cond_resched();
 	}
@@ -180,7 +180,7 @@ static u16 cma_space(struct cma_id *id)
 }
 
 /* Take the port of the id's source address, or if that is 0, pick one. */
-int cma_port_claim(struct cma_id *id)
+int cma_port_reserve(struct cma_id *id)
 {
 	u16 port = cma_addr_port(cma_src(id));
 	u16 space = cma_space(id);
@@ -193,11 +193,11 @@ int cma_port_claim(struct cma_id *id)
 		return cma_take_any_port(id, space);
 	if (port < PROT_SOCK && !capable(CAP_NET_BIND_SERVICE))
 		return -EACCES;
-	return cma_take_port(id, space, port, cma_clash_chosen);
+	return cma_take_port(id, space, port, cma_conflict_explicit);
 }
 
 /* A listener cannot share its address, whatever it asked for before. */
-int cma_port_claim_alone(struct cma_id *id)
+int cma_port_make_exclusive(struct cma_id *id)
 {
 	struct cma_bucket *bucket;
 	int ret;
@@ -208,7 +208,7 @@ int cma_port_claim_alone(struct cma_id *id)
 
 	bucket = cma_bucket_of(id);
 	spin_lock(&bucket->lock);
-	ret = cma_find_clash(bucket, id, id->claim.key, cma_clash_alone);
+	ret = cma_find_conflict(bucket, id, id->binding.key, cma_conflict_exclusive);
 	if (!ret)
 		WRITE_ONCE(id->options.reuseaddr, false);
 	spin_unlock(&bucket->lock);
@@ -234,7 +234,7 @@ void cma_port_release(struct cma_id *id)
 {
 	lockdep_assert_held(&id->lock);
 
-	if (cma_port_unlink(id, &id->claim.bound))
+	if (cma_port_unlink(id, &id->binding.bound))
 		cma_object_add(CMA_OBJ_BOUND_PORT, -1);
 }
 
@@ -257,13 +257,13 @@ void cma_port_listen(struct cma_id *id)
 	struct cma_bucket *bucket = cma_bucket_of(id);
 
 	spin_lock(&bucket->lock);
-	hlist_add_head(&id->claim.listening, &bucket->listening);
+	hlist_add_head(&id->binding.listening, &bucket->listening);
 	spin_unlock(&bucket->lock);
 }
 
 void cma_port_unlisten(struct cma_id *id)
 {
-	cma_port_unlink(id, &id->claim.listening);
+	cma_port_unlink(id, &id->binding.listening);
 }
 
 static bool cma_serves(struct cma_id *id, const struct cma_request *req)
@@ -306,7 +306,7 @@ struct cma_id *cma_port_find_listener(const struct cma_request *req)
 	net = req->netdev ? dev_net(req->netdev) : &init_net;
 	bucket = cma_bucket(net, key);
 	spin_lock(&bucket->lock);
-	hlist_for_each_entry(id, &bucket->listening, claim.listening) {
+	hlist_for_each_entry(id, &bucket->listening, binding.listening) {
 		if (cma_on_port(id, net, key) && cma_serves(id, req)) {
 			cma_id_get(id);
 			break;

@@ -140,7 +140,7 @@ int rdma_create_qp(struct rdma_cm_id *cm_id, struct ib_pd *pd,
 	int ret = -EINVAL;
 
 	cma_lock(id);
-	if (cm_id->device == pd->device && !id->qp_going)
+	if (cm_id->device == pd->device && !id->qp_destroying)
 		ret = cma_qp_create(id, pd, qp_init_attr);
 	cma_unlock(id);
 	return ret;
@@ -165,11 +165,11 @@ void rdma_destroy_qp(struct rdma_cm_id *cm_id)
 		 * An iWARP driver waits here for iw_cm's queue, where a callback may
 		 * want the lock. Consumers' completion handlers still read @cm_id->qp.
 		 */
-		id->qp_going = true;
+		id->qp_destroying = true;
 		mutex_unlock(&id->lock);
 		ib_destroy_qp(qp);
 		mutex_lock(&id->lock);
-		id->qp_going = false;
+		id->qp_destroying = false;
 		cm_id->qp = NULL;
 	}
 	cma_unlock(id);

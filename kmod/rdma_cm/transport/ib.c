@@ -151,7 +151,7 @@ static int cma_ib_accept(struct cma_id *id, const struct rdma_conn_param *param,
 	if (id->pub.qp_type == IB_QPT_UD)
 		return cma_ib_accept_datagram(id, param, ece);
 	if (!param)
-		return cma_ib_confirm(id);
+		return cma_ib_send_rtu(id);
 
 	rep = (struct ib_cm_rep_param) {
 		.private_data = param->private_data,

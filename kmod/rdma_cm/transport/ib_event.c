@@ -6,7 +6,7 @@
 #define CMA_MRA_TIME 24
 
 /* If the peer resends while the consumer is still deciding, it gets an MRA. */
-void cma_ib_ask_patience(struct ib_cm_id *conn)
+void cma_ib_prepare_mra(struct ib_cm_id *conn)
 {
 	ib_send_cm_mra(conn, IB_CM_MRA_FLAG_DELAY | CMA_MRA_TIME, NULL, 0);
 }
@@ -26,7 +26,7 @@ void cma_ib_set_timing(struct cma_id *id)
 	cma_ib_pass_timing(id, id->conn);
 }
 
-int cma_ib_confirm(struct cma_id *id)
+int cma_ib_send_rtu(struct cma_id *id)
 {
 	return cma_qp_connect(id, NULL) ?: ib_send_cm_rtu(id->conn, NULL, 0);
 }
@@ -48,13 +48,13 @@ static void cma_ib_on_rep(struct cma_id *id, const struct ib_cm_event *ev,
 		.rnr_retry_count = rep->rnr_retry_count,
 	};
 
-	cma_ib_ask_patience(id->conn);
+	cma_ib_prepare_mra(id->conn);
 	if (!cma_qp(id)) {
 		event->event = RDMA_CM_EVENT_CONNECT_RESPONSE;
 		return;
 	}
 
-	event->status = cma_ib_confirm(id);
+	event->status = cma_ib_send_rtu(id);
 	event->event = event->status ? RDMA_CM_EVENT_CONNECT_ERROR :
 				       RDMA_CM_EVENT_ESTABLISHED;
 	if (event->status) {
@@ -143,7 +143,7 @@ int cma_ib_event(struct ib_cm_id *conn, const struct ib_cm_event *ev)
 {
 	struct cma_id *id = conn->context;
 	struct rdma_cm_event event = {};
-	int verdict = 0;
+	int ret = 0;
 	bool wanted;
 
 	rdma_lock_handler(&id->pub);
@@ -152,14 +152,14 @@ int cma_ib_event(struct ib_cm_id *conn, const struct ib_cm_event *ev)
 	cma_unlock(id);
 
 	if (wanted)
-		verdict = cma_call_conn_handler(id, &event);
+		ret = cma_call_conn_handler(id, &event);
 	if (ev->event == IB_CM_SIDR_REP_RECEIVED)
 		rdma_destroy_ah_attr(&event.param.ud.ah_attr);
-	return cma_conn_event_done(id, verdict);
+	return cma_conn_event_done(id, ret);
 }
 
 /* The same for a direct id, unless a call on that is under way. */
-static bool cma_ib_prompt_event(struct ib_cm_id *conn, const struct ib_cm_event *ev)
+static bool cma_ib_direct_event(struct ib_cm_id *conn, const struct ib_cm_event *ev)
 {
 	struct cma_id *id = conn->context;
 	struct rdma_cm_event event = {};
@@ -184,5 +184,5 @@ void cma_ib_configure(struct cma_id *id, struct ib_cm_id *conn)
 	cma_ib_pass_timing(id, conn);
 	/* The event for a SIDR_REP can take a lookup. */
 	if (id->direct && id->pub.qp_type != IB_QPT_UD)
-		ib_cm_set_prompt_handler(conn, cma_ib_prompt_event);
+		ib_cm_set_prompt_handler(conn, cma_ib_direct_event);
 }

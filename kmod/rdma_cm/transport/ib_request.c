@@ -11,14 +11,14 @@
 #include "transport.h"
 
 /**
- * struct cma_ib_arrival - a request, on the stack of ib_cm's callback
+ * struct cma_ib_incoming - a request, on the stack of ib_cm's callback
  * @req: who it is for
  * @conn: ib_cm's new id
  * @paths: for a REQ, the primary path and the alternate or NULL
  * @sgid: on RoCE, the GID entry that it was sent to
  * @pkey: its partition
  */
-struct cma_ib_arrival {
+struct cma_ib_incoming {
 	struct cma_request req;
 	struct ib_cm_id *conn;
 	struct sa_path_rec *paths[2];
@@ -76,7 +76,7 @@ static bool cma_routed_v6(const struct cma_request *req)
 }
 
 /* A peer can write what it likes, so check that a reply would leave where this came in. */
-static bool cma_addresses_plausible(const struct cma_request *req)
+static bool cma_reverse_path_ok(const struct cma_request *req)
 {
 	bool plausible;
 
@@ -89,7 +89,7 @@ static bool cma_addresses_plausible(const struct cma_request *req)
 	return plausible;
 }
 
-static struct net_device *cma_arrival_netdev(const struct cma_ib_arrival *in)
+static struct net_device *cma_request_netdev(const struct cma_ib_incoming *in)
 {
 	const struct cma_request *req = &in->req;
 	struct net_device *netdev;
@@ -110,7 +110,7 @@ static struct net_device *cma_arrival_netdev(const struct cma_ib_arrival *in)
 }
 
 /* Fill in the addresses and the interface, if the request has an IP header. */
-static int cma_arrival_address(struct cma_ib_arrival *in, const u8 *data)
+static int cma_request_addresses(struct cma_ib_incoming *in, const u8 *data)
 {
 	struct cma_request *req = &in->req;
 	struct cma_ip_header header;
@@ -123,10 +123,10 @@ static int cma_arrival_address(struct cma_ib_arrival *in, const u8 *data)
 	cma_addr_from_header(&req->local, header.ip_version, header.dst,
 			     be64_to_cpu(req->service_id));
 	cma_addr_from_header(&req->remote, header.ip_version, header.src, header.src_port);
-	req->netdev = cma_arrival_netdev(in);
+	req->netdev = cma_request_netdev(in);
 	if (!req->netdev)
 		return -ENODEV;
-	return cma_addresses_plausible(req) ? 0 : -EHOSTUNREACH;
+	return cma_reverse_path_ok(req) ? 0 : -EHOSTUNREACH;
 }
 
 /* A SIDR_REQ has no path, so all that is known is the listener's own address. */
@@ -167,7 +167,7 @@ static int cma_fill_paths(struct cma_id *id, struct sa_path_rec *paths[2])
 
 static int cma_ib_fill(struct cma_id *id, struct cma_id *listener, void *arg)
 {
-	struct cma_ib_arrival *in = arg;
+	struct cma_ib_incoming *in = arg;
 	struct mem_cgroup *outer;
 	int ret;
 
@@ -183,13 +183,13 @@ static int cma_ib_fill(struct cma_id *id, struct cma_id *listener, void *arg)
 	else
 		cma_link_from_ib(id);
 
-	outer = set_active_memcg(id->payer);
+	outer = set_active_memcg(id->memcg);
 	ret = ib_cm_id_charge(in->conn);
 	if (!ret && in->paths[0])
 		ret = cma_fill_paths(id, in->paths);
 	set_active_memcg(outer);
 
-	ret = ret ?: cma_locate_source_at(id, listener->dev, in->req.port);
+	ret = ret ?: cma_acquire_port_by_src(id, listener->dev, in->req.port);
 	if (ret)
 		return ret;
 
@@ -200,7 +200,7 @@ static int cma_ib_fill(struct cma_id *id, struct cma_id *listener, void *arg)
 	return 0;
 }
 
-static enum ib_qp_type cma_read_req(const struct ib_cm_event *ev, struct cma_ib_arrival *in,
+static enum ib_qp_type cma_read_req(const struct ib_cm_event *ev, struct cma_ib_incoming *in,
 				    struct rdma_cm_event *event)
 {
 	const struct ib_cm_req_event_param *req = &ev->param.req_rcvd;
@@ -226,7 +226,7 @@ static enum ib_qp_type cma_read_req(const struct ib_cm_event *ev, struct cma_ib_
 }
 
 static enum ib_qp_type cma_read_sidr_req(const struct ib_cm_event *ev,
-					 struct cma_ib_arrival *in,
+					 struct cma_ib_incoming *in,
 					 struct rdma_cm_event *event)
 {
 	const struct ib_cm_sidr_req_event_param *req = &ev->param.sidr_req_rcvd;
@@ -245,7 +245,7 @@ static_assert(offsetof(struct rdma_conn_param, private_data_len) ==
 /* The handler of all our ib_cm listeners. Any error but -ENOMEM rejects the peer. */
 int cma_ib_request(struct ib_cm_id *conn, const struct ib_cm_event *ev)
 {
-	struct cma_ib_arrival in = {
+	struct cma_ib_incoming in = {
 		.req = { .device = conn->device, .service_id = conn->service_id },
 		.conn = conn,
 	};
@@ -256,7 +256,7 @@ int cma_ib_request(struct ib_cm_id *conn, const struct ib_cm_event *ev)
 
 	qp_type = ev->event == IB_CM_REQ_RECEIVED ? cma_read_req(ev, &in, &event) :
 						    cma_read_sidr_req(ev, &in, &event);
-	ret = cma_arrival_address(&in, ev->private_data);
+	ret = cma_request_addresses(&in, ev->private_data);
 	if (!ret)
 		listener = cma_port_find_listener(&in.req);
 
@@ -267,11 +267,11 @@ int cma_ib_request(struct ib_cm_id *conn, const struct ib_cm_event *ev)
 	} else {
 		event.param.conn.private_data = ev->private_data + cma_ib_header_size(listener);
 		event.param.conn.private_data_len -= cma_ib_header_size(listener);
-		ret = cma_offer_request(listener, qp_type, cma_ib_fill, &in, &event);
+		ret = cma_deliver_request(listener, qp_type, cma_ib_fill, &in, &event);
 	}
 
 	if (!ret && qp_type != IB_QPT_UD)
-		cma_ib_ask_patience(conn);
+		cma_ib_prepare_mra(conn);
 	if (listener)
 		cma_id_put(listener);
 	dev_put(in.req.netdev);

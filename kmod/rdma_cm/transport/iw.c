@@ -4,7 +4,7 @@
 
 #include "transport.h"
 
-struct cma_iw_arrival {
+struct cma_iw_incoming {
 	struct iw_cm_id *conn;
 	struct iw_cm_event *ev;
 };
@@ -72,7 +72,7 @@ static int cma_iw_event(struct iw_cm_id *conn, struct iw_cm_event *ev)
 
 static int cma_iw_fill(struct cma_id *id, struct cma_id *listener, void *arg)
 {
-	struct cma_iw_arrival *in = arg;
+	struct cma_iw_incoming *in = arg;
 	u32 port;
 	int ret;
 
@@ -86,7 +86,7 @@ static int cma_iw_fill(struct cma_id *id, struct cma_id *listener, void *arg)
 	ret = -ENODEV;
 	rdma_for_each_port(listener->pub.device, port)
 		if (ret)
-			ret = cma_locate_source_at(id, listener->dev, port);
+			ret = cma_acquire_port_by_src(id, listener->dev, port);
 	if (ret)
 		return ret;
 
@@ -100,11 +100,11 @@ static int cma_iw_fill(struct cma_id *id, struct cma_id *listener, void *arg)
 /* The listener is valid here, since destroying its iw_cm id waits for us. */
 static int cma_iw_request(struct iw_cm_id *conn, struct iw_cm_event *ev)
 {
-	struct cma_iw_arrival in = { conn, ev };
+	struct cma_iw_incoming in = { conn, ev };
 	struct rdma_cm_event event = {};
 
 	cma_iw_describe(ev, &event);
-	return cma_offer_request(conn->context, IB_QPT_RC, cma_iw_fill, &in, &event);
+	return cma_deliver_request(conn->context, IB_QPT_RC, cma_iw_fill, &in, &event);
 }
 
 static struct iw_cm_id *cma_iw_create(struct cma_id *id, iw_cm_handler handler)
@@ -138,8 +138,8 @@ static int cma_iw_listen(struct cma_id *id)
 	return cma_iw_keep(id, conn, fallible_int(iw_cm_listen(conn, id->backlog)));
 }
 
-static struct iw_cm_conn_param cma_iw_terms(struct cma_id *id,
-					    const struct rdma_conn_param *param)
+static struct iw_cm_conn_param cma_iw_conn_param(struct cma_id *id,
+						 const struct rdma_conn_param *param)
 {
 	return (struct iw_cm_conn_param) {
 		.private_data = param->private_data,
@@ -190,7 +190,7 @@ static int cma_iw_prepare_qp(struct cma_id *id, struct iw_cm_id *conn)
 static int cma_iw_connect(struct cma_id *id, const struct rdma_conn_param *param,
 			  const struct rdma_ucm_ece *ece)
 {
-	struct iw_cm_conn_param terms = cma_iw_terms(id, param);
+	struct iw_cm_conn_param iw_param = cma_iw_conn_param(id, param);
 	struct iw_cm_id *conn;
 	int ret;
 
@@ -203,21 +203,21 @@ static int cma_iw_connect(struct cma_id *id, const struct rdma_conn_param *param
 		return PTR_ERR(conn);
 	conn->remote_addr = id->pub.route.addr.dst_addr;
 
-	ret = cma_iw_prepare_qp(id, conn) ?: iw_cm_connect(conn, &terms);
+	ret = cma_iw_prepare_qp(id, conn) ?: iw_cm_connect(conn, &iw_param);
 	return cma_iw_keep(id, conn, ret);
 }
 
 static int cma_iw_accept(struct cma_id *id, const struct rdma_conn_param *param,
 			 const struct rdma_ucm_ece *ece)
 {
-	struct iw_cm_conn_param terms;
+	struct iw_cm_conn_param iw_param;
 	int ret;
 
 	if (!param || !id->unanswered)
 		return -EINVAL;
 
-	terms = cma_iw_terms(id, param);
-	ret = cma_iw_prepare_qp(id, id->conn) ?: iw_cm_accept(id->conn, &terms);
+	iw_param = cma_iw_conn_param(id, param);
+	ret = cma_iw_prepare_qp(id, id->conn) ?: iw_cm_accept(id->conn, &iw_param);
 	if (!ret)
 		id->unanswered = false;
 	return ret;
@@ -225,7 +225,7 @@ static int cma_iw_accept(struct cma_id *id, const struct rdma_conn_param *param,
 
 static int cma_iw_resolve_route(struct cma_id *id, unsigned long timeout_ms)
 {
-	cma_post(id, CMA_NEWS_ROUTE);
+	cma_post(id, CMA_PENDING_ROUTE);
 	return 0;
 }
 

@@ -24,8 +24,8 @@ static inline u8 cma_ib_header_size(struct cma_id *id)
 int cma_ib_event(struct ib_cm_id *conn, const struct ib_cm_event *ev);
 void cma_ib_configure(struct cma_id *id, struct ib_cm_id *conn);
 void cma_ib_set_timing(struct cma_id *id);
-void cma_ib_ask_patience(struct ib_cm_id *conn);
-int cma_ib_confirm(struct cma_id *id);
+void cma_ib_prepare_mra(struct ib_cm_id *conn);
+int cma_ib_send_rtu(struct cma_id *id);
 
 /* ib_request.c */
 int cma_ib_request(struct ib_cm_id *conn, const struct ib_cm_event *ev);
