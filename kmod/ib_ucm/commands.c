@@ -41,7 +41,7 @@ static const struct ucm_command iucm_commands[] = {
 	ON_ID(SEND_SIDR_REP, sidr_rep, iucm_send_sidr_rep, .fetch = iucm_fetch_sidr_rep),
 };
 
-/* Removal may take a while to reach this id, and is not to meet a new command there. */
+/* Removal may take a while to reach this id, so refuse commands from its start. */
 static int iucm_run_on_id(const struct ucm_command *command, struct ucm_call *call)
 {
 	return READ_ONCE(to_iucm_ctx(call->ctx)->dev->gone) ? -ENXIO : command->run(call);

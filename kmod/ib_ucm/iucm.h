@@ -69,7 +69,7 @@ struct iucm_file {
  * @item: in iucm_device.contexts
  * @cm_id: NULL once closed; under ucm_ctx.mutex
  * @service_mask: what ATTR_ID reports; under ucm_ctx.mutex
- * @uid: the application's tag; under ucm_ctx.lock
+ * @uid: the application's value for its events; under ucm_ctx.lock
  */
 struct iucm_ctx {
 	struct ucm_ctx ucm;

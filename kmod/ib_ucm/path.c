@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * An application's path records. They were made for InfiniBand, so on RoCE the
- * GID entry and the next hop's MAC address are ours to find.
+ * An application's path records. The ABI's format is InfiniBand's, so on RoCE we have to
+ * find the GID entry and the next hop's MAC address.
  */
 #include <hawser/addr.h>
 #include <rdma/ib_cache.h>

@@ -16,7 +16,7 @@
 #define IUCM_TIME_MAX 31
 
 /**
- * struct iucm_pointers - where a command says that its parcel is
+ * struct iucm_pointers - where a command says that its payload is
  * @data: the private data
  * @data_len: its length
  * @info: the additional information
@@ -145,7 +145,7 @@ int iucm_send_rep(struct ucm_call *call)
 	};
 	int ret;
 
-	/* The lock keeps the RTU's event back until the id has its tag. */
+	/* The lock keeps the RTU's event back until the id has its uid. */
 	spin_lock(&ctx->ucm.lock);
 	ret = ib_send_cm_rep(ctx->cm_id, &rep);
 	if (!ret)

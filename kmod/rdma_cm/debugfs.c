@@ -14,7 +14,7 @@ static void cma_show_addr(struct seq_file *s, const char *label, const union cma
 		seq_printf(s, " %s=%pISpc", label, &addr->sa);
 }
 
-/* Takes none of the id's locks: it is most wanted when their holder is stuck. */
+/* Takes none of the id's locks, so that it works while their holder is stuck. */
 static void cma_show_id(struct cma_id *id, void *arg)
 {
 	struct seq_file *s = arg;

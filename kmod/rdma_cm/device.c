@@ -34,7 +34,7 @@ static void cma_notify_removal(struct cma_id *id, struct cma_device *dev)
 		rdma_unlock_handler(&id->pub);
 }
 
-/* Set @closed, so that @ids gets no more entries, and tell each one there. */
+/* Set @closed, so that @ids gets no more entries, and notify each id on that list. */
 static void cma_notify_all(struct cma_device *dev, bool *closed, struct list_head *ids)
 {
 	struct cma_id *id;
@@ -132,7 +132,7 @@ static void cma_device_remove(struct ib_device *device, void *data)
 {
 	struct cma_device *dev = data;
 
-	/* It stays listed meanwhile, so that debugfs shows who is in the way. */
+	/* It stays listed meanwhile, so that debugfs shows the ids that we wait for. */
 	cma_notify_all(dev, &dev->closed, &dev->user_ids);
 	cma_notify_all(dev, &dev->closed, &dev->kernel_ids);
 	wait_var_event(&dev->notified, cma_device_unused(dev));

@@ -61,8 +61,8 @@ static void __exit cma_exit(void)
 	ib_sa_unregister_client(&cma_sa_client);
 	/*
 	 * A worker can still be in our code after its id has gone: that of ib_cm or
-	 * iw_cm when a handler ends its own id, and ib_core's when it has answered a
-	 * lookup. It does not sleep again, but may queue work.
+	 * iw_cm when a handler destroys its own id, and ib_core's when it has completed
+	 * a lookup. It does not sleep again, but may queue work.
 	 */
 	synchronize_rcu_tasks();
 	destroy_workqueue(cma_wq);

@@ -4,7 +4,7 @@
 
 enum ucma_needs {
 	UCMA_DEVICE	= BIT(0), /* the id has to be attached to a device */
-	UCMA_LOCKED	= BIT(1), /* and is to get no event meanwhile */
+	UCMA_LOCKED	= BIT(1), /* run under rdma_lock_handler() */
 };
 
 static_assert(sizeof(struct rdma_ucm_write_cm_event) <= UCM_COMMAND_MAX);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The commands that take an id from an address to a connection, and down again. */
+/* The commands that bind, resolve, listen, connect and disconnect. */
 #include <rdma/ib_cm.h>
 
 #include "ucma.h"
@@ -138,7 +138,7 @@ int ucma_connect(struct ucm_call *call)
 	return rdma_connect_ece(cm_id, &param, &cmd->ece);
 }
 
-/* Without parameters, this is the active side confirming the peer's answer. */
+/* Without parameters, this is the active side accepting a REP. */
 int ucma_accept(struct ucm_call *call)
 {
 	struct rdma_ucm_accept *cmd = call->in;
@@ -147,14 +147,14 @@ int ucma_accept(struct ucm_call *call)
 	bool passive = cmd->conn_param.valid;
 	int ret;
 
-	/* The handler lock keeps ESTABLISHED back until the id has its tag. */
+	/* The handler lock keeps ESTABLISHED back until the id has its uid. */
 	ret = rdma_accept_ece(cm_id, passive ? &param : NULL, &cmd->ece);
 	if (!ret && passive)
 		to_ucma_ctx(call->ctx)->uid = cmd->uid;
 	return ret;
 }
 
-/* An application cannot speak for the CM itself. */
+/* The other reasons are for the CM itself to give. */
 bool ucma_reject_valid(struct ucm_call *call)
 {
 	struct rdma_ucm_reject *cmd = call->in;

@@ -86,7 +86,7 @@ int ucma_event_handler(struct rdma_cm_id *cm_id, struct rdma_cm_event *event)
 	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
 		ucma_ctx_mark_removed(ctx);
 
-	/* A connection that was not accepted has no tag, and its accept will fail instead. */
+	/* A connection that was not accepted has no uid, and its accept will fail instead. */
 	if (ctx->uid)
 		ucma_report(ucm_event_create(&ctx->ucm), cm_id, event);
 	return 0;
@@ -112,7 +112,7 @@ bool ucma_write_event_valid(struct ucm_call *call)
 	return cmd->event == RDMA_CM_EVENT_USER || cmd->event == RDMA_CM_EVENT_INTERNAL;
 }
 
-/* An event from the application to itself. The dispatcher has made room for it. */
+/* An event from the application to itself. The dispatcher has reserved it. */
 int ucma_write_event(struct ucm_call *call)
 {
 	const struct rdma_ucm_write_cm_event *cmd = call->in;

@@ -55,7 +55,7 @@ static int ucma_set_timing(struct rdma_cm_id *cm_id, u32 name, const u32 *value,
 	return rdma_set_timing(cm_id, array_index_nospec(name, HAWSER_OPTIONS), *value);
 }
 
-/* The first of the application's paths that is good for everything. */
+/* The first of the application's paths that serves CM messages and data both ways. */
 static struct ib_path_rec_data *ucma_pick_path(struct ib_path_rec_data *paths, size_t len)
 {
 	size_t i;

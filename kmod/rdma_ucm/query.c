@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The commands that only read an id. A reply is cut to the room that it has. */
+/* The commands that only read an id. A reply is truncated to the application's buffer. */
 #include <rdma/ib.h>
 #include <rdma/ib_marshall.h>
 
@@ -12,7 +12,7 @@ static int ucma_query_reply(struct ucm_call *call, size_t size)
 	return ucm_reply(call, cmd->response, min_t(size_t, call->out_size, size));
 }
 
-/* Before there is a path, what is known of its ends. */
+/* Before there is a path, fill in its GIDs and its P_Key. */
 static void ucma_describe_ends(struct rdma_cm_id *cm_id, struct ib_user_path_rec *path)
 {
 	rdma_read_gids(cm_id, (union ib_gid *)path->sgid, (union ib_gid *)path->dgid);

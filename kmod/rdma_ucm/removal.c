@@ -4,7 +4,7 @@
 
 struct workqueue_struct *ucma_wq;
 
-/* Ids whose device is going, and the number of removals that are adding to them. */
+/* Ids that are yet to be closed, and the number of removals that are adding to them. */
 static LLIST_HEAD(ucma_removed);
 static atomic_t ucma_removals;
 
@@ -53,12 +53,15 @@ void ucma_ctx_mark_removed(struct ucma_ctx *ctx)
 	kref_get(&ctx->ucm.kref);
 	llist_add(&ctx->removed_item, &ucma_removed);
 
-	/* We do not hear of a removal that began before we were loaded. */
+	/* ucma_device_remove() is not called for a removal that began before we were loaded. */
 	if (!atomic_read(&ucma_removals))
 		ucma_close_removed();
 }
 
-/* Tell all ids first, so that none hears from its closing peer instead. */
+/*
+ * Notify all ids before closing any, so that each gets DEVICE_REMOVAL and not a local
+ * peer's DREQ.
+ */
 void ucma_device_remove(struct ib_device *device, void *data)
 {
 	atomic_inc(&ucma_removals);

@@ -15,7 +15,8 @@
  * @ucm: the common part
  * @cm_id: NULL once closed; under ucm_ctx.mutex, and constant for its handler
  * @groups: &struct ucma_group that it has joined; under ucm_ctx.mutex
- * @uid: the application's tag, under the handler lock. While 0, events are dropped.
+ * @uid: the application's value for its events, under the handler lock. While 0, events
+ *	are dropped.
  * @removed_item: in the list of ids whose device has gone, and that await @close
  * @close: then releases the device
  */
@@ -34,7 +35,7 @@ struct ucma_ctx {
  * struct ucma_group - an application's multicast membership
  * @item: in ucma_ctx.groups
  * @handle: the application's name for it; constant
- * @uid: its tag; constant
+ * @uid: the application's value for its events; constant
  * @reported: the events that were read, under the lock of the id's file
  */
 struct ucma_group {

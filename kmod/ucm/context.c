@@ -157,7 +157,7 @@ int ucm_ctx_publish(struct ucm_call *call, struct ucm_ctx *ctx, u64 response)
 	return ret;
 }
 
-/* DESTROY_ID. Libraries wait until as many events as it counts are acknowledged. */
+/* DESTROY_ID. It returns the number of events read, which libraries wait to see acknowledged. */
 int ucm_ctx_destroy(struct ucm_call *call, u32 handle, u64 response)
 {
 	bool can_reply = ucm_can_reply_number(response);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * What one file may hold. The limits are tested before work begins, and never
- * when it ends: an event that was promised is always queued. Ids and events are
- * not reserved, so callers that race for the last place may each get one.
+ * What one file may hold. The limits are tested before an operation starts, so the event
+ * that completes it is always queued. The test reserves nothing: callers that race for
+ * the last id or event may each get one.
  */
 #include <hawser/limit.h>
 
@@ -16,7 +16,7 @@ static unsigned int ucm_max_events = 524288;
 hawser_limit_param(max_events, ucm_max_events);
 MODULE_PARM_DESC(max_events, "Unread events at which a file starts nothing new (default 524288)");
 
-/* Moving an id walks its events under a lock that a port's receiving thread takes. */
+/* Moving an id walks its events under a lock that a port's MAD thread takes. */
 #define UCM_ID_MAX_EVENTS 16384
 
 /* Only rdma_ucm has groups, and makes this a parameter. */
@@ -85,7 +85,7 @@ int ucm_request_check_limit(struct ucm_ctx *listener)
 	return ret;
 }
 
-/* The same for all that the published @ctx would take along to the file @to. */
+/* The same for all that the published @ctx would add to the file @to. */
 int ucm_move_check_limit(struct ucm_ctx *ctx, struct ucm_file *to)
 {
 	struct ucm_usage usage;
@@ -113,7 +113,7 @@ void ucm_groups_add(struct ucm_ctx *ctx, int n)
 	spin_unlock(&ctx->file->lock);
 }
 
-/* Whether @ev is to be dropped, because @file or its id is full and has its twin unread. */
+/* Whether to drop @ev, because @file or its id is full and has the same event unread. */
 bool ucm_notice_merge(struct ucm_file *file, const struct ucm_event *ev)
 {
 	const struct ucm_event *other;

@@ -27,8 +27,8 @@ void ucm_event_free(struct ucm_event *ev)
 }
 
 /*
- * For a command that asks for an event: check that there is room for it, and pay
- * for it now, while that can still be refused.
+ * For a command that leads to an event: check the limits, and allocate the event now,
+ * while the command can still fail.
  */
 int ucm_event_reserve(struct ucm_ctx *ctx)
 {
@@ -48,9 +48,9 @@ int ucm_event_reserve(struct ucm_ctx *ctx)
 }
 
 /*
- * Cannot fail: the event comes only once, and the application would wait for ever.
- * Nor may a port's receiving thread wait for a cgroup to make room. So if that is at
- * its limit, nobody is charged.
+ * This cannot fail, or the application would wait for ever for a lost event. Nor may a
+ * port's MAD thread wait for reclaim in a cgroup. So if the cgroup is at its limit, the
+ * event is not charged.
  */
 struct ucm_event *ucm_event_create(struct ucm_ctx *ctx)
 {
@@ -110,7 +110,7 @@ void ucm_event_queue(struct ucm_event *ev)
 		}
 		spin_unlock(&file->lock);
 
-		/* Only now, since the first thing that a reader wants is that lock. */
+		/* After the unlock, since a reader that wakes takes that lock at once. */
 		if (merged)
 			ucm_event_free(ev);
 		else
@@ -209,7 +209,7 @@ static s64 ucm_event_peek(struct ucm_file *file, void *report)
 	return serial;
 }
 
-/* Count the event as read, if it is still there to be. */
+/* Dequeue the event and count it as read, unless it has gone meanwhile. */
 static bool ucm_event_take(struct ucm_file *file, u64 serial)
 {
 	struct ucm_event *ev;

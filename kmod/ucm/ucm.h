@@ -14,8 +14,8 @@
  *	ucm_file.lock	a file's ids and events.
  *
  * Lifetime. A context is published by giving it a file, and unpublished by taking
- * that away. Its memory is counted, so a command that lost the race finds out
- * under the mutex.
+ * that away. A reference keeps its memory, so a command that races with a destroy
+ * can still take the mutex, and then finds the context unpublished.
  */
 #ifndef UCM_H
 #define UCM_H
@@ -62,8 +62,8 @@ struct ucm_usage {
  * @contexts: its ids
  * @events: the unread events of all of them, oldest first
  * @serial: the number of events that have entered @events
- * @hung_up: no more will
- * @usage: the sum of the loads of @contexts
+ * @hung_up: no more events will come
+ * @usage: the sum of the usage of @contexts
  * @wait: for readers
  * @many_waiters: @wait had many entries when the last was added; written under the lock of @wait
  * @wake_work: wakes them in that case
@@ -84,7 +84,7 @@ struct ucm_file {
  * struct ucm_ctx - an application's id; the first member of a module's own struct
  * @kref: held by the table of handles, by commands, and by a removal
  * @handle: the application's name for it; constant
- * @memcg: the cgroup of whoever made it or its listener, or NULL; counted and constant
+ * @memcg: the memory cgroup of its creator or its listener, or NULL; counted and constant
  * @removed: its device has gone, so only DESTROY_ID works; never cleared
  * @unread_requests: for a listener, its requests in @events
  * @reserved: memory for the next event, or NULL; set under @mutex, and taken atomically
@@ -97,7 +97,7 @@ struct ucm_file {
  * @rcu: once it has ended, for lookups in the table of handles
  * @events: its share of ucm_file.events, under the lock of @file. While there is
  *	no file they are held back here, under @lock.
- * @usage: itself, @events and its groups; locked like @events
+ * @usage: what it adds to ucm_file.usage; locked like @events
  * @reported: the events that were read, under the lock of @file
  */
 struct ucm_ctx {
@@ -127,10 +127,10 @@ struct ucm_ctx {
  * @file_item: in ucm_file.events
  * @ctx_item: in ucm_ctx.events
  * @serial: its number in that file
- * @ctx: the id that it counts on; for a request, the listener
- * @counter: another count that reading it adds to, or NULL
+ * @ctx: its id; for a request, the listener
+ * @counter: a second count of read events, such as that of a group, or NULL
  * @child: for a request, the new id. That belongs to the event until it is read.
- * @notice: it ends nothing, and the network may cause it any number of times
+ * @notice: it changes no state, and the network may repeat it, so it may be merged
  * @report: what the application gets, of ucm_abi.report_size bytes
  */
 struct ucm_event {
@@ -151,9 +151,9 @@ struct ucm_event {
  * @ctx: the id that it names, locked, if its table row asks for that
  * @in: the command, padded with zeros to the size in its row
  * @extra: what it points to, if its row fetches that
- * @out: room for the reply, not cleared; see ucm_blank_reply()
+ * @out: the buffer for the reply, not cleared; see ucm_blank_reply()
  * @long_out: a reply too long for @out, to be sent in its place and freed; or NULL
- * @out_size: how much of that the application can take
+ * @out_size: the size of the application's buffer for the reply
  * @reply_to: where @out goes once all locks are released
  * @reply_len: how much of it, or 0
  */
@@ -171,18 +171,19 @@ struct ucm_call {
 };
 
 /**
- * struct ucm_command - a row of a module's table
+ * struct ucm_command - a row of a module's table of commands
  * @run: does the work
- * @valid: looks at the command alone; optional
- * @fetch: copies in what it points to, with no lock held; optional, and only with
- *	@on_id. The result is for kfree(). A bad handle outranks an ERR_PTR().
+ * @valid: checks its arguments before the id is looked up; optional
+ * @fetch: copies in what it points to, with no lock held; optional, and only with @on_id.
+ *	The result is for kfree(). If it is an ERR_PTR() and the handle is bad too, the
+ *	handle's error is returned.
  * @size: the size of the command
  * @short_size: the least that the header may claim, in which case that much is
  *	read. If 0, @size bytes are read whatever the header says.
  * @id_offset: where it has the handle
- * @reply_size: the least room that the reply needs
+ * @reply_size: the least ucm_call.out_size that it accepts
  * @on_id: run with the id that the command names, locked
- * @has_event: it asks for an event, and so needs room for one; only with @on_id
+ * @has_event: it leads to an event, which is reserved first; only with @on_id
  * @flags: for ucm_abi.run_on_id
  */
 struct ucm_command {

@@ -5,7 +5,7 @@
 /* The most waiters that the source of an event wakes itself. */
 #define UCM_FEW_WAITERS 16
 
-/* This can stand for several events, so it does not stop at the first exclusive waiter. */
+/* One run can cover several events, so it wakes the exclusive waiters too. */
 static void ucm_wake_work(struct work_struct *work)
 {
 	wake_up_interruptible_all(&container_of(work, struct ucm_file, wake_work)->wait);
@@ -18,10 +18,10 @@ void ucm_file_init_wait(struct ucm_file *file)
 }
 
 /*
- * The caller may be the thread that receives for a whole port. An application can
- * have any number of waiters, and must not slow that thread down with them.
+ * The caller may be a port's MAD thread. An application can have any number of waiters,
+ * and must not slow that thread down with them.
  *
- * @file has an event of @ctx, and cannot close without the lock of that.
+ * @file cannot close meanwhile: it has @ctx, whose lock the caller holds.
  */
 void ucm_file_wake(struct ucm_file *file, struct ucm_ctx *ctx)
 {
@@ -33,7 +33,7 @@ void ucm_file_wake(struct ucm_file *file, struct ucm_ctx *ctx)
 		wake_up_interruptible_poll(&file->wait, EPOLLIN | EPOLLRDNORM);
 }
 
-/* For whoever has added a waiter. */
+/* Called after adding a waiter. */
 static void ucm_file_count_waiters(struct ucm_file *file)
 {
 	struct list_head *item;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Choosing the port for an id. Each way of choosing is a test of one port,
- * which runs under RCU. If it passes, it may leave a GID entry in the id.
+ * Acquiring a device: choosing the port for an id, and attaching to it. Each way of
+ * choosing is a test of one port, which runs under RCU. If it passes, it may leave a
+ * reference to a GID entry in the id.
  */
 #include <rdma/ib_cache.h>
 
@@ -61,7 +62,7 @@ static const struct ib_gid_attr *cma_iwarp_gid(struct ib_device *device, u32 por
 	return ERR_PTR(-ENODEV);
 }
 
-/* Before Linux 6.6 it does not, and the GID is the MAC address. */
+/* Before Linux 6.6 the entry names no interface, and the GID is the MAC address. */
 static bool cma_iwarp_gid_has_netdev(struct ib_device *device, u32 port)
 {
 	const struct ib_gid_attr *gid = rdma_get_gid_attr(device, port, 0);
@@ -134,7 +135,7 @@ int cma_acquire_by_src(struct cma_id *id)
 	return cma_port_space_fits(id) ? cma_try_ports(id, cma_has_source) : -EINVAL;
 }
 
-/* The same, when only one port of a device that cannot go will do. */
+/* The same for one given port. The caller keeps @dev from being removed. */
 int cma_acquire_port_by_src(struct cma_id *id, struct cma_device *dev, u32 port)
 {
 	int ret;
@@ -196,7 +197,7 @@ int cma_acquire_loopback(struct cma_id *id)
 	return 0;
 }
 
-/* An AF_IB source address is a link address already. */
+/* An AF_IB source address has the GID and the P_Key, so it needs no translation. */
 void cma_link_from_ib(struct cma_id *id)
 {
 	struct sockaddr_ib *src = &cma_src(id)->ib;

@@ -10,8 +10,8 @@
 #include "rdma_cm/core/core.h"
 
 /**
- * struct cma_cache_key - all that decides the result of an IPv4 lookup
- * @net: the namespace, only to be compared; NULL if the result is not to be shared
+ * struct cma_cache_key - the inputs of an IPv4 lookup
+ * @net: the namespace, only to be compared; NULL if the result is not to be cached
  * @src: the source address, which may be the wildcard
  * @dst: the destination
  * @ifindex: the interface that the id is bound to, or 0

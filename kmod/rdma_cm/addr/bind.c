@@ -2,7 +2,7 @@
 /* Giving an id its source address: a port, and unless it is a wildcard, a device. */
 #include "addr.h"
 
-/* Make a bound id, or one whose bind has failed half way, as good as new. */
+/* Return a bound id, or one whose bind has failed half way, to IDLE. */
 void cma_unbind(struct cma_id *id)
 {
 	struct rdma_addr *addr = &id->pub.route.addr;
@@ -87,7 +87,7 @@ int cma_bind(struct cma_id *id, const union cma_addr *src, const union cma_addr 
  * Context: May sleep.
  * Return: 0, or a negative errno and the id is unchanged. -EADDRINUSE means that
  * the address is taken, and -EADDRNOTAVAIL that it is not ours or that a wildcard
- * is part of the clash.
+ * is part of the conflict.
  */
 int rdma_bind_addr(struct rdma_cm_id *cm_id, struct sockaddr *addr)
 {

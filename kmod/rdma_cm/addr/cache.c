@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The results of recent IPv4 lookups. ib_core answers every lookup through one
- * ordered queue, even when it knows the neighbour, and cancels by a linear search.
- * With these, a burst of connections to one peer shares a few lookups.
+ * The address cache: the results of recent IPv4 lookups. ib_core answers every lookup
+ * from a work queue, even when it knows the neighbour, and cancels by a linear search.
+ * With the cache, a burst of connections to one peer shares a few lookups.
  *
  * IPv6 has no count of routing changes that could tell when a result is stale.
  */
@@ -14,12 +14,12 @@
 #define CMA_CACHE_SLOTS 64
 
 /**
- * struct cma_cache_entry - the last result for the questions that hash to this slot
+ * struct cma_cache_entry - the last result for the keys that hash to this slot
  * @lock: guards the rest
- * @key: what was asked; all zero if nothing
+ * @key: its inputs; all zero in an empty slot
  * @found: when it was answered, in jiffies
  * @src: the source address that was chosen
- * @link: what else was found; its pointers are not to be followed
+ * @link: the link-layer addresses; its pointers are not to be followed
  */
 static struct cma_cache_entry {
 	spinlock_t lock; /* see above */
@@ -43,7 +43,7 @@ static struct cma_cache_entry *cma_cache_slot(const struct cma_cache_key *key)
 				       key->ifindex) % CMA_CACHE_SLOTS];
 }
 
-/* Describe the lookup that @id is about to begin. */
+/* Make the key for the lookup that @id is about to begin. */
 void cma_cache_make_key(struct cma_id *id, struct cma_cache_key *key)
 {
 	struct rdma_dev_addr *link = cma_link(id);
@@ -62,7 +62,7 @@ void cma_cache_make_key(struct cma_id *id, struct cma_cache_key *key)
 	key->links = ib_cm_link_changes();
 }
 
-/* Complete @src and @link as the lookup would, if it has just been made. */
+/* On a hit, fill in @src and @link as the lookup would. */
 bool cma_cache_find(const struct cma_cache_key *key, union cma_addr *src,
 		    struct rdma_dev_addr *link)
 {

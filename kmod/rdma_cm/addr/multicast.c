@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * Multicast groups. On InfiniBand the subnet administrator (SA) admits members;
- * on RoCE the IP stack announces the membership, and the rest is made up here.
+ * on RoCE the IP stack announces the membership, and the member record is built here.
  */
 #include <linux/igmp.h>
 #include <linux/slab.h>
@@ -14,7 +14,7 @@
 /**
  * struct cma_group - an id's membership; under cma_id.lock
  * @item: in cma_id.groups, newest first
- * @changed_item: in cma_id.changed_groups while @status and @rec are news
+ * @changed_item: in cma_id.changed_groups while its event is pending
  * @id: the member; constant
  * @addr: the group; constant
  * @context: the consumer's; constant
@@ -105,7 +105,7 @@ int cma_join_by_sa(struct cma_id *id, struct cma_group *group)
 	union ib_gid broadcast;
 	int ret;
 
-	/* A new group takes after the interface's broadcast group. */
+	/* A new group inherits the parameters of the interface's broadcast group. */
 	ib_addr_get_mgid(cma_link(id), &broadcast);
 	ret = ib_sa_get_mcmember_rec(id->pub.device, id->pub.port_num, &broadcast, rec);
 	if (!ret && !id->qkey)
@@ -226,7 +226,7 @@ static void cma_group_describe(struct cma_id *id, struct cma_group *group,
 	ud->qkey = id->qkey;
 }
 
-/* Report the oldest news of a group. If so, cma_group_reported() has to follow. */
+/* Fill in the oldest pending event of a group. If true, call cma_group_reported() later. */
 bool cma_group_report(struct cma_id *id, struct rdma_cm_event *event)
 {
 	struct cma_group *group;
@@ -241,7 +241,7 @@ bool cma_group_report(struct cma_id *id, struct rdma_cm_event *event)
 	cma_group_describe(id, group, event);
 	id->reporter = current;
 	WRITE_ONCE(id->reporting_group, group);
-	/* The caller goes on until there is no news. */
+	/* No work is queued, since the caller loops until nothing is pending. */
 	if (!list_empty(&id->changed_groups))
 		set_bit(CMA_PENDING_GROUP, &id->pending);
 	return true;

@@ -10,7 +10,7 @@
 
 #define CMA_NEIGHBOUR_BUCKETS 256
 
-/* RoCE ids with a route, by interface and destination. Neither changes any more. */
+/* RoCE ids with a route, hashed by interface and destination, which are fixed by then. */
 static struct cma_neighbour_bucket {
 	spinlock_t lock; /* the list; neighbours are updated in softirqs too */
 	struct hlist_head ids;

@@ -7,8 +7,8 @@
 
 /**
  * struct cma_lookup - an IP route and neighbour lookup in ib_core
- * @id: who asked; it cancels an unanswered lookup before it goes
- * @key: what it asked
+ * @id: its id, which cancels an unanswered lookup before it is destroyed
+ * @key: for the address cache
  * @link: ib_core's work area, so that a failure leaves the id as it was
  * @src: the source address that was chosen
  * @status: the result
@@ -24,7 +24,7 @@ struct cma_lookup {
 	int status;
 };
 
-/* This runs on a queue that all lookups share, so it only hands over. */
+/* This runs on a queue that all lookups share, so it leaves the rest to our own. */
 static void cma_lookup_done(int status, struct sockaddr *src,
 			    struct rdma_dev_addr *link, void *context)
 {
@@ -37,7 +37,7 @@ static void cma_lookup_done(int status, struct sockaddr *src,
 	if (!status)
 		cma_cache_add(&lookup->key, &lookup->src, link);
 
-	/* Once the news is posted, nobody waits for us. */
+	/* Once the bit is set, a destroy no longer waits for this callback. */
 	cma_id_get(id);
 	/* Pairs with the tests of the bit in cma_deliver() and cma_resolve_cancel(). */
 	smp_mb();

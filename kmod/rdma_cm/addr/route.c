@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * From a resolved address to a path record. On InfiniBand the subnet
- * administrator (SA) supplies it; on RoCE it is made up from the interface.
+ * administrator (SA) supplies it; on RoCE it is built from the interface.
  */
 #include <linux/slab.h>
 #include <net/route.h>
@@ -137,7 +137,7 @@ static u8 cma_service_level(struct net_device *netdev, u8 tos)
 	struct list_head *iter = &netdev->adj_list.lower;
 	struct net_device *real;
 
-	/* A bond or the like leaves it to what it is made of. */
+	/* For a bond or the like, its first lower device decides. */
 	if (!is_vlan_dev(netdev))
 		netdev = netdev_next_lower_dev_rcu(netdev, &iter) ?: netdev;
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* An id's question to the subnet administrator (SA), from asking to the answer or a cancel. */
+/* An id's query to the subnet administrator (SA), from its start to its response or cancel. */
 #include <linux/slab.h>
 
 #include "addr.h"
@@ -7,15 +7,16 @@
 struct ib_sa_client cma_sa_client;
 
 /*
- * Unanswered queries. A cancel that crosses the answer makes ib_sa call back twice,
- * so the context is a ticket, and only the first call finds anything.
+ * Outstanding queries. A cancel that races with the response makes ib_sa call back
+ * twice. So its context is an index into this table, and only the first call finds a
+ * query there.
  */
 static DEFINE_XARRAY_ALLOC(cma_sa_queries);
 static u32 cma_sa_next_index; /* under the array's lock */
 
 /*
- * Make the id's query, of @size bytes, and have @send hand it to ib_sa. That gets @arg,
- * and the context for cma_sa_claim(). It returns what ib_sa does.
+ * Allocate the id's query, of @size bytes, and call @send to pass it to ib_sa. @send
+ * gets @arg and the context for ib_sa's callback, and returns what ib_sa returns.
  */
 int cma_sa_start(struct cma_id *id, size_t size,
 		 int (*send)(struct cma_sa_query *query, void *context, const void *arg),

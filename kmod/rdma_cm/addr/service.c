@@ -8,7 +8,7 @@
 
 #define CMA_SERVICE_TIMEOUT_MS 2000
 
-/* This is a port's receiving thread, which must not wait for the id's cgroup. */
+/* This runs on the port's MAD thread, which must not wait for the id's cgroup. */
 static void cma_service_found(int status, struct sa_service_rec *records, unsigned int count,
 			      void *context)
 {
@@ -46,7 +46,7 @@ static int cma_service_send(struct cma_sa_query *query, void *context, const voi
 				     context, &query->sa_query);
 }
 
-/* Keep all records, in memory that the id's cgroup pays for, and aim the id at the first. */
+/* Copy all records, charged to the id's cgroup, and make the first the destination. */
 static int cma_service_apply(struct cma_id *id, const struct cma_sa_query *query)
 {
 	const struct sa_service_rec *first = query->records;

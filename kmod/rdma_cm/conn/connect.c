@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The calls that move a connection along, as far as all transports share them. */
+/* Connecting, accepting, rejecting and disconnecting, as far as all transports share them. */
 #include "conn.h"
 
-/* Without a QP of ours, the consumer says which one it manages itself. */
+/* Without a QP from rdma_create_qp(), the parameters name the one to connect. */
 static void cma_note_qp(struct cma_id *id, const struct rdma_conn_param *param)
 {
 	if (cma_qp(id) || !param)
@@ -18,7 +18,7 @@ static int cma_connect(struct cma_id *id, const struct rdma_conn_param *param,
 	int ret = -EINVAL;
 	u32 qp_num;
 
-	/* The answer waits on this lock, and so finds the state changed. */
+	/* The reply's event waits for this lock, and so finds the state changed. */
 	lockdep_assert_held(&id->handler_lock);
 
 	cma_lock(id);
@@ -73,7 +73,7 @@ EXPORT_SYMBOL(rdma_connect_ece);
 /**
  * rdma_connect() - connect, or for a UD id, look up the peer's QP
  * @cm_id: an id whose route is resolved
- * @conn_param: the terms
+ * @conn_param: the connection parameters
  *
  * Success is ESTABLISHED, or CONNECT_RESPONSE if the consumer manages the QP.
  * Failure is REJECTED, UNREACHABLE or CONNECT_ERROR.
@@ -135,7 +135,7 @@ EXPORT_SYMBOL(rdma_accept_ece);
 /**
  * rdma_accept() - accept a request, or confirm a CONNECT_RESPONSE
  * @cm_id: the id of that event
- * @conn_param: the terms for a request; NULL to confirm
+ * @conn_param: the connection parameters for a request; NULL to confirm
  *
  * Too much private data changes nothing. If the attempt itself fails, the QP is
  * flushed and the peer is rejected.

@@ -38,8 +38,8 @@ static struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handl
 }
 
 /*
- * An id on behalf of a listener: a new connection, or a wildcard's proxy. The
- * listener's payer pays for all that it allocates later.
+ * An id on behalf of a listener: a new connection, or a wildcard's per-device listener.
+ * What it allocates later is charged to the listener's cgroup.
  */
 struct cma_id *cma_id_create_child(struct cma_id *parent, enum ib_qp_type qp_type)
 {

@@ -16,9 +16,9 @@ void cma_mark_dead(struct cma_id *id, enum cma_state state)
 }
 
 /*
- * Destroy an id whose handler lock the caller holds, and release that. The rest
- * happens without it, since a transport callback that we have to wait for may
- * be queued on the lock; once it gets there, it finds nothing to report.
+ * Destroy an id whose handler lock the caller holds, and release that lock. It is
+ * released early because we wait for the transport's callback, which may be blocked on
+ * it. That callback then finds the id dead, and reports nothing.
  */
 void cma_destroy_unlock(struct cma_id *id)
 {
@@ -27,7 +27,7 @@ void cma_destroy_unlock(struct cma_id *id)
 	cma_unlock(id);
 	rdma_unlock_handler(&id->pub);
 
-	/* First the entries through which others read the id. */
+	/* First take it out of the tables through which others find it. */
 	cma_listen_stop(id);
 	cma_neighbour_unwatch(id);
 	rdma_restrack_del(&id->res);
@@ -58,7 +58,7 @@ void rdma_destroy_id(struct rdma_cm_id *cm_id)
 	struct cma_id *id = to_cma_id(cm_id);
 
 	rdma_lock_handler(cm_id);
-	/* The callback that we waited for may have done our job. */
+	/* The handler that we waited for may have destroyed it, by returning non-zero. */
 	if (id->state == CMA_DESTROYING)
 		rdma_unlock_handler(cm_id);
 	else

@@ -17,7 +17,7 @@ int cma_call_handler(struct cma_id *id, struct rdma_cm_event *event)
 	return id->pub.event_handler(&id->pub, event);
 }
 
-/* The same for an event of the id's connection. All but these two are its end. */
+/* The same for a connection event. Any but CONNECT_RESPONSE and ESTABLISHED ends it. */
 int cma_call_conn_handler(struct cma_id *id, struct rdma_cm_event *event)
 {
 	if (event->event != RDMA_CM_EVENT_CONNECT_RESPONSE &&
@@ -27,9 +27,9 @@ int cma_call_conn_handler(struct cma_id *id, struct rdma_cm_event *event)
 }
 
 /*
- * End a transport's callback: release the handler lock and act on the handler's
- * @ret, which is returned. The transport destroys its own id on seeing it,
- * and would deadlock if we did.
+ * End a transport's callback: release the handler lock, destroy @id if the handler's
+ * result @ret is not 0, and return @ret. In that case the transport destroys its own id.
+ * Doing so from its callback would deadlock.
  */
 int cma_conn_event_done(struct cma_id *id, int ret)
 {
@@ -44,7 +44,7 @@ int cma_conn_event_done(struct cma_id *id, int ret)
 	return ret;
 }
 
-/* Act on one piece of news. Returns true if that makes an event. */
+/* Apply one pending result to the id. Returns true if @event is to be delivered. */
 static bool cma_report(struct cma_id *id, enum cma_pending kind,
 		       struct rdma_cm_event *event)
 {
@@ -68,7 +68,7 @@ static bool cma_report(struct cma_id *id, enum cma_pending kind,
 	return !READ_ONCE(id->finished);
 }
 
-/* The news is picked under the handler lock, so that two callers keep its order. */
+/* The event is picked under the handler lock, so that two callers keep the order. */
 static void cma_deliver(struct cma_id *id)
 {
 	struct rdma_cm_event event = {};

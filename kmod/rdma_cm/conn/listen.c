@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Listening. An id that is attached to a device listens there itself. A wildcard
- * has no device, and owns a proxy on each one instead: a hidden id that comes
- * and goes with that device, and hands out the owner's handler and context.
+ * Listening. An id that is attached to a device listens there itself. A wildcard has no
+ * device. It owns a per-device listener on each one instead: an internal id that comes
+ * and goes with that device, and gives requests the wildcard's handler and context.
  *
- * Destroying a proxy waits for its callback, which may call anything. So proxies
- * are taken off their owner's list under cma_topology, and destroyed with no
- * lock held.
+ * Destroying a per-device listener waits for its callback, which may call anything. So
+ * it is first claimed, that is, moved to the caller's list under cma_topology, and later
+ * destroyed with no lock held.
  */
 #include <linux/wait_bit.h>
 
@@ -21,7 +21,7 @@ static int cma_listen_on_device(struct cma_id *id)
 
 	lockdep_assert_held(&id->lock);
 
-	/* A shared ib_cm listener may pass requests on before we have our share. */
+	/* If the ib_cm listener is shared, requests can arrive before the call returns. */
 	cma_set_state(id, CMA_LISTEN);
 	cma_port_listen(id);
 	ret = id->transport->listen(id);
@@ -63,8 +63,8 @@ static bool cma_device_suits(struct cma_device *dev, struct cma_id *owner)
 }
 
 /*
- * Make the new @listener one of @owner's, and attach it. If @dev is NULL or on its
- * way out, which is no error, the proxy goes on @failed and the result is false.
+ * Add the new @listener to @owner, and attach it to @dev. If that is NULL or being
+ * removed, which is no error, put @listener on @failed and return false.
  */
 static bool cma_dev_listener_add(struct cma_id *listener, struct cma_id *owner,
 				 struct cma_device *dev, struct list_head *failed)
@@ -83,7 +83,7 @@ static bool cma_dev_listener_add(struct cma_id *listener, struct cma_id *owner,
 	list_add_tail(&listener->wildcard.item, &owner->wildcard.listeners);
 	atomic_inc(&owner->wildcard.listener_count);
 
-	/* This comes after cma_topology and its owner's, unlike the lock of any other id. */
+	/* Unlike that of any other id, this lock nests inside cma_topology and the wildcard's. */
 	mutex_lock_nested(&listener->lock, SINGLE_DEPTH_NESTING);
 	attached = dev && !cma_attach(listener, dev, 0);
 	mutex_unlock(&listener->lock);
@@ -92,7 +92,7 @@ static bool cma_dev_listener_add(struct cma_id *listener, struct cma_id *owner,
 	return attached;
 }
 
-/* For a placed proxy. Unless the caller holds cma_topology, a removal may have taken it. */
+/* Unless the caller holds cma_topology, a removal may have destroyed @listener by now. */
 static int cma_dev_listener_start(struct cma_id *listener)
 {
 	int ret = 0;
@@ -129,8 +129,8 @@ static struct cma_device *cma_next_device(struct cma_id *owner, u64 after, u64 l
 }
 
 /*
- * Listen on the next device, if it is still there, and move @after past it. This lets
- * go of cma_topology for what can take long: charging a cgroup, and calling a driver.
+ * Listen on the next device, if it is still there, and move @after past it. This drops
+ * cma_topology around what can take long: charging a cgroup, and calling a driver.
  */
 static int cma_listen_on_next(struct cma_id *owner, u64 *after, u64 last,
 			      struct list_head *failed)
@@ -209,7 +209,7 @@ static int cma_listen_on_new(struct cma_id *owner, struct cma_device *dev,
 	return ret == cma_harmless_error(dev) ? 0 : ret;
 }
 
-/* One listener that cannot have the new device does not keep the others from it. */
+/* If one wildcard cannot listen on the new device, the others still do. */
 void cma_listen_add_device(struct cma_device *dev, struct list_head *failed)
 {
 	struct cma_id *owner;
@@ -225,7 +225,7 @@ void cma_listen_add_device(struct cma_device *dev, struct list_head *failed)
 	}
 }
 
-/* The proxy's device is going. Its owner is not told, and keeps listening. */
+/* The device of a per-device listener is being removed. Its wildcard gets no event. */
 void cma_dev_listener_remove(struct cma_id *listener)
 {
 	LIST_HEAD(to_destroy);
@@ -249,7 +249,7 @@ void cma_listen_stop(struct cma_id *id)
 		mutex_unlock(&cma_topology);
 		cma_dev_listeners_destroy(&to_destroy);
 	}
-	/* A removal may have taken some, and their callbacks are still ours. */
+	/* A removal may have claimed some, and they can still call the wildcard's handler. */
 	wait_var_event(&id->wildcard.listener_count,
 		       !atomic_read_acquire(&id->wildcard.listener_count));
 }

@@ -6,12 +6,12 @@
 #include "core.h"
 #include "trace.h"
 
-/* Guards cma_devices, the serial of the last one added, and the wildcard listeners of listen.c. */
+/* Guards the next two, and the wildcard listeners of conn/listen.c. */
 DEFINE_MUTEX(cma_topology);
 LIST_HEAD(cma_devices);
 u64 cma_last_serial;
 
-/* Whether removal has reached ids like @id. Only a hint without the device's lock. */
+/* Whether a removal bars @id from @dev. Only a hint without the device's lock. */
 bool cma_device_closed(struct cma_device *dev, struct cma_id *id)
 {
 	return READ_ONCE(dev->closed) || (id->user && READ_ONCE(dev->closed_to_users));

@@ -14,12 +14,13 @@
  *	cma_topology		covers which devices and wildcard listeners exist.
  *				No connection ever takes it, and no application is
  *				charged for memory under it.
- *	spinlocks		cma_device.lock, and the buckets of port_space.c, recent.c
- *				and netevent.c. None is held with another.
+ *	spinlocks		cma_device.lock, and the buckets of port_space.c,
+ *				addr/cache.c and addr/netevent.c.
+ *				None is held with another.
  *
- * Lifetime. Destroy takes an id out of every table, lets go of its transport and
- * device, and returns. What is left is memory, kept by cma_id.refs for queued
- * work and for whoever is about to find out that the id is gone.
+ * Lifetime. Destroy takes an id out of every table, releases its transport id and
+ * its device, and returns. cma_id.refs then keeps only the memory, for queued work
+ * and for threads that still wait for one of the id's locks.
  */
 #ifndef CMA_CORE_H
 #define CMA_CORE_H
@@ -55,7 +56,7 @@ enum cma_state {
 	CMA_ADDRINFO_RESOLVED,
 };
 
-/* What an id's work item has to report, in this order. */
+/* The events that an id's work item can have pending, in their order of delivery. */
 enum cma_pending {
 	CMA_PENDING_ADDR,
 	CMA_PENDING_SERVICE,
@@ -104,10 +105,11 @@ struct cma_port {
  * @item: in cma_devices; changed under cma_topology, read under RCU
  * @lock: guards the members below, but for @ports
  * @closed: removal has begun
- * @closed_to_users: so it has for user ids, which are told first
+ * @closed_to_users: removal has begun for the ids of applications, which are notified
+ *	first
  * @user_ids: attached ids of applications
  * @kernel_ids: all other attached ids
- * @notified: ids that have been told of the removal, and are holding it up
+ * @notified: ids that have had DEVICE_REMOVAL; the removal waits until they are destroyed
  * @ports: indexed by port number less that of the first port
  */
 struct cma_device {
@@ -132,8 +134,9 @@ struct cma_device {
  * @reuseaddr: may share its port with others that set this, until it listens
  * @afonly: a wildcard covers its own address family only
  * @afonly_set: @afonly is the consumer's choice, not the default
- * @node_type: the only kind of device that will do, or RDMA_NODE_UNSPECIFIED
- * @timing: for ib_cm, by &enum hawser_option; a request reads its listener's unlocked
+ * @node_type: the only kind of device that the id may use, or RDMA_NODE_UNSPECIFIED
+ * @timing: for ib_cm, by &enum hawser_option; a new request copies its listener's without
+ *	the lock
  */
 struct cma_options {
 	s16 tos;
@@ -159,12 +162,13 @@ struct cma_binding {
 };
 
 /**
- * struct cma_wildcard - ties a wildcard listener to its proxy on each device
- * @owner: for a proxy, that listener, which outlives it; constant
- * @item: an owner's entry in the list of wildcards, or a proxy's in @listeners
- * @listeners: an owner's proxies
- * @claimed: someone has taken it upon themselves to destroy this proxy
- * @listener_count: the number of an owner's proxies that are not yet destroyed
+ * struct cma_wildcard - links a wildcard listener and its per-device listeners
+ * @owner: in a per-device listener, its wildcard, which outlives it; constant
+ * @item: a wildcard's entry in the list of wildcards, or a per-device listener's in
+ *	@listeners
+ * @listeners: a wildcard's per-device listeners
+ * @claimed: a thread has taken this per-device listener off @listeners, to destroy it
+ * @listener_count: how many of a wildcard's per-device listeners are not yet destroyed
  *
  * The lists and @claimed are under cma_topology.
  */
@@ -183,8 +187,8 @@ struct cma_wildcard {
  * @gap0: ib_core reads @state, @qp_num and @res at fixed places, as restrack_layout.h
  *	explains. The gaps keep those distances, and our other members use the room.
  * @binding: its port
- * @wildcard: its relatives, if it listens on all devices or is a proxy
- * @memcg: for a user's id, the cgroup that pays for it, or NULL; counted and constant
+ * @wildcard: for a wildcard listener or a per-device listener
+ * @memcg: for a user's id, the memory cgroup to charge, or NULL; counted and constant
  * @psn: the first packet sequence number; constant
  * @state: under @lock; a move to CONNECT or beyond needs @handler_lock too
  * @gap1: see @gap0
@@ -212,14 +216,15 @@ struct cma_wildcard {
  * @gid_type: the port's default when the id was attached
  * @backlog: for iWARP, where the adapter does the queueing
  * @qkey: for datagrams, or 0 while there is none
- * @qp_destroying: rdma_destroy_qp() is at work on the QP, without @lock
+ * @qp_destroying: rdma_destroy_qp() has dropped @lock to destroy the QP
  * @srq: whether the local QP uses a shared receive queue
- * @unanswered: for iWARP, a request awaits accept or reject. iw_cm refuses those
- *	at any other time too, but in doing so sets itself up for a BUG().
+ * @unanswered: for iWARP, a request awaits accept or reject. At any other time those calls
+ *	must not reach iw_cm: it refuses them, but is left in a state that leads to a
+ *	BUG().
  * @lookup: the address lookup in progress, or NULL
- * @query: the question to the subnet administrator that is in progress, or NULL
+ * @query: the SA query in progress, or NULL
  * @groups: the multicast groups that it has joined
- * @changed_groups: those of them that have news, oldest first
+ * @changed_groups: those of them with an event pending, oldest first
  * @reporting_group: the group whose event is in the handler; only compared
  * @reporter: the task that is running that handler
  */
@@ -283,12 +288,12 @@ struct cma_group;
  * @resolve_route: fill in the paths, and then post CMA_PENDING_ROUTE
  * @listen: take requests for the id's address on its device
  * @connect: send a request
- * @accept: answer one, or with no parameters, confirm the peer's answer
+ * @accept: send a REP or its equivalent; with no parameters, an RTU
  * @qp_attr: the attributes for the QP's next transition
  * @set_timing: pass cma_options.timing on to cma_id.conn; optional
  * @join: join a multicast group; optional
  * @reject: refuse a request
- * @disconnect: begin or confirm a disconnect
+ * @disconnect: send a DREQ or a DREP, or their equivalent
  * @notify: pass on an event of the QP without sleeping; optional
  * @release: destroy cma_id.conn, and wait for its callback
  * @reject_msg: the status of a REJECTED event in words
@@ -319,7 +324,7 @@ struct cma_transport {
 };
 
 /**
- * struct cma_request - who a request from ib_cm is for
+ * struct cma_request - what selects the listener for a request from ib_cm
  * @device: the device that it came in on
  * @port: the port of that device
  * @service_id: names the port space and the port
@@ -337,15 +342,15 @@ struct cma_request {
 };
 
 /**
- * struct cma_sa_query - a question to the subnet administrator
- * @id: who asked; counted until the answer, which comes even after a cancel
+ * struct cma_sa_query - a query to the subnet administrator (SA)
+ * @id: its id; counted until the callback, which comes even after a cancel
  * @sa_query: for cancelling; under cma_id.lock
  * @sa_id: likewise
- * @index: its index among the unanswered; constant
+ * @index: in the table of outstanding queries; constant
  * @status: the result
  * @count: the number of @paths, or of @records
- * @records: the answer about a service, or NULL if memory was short
- * @paths: the answer about a path
+ * @records: the service records, or NULL if memory was short
+ * @paths: the path records
  *
  * ib_sa's callback writes the members from @status on, and cma_id.lock guards them after.
  */
@@ -385,7 +390,7 @@ static inline sa_family_t cma_family(struct cma_id *id)
 	return cma_src(id)->sa.sa_family;
 }
 
-/* The QP that we manage, or NULL. */
+/* The QP from rdma_create_qp(), or NULL. */
 static inline struct ib_qp *cma_qp(struct cma_id *id)
 {
 	lockdep_assert_held(&id->lock);
@@ -404,7 +409,7 @@ static inline void cma_set_conn(struct cma_id *id, void *conn)
 	smp_store_release(&id->conn, conn);
 }
 
-/* Whether the consumer has had its last event. */
+/* Whether the id is removed or being destroyed, so that it gets no further event. */
 static inline bool cma_is_dead(struct cma_id *id)
 {
 	enum cma_state state = READ_ONCE(id->state);
@@ -467,8 +472,9 @@ static inline void cma_id_put(struct cma_id *id)
 }
 
 /*
- * Both locks come with a reference. A call can set off an event whose handler
- * destroys the id, and mutex_unlock() must not lose its memory half way.
+ * Holding either of an id's mutexes holds a reference too. A call can cause an event
+ * whose handler destroys the id, and mutex_unlock() still uses the mutex after it has
+ * let the next owner in.
  */
 static inline void cma_lock(struct cma_id *id)
 {

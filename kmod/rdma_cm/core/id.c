@@ -93,7 +93,7 @@ void cma_set_state(struct cma_id *id, enum cma_state state)
 	WRITE_ONCE(id->state, state);
 }
 
-/* Any context. The caller keeps @id from being freed meanwhile. */
+/* Queue an event for the handler. Any context; the caller keeps @id from being freed. */
 void cma_post(struct cma_id *id, enum cma_pending kind)
 {
 	set_bit(kind, &id->pending);
@@ -102,7 +102,10 @@ void cma_post(struct cma_id *id, enum cma_pending kind)
 		refcount_dec(&id->refs);
 }
 
-/* Post a result that a call has at once. For a direct id, conn/resolve.c delivers it. */
+/*
+ * The same for a result that is ready within the call. For a direct id no work is
+ * queued, and conn/resolve.c delivers the event before that call returns.
+ */
 void cma_post_result(struct cma_id *id, enum cma_pending kind)
 {
 	lockdep_assert_held(&id->lock);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * What rdma_cm says about its ids and its failures; docs/kernel-api.md has the
- * fields. None of the id's locks is taken: this is most wanted when their holder
- * is stuck.
+ * What rdma_cm reports about its ids and its failures; docs/kernel-api.md has the
+ * fields. None of the id's locks is taken, so that this works while their holder is
+ * stuck.
  */
 #include <linux/seq_file.h>
 
@@ -77,7 +77,7 @@ void cma_id_failed(struct cma_id *id, const char *what, int status)
 	hawser_record_failure(&rec, id->passive || READ_ONCE(id->state) == CMA_LISTEN);
 }
 
-/* Record that ib_cm's id @conn has a request which no listener is to get. */
+/* Record that the request on ib_cm's id @conn matches no listener. */
 void cma_request_failed(const struct cma_request *req, const struct ib_cm_id *conn,
 			const char *what)
 {

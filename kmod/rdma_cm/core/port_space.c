@@ -145,9 +145,9 @@ static int cma_take_any_port(struct cma_id *id, u16 space)
 }
 
 /*
- * An AF_IB address may spell out the port space in its service id, in whole or
- * in part, and an id of RDMA_PS_IB can take any that fits. Leaves just that
- * in the service id, for the port to be added.
+ * Choose the port space of an AF_IB address. Its service id may give some or all of the
+ * bits, and an id of RDMA_PS_IB takes the first space that matches. Leaves only the port
+ * space in the service id. Returns 0 if none matches.
  */
 static u16 cma_ib_space(struct cma_id *id)
 {
@@ -196,7 +196,7 @@ int cma_port_reserve(struct cma_id *id)
 	return cma_take_port(id, space, port, cma_conflict_explicit);
 }
 
-/* A listener cannot share its address, whatever it asked for before. */
+/* A listener cannot share its address, even if it was bound with reuseaddr. */
 int cma_port_make_exclusive(struct cma_id *id)
 {
 	struct cma_bucket *bucket;
@@ -219,7 +219,7 @@ static bool cma_port_unlink(struct cma_id *id, struct hlist_node *node)
 {
 	struct cma_bucket *bucket;
 
-	/* Neighbours in the list change the pointer, but never to or from NULL. */
+	/* Adjacent entries change the pointer, but never to or from NULL. */
 	if (hlist_unhashed_lockless(node))
 		return false;
 
@@ -277,7 +277,7 @@ static bool cma_serves(struct cma_id *id, const struct cma_request *req)
 		return cma_family(id) == AF_IB &&
 		       (!id->pub.port_num || id->pub.port_num == req->port);
 
-	/* Such an address means something on one interface only. */
+	/* A link-local address is valid on one interface only. */
 	if (cma_addr_is_link_local(&asked)) {
 		if (ifindex && ifindex != req->netdev->ifindex)
 			return false;

@@ -25,7 +25,7 @@ int cma_qkey_default(struct cma_id *id)
 	return ret;
 }
 
-/* Take on @qkey, unless the id's QP has another already. */
+/* Set the Q_Key, unless the id has a different one already. */
 int cma_qkey_agree(struct cma_id *id, u32 qkey)
 {
 	lockdep_assert_held(&id->lock);

@@ -11,21 +11,21 @@ static_assert(CMA_MATCHES_LAYOUT(pub, id) && CMA_MATCHES_LAYOUT(state, state) &&
 /* Decided under cma_topology, before the first id can attach to anything. */
 static enum { CMA_UNPROBED, CMA_TRACKING, CMA_NOT_TRACKING } cma_tracking;
 
-/* An id with a wide margin of zeros, for ib_core to step back into. */
+/* A fake id, after enough zeros that a wrong container_of() in ib_core stays within it. */
 struct cma_decoy {
 	u8 margin[SZ_4K];
 	struct restrack_layout id;
 };
 
 /*
- * Find out whether ib_core has the layout that we expect. It accepts an entry
- * only if it finds a device by stepping back from there, and the decoy has one
- * in that place alone. If the distance is right, then so is the place of the
- * two numbers in between, or at worst they are shown wrongly.
+ * Find out whether ib_core has the layout that we expect. It accepts an entry only if
+ * container_of() leads to an id with a device, and the decoy has a device at the
+ * expected offset alone. If that offset is right, the state and the QP number, which lie
+ * in between, can at worst be shown wrongly.
  */
 void cma_restrack_probe(struct ib_device *device)
 {
-	/* Not allocated: a moment's lack of memory must not decide the matter. */
+	/* Static, so that a failed allocation cannot turn tracking off. */
 	static struct cma_decoy decoy;
 	struct rdma_restrack_entry *entry = &decoy.id.res;
 

@@ -90,7 +90,7 @@ static void cma_ib_on_sidr_rep(struct cma_id *id, const struct ib_cm_event *ev,
 	ud->qkey = rep->qkey;
 }
 
-/* Act on an event of ib_cm. Returns true if the consumer is to hear of it. */
+/* Act on an event of ib_cm. Returns true if @event is to be delivered. */
 static bool cma_ib_translate(struct cma_id *id, const struct ib_cm_event *ev,
 			     struct rdma_cm_event *event)
 {
@@ -158,14 +158,17 @@ int cma_ib_event(struct ib_cm_id *conn, const struct ib_cm_event *ev)
 	return cma_conn_event_done(id, ret);
 }
 
-/* The same for a direct id, unless a call on that is under way. */
+/*
+ * cma_ib_event() for a direct id, on the MAD thread. Returns false if either of the id's
+ * locks is busy, and ib_cm then calls cma_ib_event() from a worker.
+ */
 static bool cma_ib_direct_event(struct ib_cm_id *conn, const struct ib_cm_event *ev)
 {
 	struct cma_id *id = conn->context;
 	struct rdma_cm_event event = {};
 	bool taken, wanted;
 
-	/* Destroy waits for us before it lets go of the id, so the locks need no reference. */
+	/* Destroy waits for this callback, so the locks need no reference. */
 	if (!mutex_trylock(&id->handler_lock))
 		return false;
 	taken = mutex_trylock(&id->lock);
@@ -182,7 +185,7 @@ static bool cma_ib_direct_event(struct ib_cm_id *conn, const struct ib_cm_event 
 void cma_ib_configure(struct cma_id *id, struct ib_cm_id *conn)
 {
 	cma_ib_pass_timing(id, conn);
-	/* The event for a SIDR_REP can take a lookup. */
+	/* The event for a SIDR_REP can need an address lookup, which sleeps. */
 	if (id->direct && id->pub.qp_type != IB_QPT_UD)
 		ib_cm_set_prompt_handler(conn, cma_ib_direct_event);
 }

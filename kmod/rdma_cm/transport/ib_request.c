@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Requests from ib_cm. One ib_cm listener stands for every rdma_cm listener on
- * that device and port, so this works out which of them a request is for: the IP
- * header gives the address, and the interface that it belongs to the namespace.
+ * Requests from ib_cm. All rdma_cm listeners with one device and service id share an
+ * ib_cm listener, so this finds the one that a request is for. The IP header gives the
+ * address, and the interface that has that address gives the namespace.
  */
 #include <net/ip6_route.h>
 #include <net/ip_fib.h>
@@ -12,7 +12,7 @@
 
 /**
  * struct cma_ib_incoming - a request, on the stack of ib_cm's callback
- * @req: who it is for
+ * @req: what selects its listener
  * @conn: ib_cm's new id
  * @paths: for a REQ, the primary path and the alternate or NULL
  * @sgid: on RoCE, the GID entry that it was sent to
@@ -75,7 +75,7 @@ static bool cma_routed_v6(const struct cma_request *req)
 	return routed;
 }
 
-/* A peer can write what it likes, so check that a reply would leave where this came in. */
+/* The addresses can be forged, so check that a reply would leave where this came in. */
 static bool cma_reverse_path_ok(const struct cma_request *req)
 {
 	bool plausible;

@@ -82,7 +82,7 @@ static int cma_iw_fill(struct cma_id *id, struct cma_id *listener, void *arg)
 	if (ret)
 		return ret;
 
-	/* A wildcard socket also hears other devices' addresses, but iw_cm's id is on this one. */
+	/* A wildcard socket also accepts for other devices, but iw_cm's id is on this one. */
 	ret = -ENODEV;
 	rdma_for_each_port(listener->pub.device, port)
 		if (ret)
