@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* From a packet to a posted receive. Only the kernel can post. */
 #include <linux/slab.h>
+#include <rdma/ib_cache.h>
 
 #include "softib.h"
 
@@ -114,6 +115,22 @@ static void sib_scatter(const struct sib_work *work, u32 offset, const void *dat
 		length -= part;
 		offset = 0;
 	}
+}
+
+/* Whether @port has the GID that @packet is for. Its device must have a QP, and so a GID table. */
+static bool sib_roce_addressed(struct sib_port *port, const struct sib_packet *packet)
+{
+	const struct ib_gid_attr *entry;
+	union ib_gid from, to;
+
+	if (ib_get_gids_from_rdma_hdr(&packet->header, packet->network, &from, &to))
+		return false;
+	entry = rdma_find_gid_by_port(&port->dev->ib, &to, ib_network_to_gid_type(packet->network),
+				      port->num, NULL);
+	if (IS_ERR(entry))
+		return false;
+	rdma_put_gid_attr(entry);
+	return true;
 }
 
 /* Returns the counter that tells what became of the packet. */

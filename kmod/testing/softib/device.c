@@ -7,37 +7,16 @@
 
 #include "softib.h"
 
-#define SIB_PORT_BITS 4
 #define SIB_SMALL_HANDLE_TABLE 512
 #define SIB_ROCE_ACK_DELAY 15 /* as rxe's */
 #define SIB_GUID_BASE 0x0200000000000000ULL /* locally administered */
 #define SIB_SUBNET_PREFIX 0xfe80000000000000ULL
 
+/* IPoIB takes it for granted that an adapter has a parent device. */
+struct device *sib_parent;
+
 /* Changing sib_slots takes this and sib_lock, so either will do for reading. */
 static DEFINE_MUTEX(sib_topology);
-static struct sib_device *sib_slots[SIB_MAX_DEVICES];
-
-/* Only a port that is up can be found. */
-struct sib_port *sib_port_by_lid(u16 lid)
-{
-	unsigned int slot = (lid >> SIB_PORT_BITS) - 1;
-	u32 num = lid % BIT(SIB_PORT_BITS);
-	struct sib_device *dev;
-
-	lockdep_assert_held(&sib_lock);
-
-	dev = slot < SIB_MAX_DEVICES ? sib_slots[slot] : NULL;
-	if (!dev || !rdma_is_port_valid(&dev->ib, num) || !dev->ports[num - 1].up)
-		return NULL;
-	return &dev->ports[num - 1];
-}
-
-struct sib_port *sib_port_by_gid(const union ib_gid *gid)
-{
-	struct sib_port *port = sib_port_by_lid(be64_to_cpu(gid->global.interface_id));
-
-	return port && !memcmp(&port->gid, gid, sizeof(*gid)) ? port : NULL;
-}
 
 static int sib_query_device(struct ib_device *device, struct ib_device_attr *attr,
 			    struct ib_udata *udata)

@@ -5,11 +5,6 @@
 
 #include "softib.h"
 
-DEFINE_SPINLOCK(sib_lock); /* see softib.h */
-struct workqueue_struct *sib_wq;
-/* IPoIB takes it for granted that an adapter has a parent device. */
-struct device *sib_parent;
-
 static struct dentry *sib_dir;
 
 static int __init sib_init(void)

@@ -5,19 +5,6 @@
 #define SIB_ROCE_GIDS 128
 #define SIB_SMALL_GID_TABLE 16
 
-/* Returns the index of the entry that accepts a packet's P_Key, or -ENOENT. */
-int sib_port_match_pkey(const struct sib_port *port, u16 pkey)
-{
-	int i;
-
-	lockdep_assert_held(&sib_lock);
-
-	for (i = 0; i < SIB_MAX_PKEYS; i++)
-		if (sib_pkeys_match(port->pkeys[i], pkey))
-			return i;
-	return -ENOENT;
-}
-
 void sib_port_announce(struct sib_port *port, enum ib_event_type type)
 {
 	const struct ib_event event = {

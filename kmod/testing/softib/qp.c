@@ -8,21 +8,10 @@
 #define SIB_MAX_TIMER 31
 #define SIB_MAX_RETRIES 7
 
-/* Numbers are unique across devices, so that one used on the wrong device finds nothing. */
-static DEFINE_XARRAY_ALLOC(sib_qps);
 static u32 sib_next_qpn;
 
 /* Held while a QP's event handler runs, and to take a QP out of sib_qps. */
 static DEFINE_MUTEX(sib_qp_event_lock);
-
-/* The QP lasts as long as sib_lock is held. */
-struct sib_qp *sib_qp_find(struct sib_device *dev, u32 qpn)
-{
-	struct sib_qp *qp = xa_load(&sib_qps, qpn);
-
-	lockdep_assert_held(&sib_lock);
-	return qp && qp->ib.device == &dev->ib ? qp : NULL;
-}
 
 static void sib_qp_reset(struct sib_qp *qp)
 {

@@ -7,7 +7,6 @@
 #include <linux/if_arp.h>
 #include <linux/rtnetlink.h>
 #include <linux/slab.h>
-#include <rdma/ib_cache.h>
 
 #include "softib.h"
 
@@ -51,22 +50,6 @@ void sib_roce_output(struct sib_port *port, struct sib_packet *packet)
 	}
 	skb_queue_tail(&sib_frames, skb);
 	queue_work(sib_wq, &sib_transmitter);
-}
-
-/* Whether @port has the GID that @packet is for. Its device must have a QP, and so a GID table. */
-bool sib_roce_addressed(struct sib_port *port, const struct sib_packet *packet)
-{
-	const struct ib_gid_attr *entry;
-	union ib_gid from, to;
-
-	if (ib_get_gids_from_rdma_hdr(&packet->header, packet->network, &from, &to))
-		return false;
-	entry = rdma_find_gid_by_port(&port->dev->ib, &to, ib_network_to_gid_type(packet->network),
-				      port->num, NULL);
-	if (IS_ERR(entry))
-		return false;
-	rdma_put_gid_attr(entry);
-	return true;
 }
 
 static rx_handler_result_t sib_roce_input(struct sk_buff **frame)

@@ -30,6 +30,7 @@
 #define SIB_MAX_DELAY_MS	60000
 #define SIB_NAME_SIZE		32
 
+#define SIB_PORT_BITS		4
 #define SIB_SA_LID		1
 #define SIB_FIRST_MLID		0xc000
 #define SIB_GSI_QPN		1
@@ -306,10 +307,17 @@ static inline bool sib_pkeys_match(u16 a, u16 b)
 	return (a & ~SIB_PKEY_FULL) && !((a ^ b) & ~SIB_PKEY_FULL) && ((a | b) & SIB_PKEY_FULL);
 }
 
-/* main.c */
+/* fabric.c */
 extern spinlock_t sib_lock;
 extern struct workqueue_struct *sib_wq;
-extern struct device *sib_parent;
+extern struct sib_device *sib_slots[SIB_MAX_DEVICES];
+extern struct xarray sib_qps;
+struct sib_port *sib_port_by_lid(u16 lid);
+struct sib_port *sib_port_by_gid(const union ib_gid *gid);
+int sib_port_match_pkey(const struct sib_port *port, u16 pkey);
+struct sib_qp *sib_qp_find(struct sib_device *dev, u32 qpn);
+struct sib_packet *sib_packet_alloc(u32 length);
+int sib_cm_kind(const struct sib_packet *packet);
 
 /* control.c */
 extern const struct file_operations sib_control_fops;
@@ -318,13 +326,12 @@ extern const struct file_operations sib_control_fops;
 extern const struct file_operations sib_inject_fops;
 
 /* device.c */
+extern struct device *sib_parent;
 int sib_device_add(const char *name, u32 ports, const char *netdev, u32 habits);
 int sib_device_remove(const char *name);
 void sib_devices_remove(void);
 struct sib_device *sib_device_hold(const char *name);
 void sib_device_release(void);
-struct sib_port *sib_port_by_lid(u16 lid);
-struct sib_port *sib_port_by_gid(const union ib_gid *gid);
 
 /* port.c */
 extern const struct ib_device_ops sib_port_ops;
@@ -332,7 +339,6 @@ void sib_port_set_up(struct sib_port *port, bool up);
 void sib_port_set_pkeys(struct sib_port *port, const u16 pkeys[SIB_MAX_PKEYS]);
 void sib_port_announce(struct sib_port *port, enum ib_event_type type);
 void sib_port_events_wait(void);
-int sib_port_match_pkey(const struct sib_port *port, u16 pkey);
 
 /* verbs.c */
 extern const struct ib_device_ops sib_verbs_ops;
@@ -348,7 +354,6 @@ void sib_cq_forget(struct ib_cq *cq, const struct ib_qp *qp);
 
 /* qp.c */
 extern const struct ib_device_ops sib_qp_ops;
-struct sib_qp *sib_qp_find(struct sib_device *dev, u32 qpn);
 void sib_qp_fail(struct sib_qp *qp);
 int sib_qp_migrate(struct sib_device *dev, u32 qpn);
 
@@ -378,7 +383,6 @@ void sib_mappings_drop(struct sib_device *dev);
 int sib_roce_attach(struct sib_port *port, const char *name);
 void sib_roce_detach(struct sib_port *port);
 void sib_roce_output(struct sib_port *port, struct sib_packet *packet);
-bool sib_roce_addressed(struct sib_port *port, const struct sib_packet *packet);
 int sib_roce_init(void);
 void sib_roce_exit(void);
 
@@ -390,8 +394,6 @@ enum rdma_network_type sib_frame_network(const struct sk_buff *skb);
 struct sib_packet *sib_frame_decode(const struct sk_buff *skb, enum rdma_network_type network);
 
 /* switch.c */
-struct sib_packet *sib_packet_alloc(u32 length);
-int sib_cm_kind(const struct sib_packet *packet);
 void sib_switch_send(struct sib_packet *packet);
 void sib_switch_forward(struct sib_packet *packet, u32 delay_ms);
 void sib_switch_impair(const struct sib_impairment *impairment);

@@ -18,16 +18,6 @@ static unsigned int sib_delayed_count;
 static void sib_switch_tick(struct work_struct *work);
 static DECLARE_DELAYED_WORK(sib_timer, sib_switch_tick);
 
-struct sib_packet *sib_packet_alloc(u32 length)
-{
-	struct sib_packet *packet;
-
-	packet = kzalloc(struct_size(packet, data, length), GFP_ATOMIC | __GFP_NOWARN);
-	if (packet)
-		packet->length = length;
-	return packet;
-}
-
 static void sib_switch_deliver(struct sib_packet *packet)
 {
 	struct sib_port *port = sib_port_by_lid(packet->dlid);
@@ -133,19 +123,6 @@ static void sib_switch_gamble(struct sib_packet *packet, bool doomed)
 		sib_count(SIB_DUPLICATED, 1);
 		sib_switch_pass(copy, copy_delay_ms);
 	}
-}
-
-/* Returns an &enum sib_cm_kind, or -ENOMSG for any other packet. */
-int sib_cm_kind(const struct sib_packet *packet)
-{
-	const struct ib_mad_hdr *mad = (const void *)packet->data;
-	unsigned int kind;
-
-	if (packet->dest_qp != SIB_GSI_QPN || packet->length != IB_MGMT_MAD_SIZE ||
-	    mad->mgmt_class != IB_MGMT_CLASS_CM)
-		return -ENOMSG;
-	kind = be16_to_cpu(mad->attr_id) - SIB_CM_FIRST;
-	return kind < SIB_CM_KINDS ? kind : -ENOMSG;
 }
 
 /* Records a CM message, and returns whether it is one of those to be lost. */
