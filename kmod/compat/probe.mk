@@ -7,6 +7,8 @@
 compat := $(src)/kmod/compat
 with-features := --include=$(abspath $(obj))/.features.h
 subdir-ccflags-y += $(with-features)
+# sparse ignores that spelling.
+export CHECKFLAGS += -include $(abspath $(obj))/.features.h
 clean-files += .features.h .features.c
 
 # The kernel's modules: where they were built, or beside packaged headers, or installed.
