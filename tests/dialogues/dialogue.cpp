@@ -85,10 +85,11 @@ void Dialogue::after_round(Side side, size_t ended) {
     }
 }
 
-// The stacks end a round at different times, so the rest of an outage would differ between them.
+// The stacks end a round at different times, so the rest of an outage or a delay would differ.
 void Dialogue::begin_when_clear() {
     const Time rest =
-        std::max({blocked_until_[0], blocked_until_[1], peer_down_until_}) + moment - scene_.now();
+        std::max({blocked_until_[0], blocked_until_[1], peer_down_until_, in_flight_until_}) +
+        moment - scene_.now();
     if (rest <= Time::zero()) {
         begin_round();
     } else if (rest < longest_round) {
@@ -159,6 +160,9 @@ void Dialogue::carry(Side sender, const Message& message, size_t round) {
 
     const Step step{round, sender, message.kind()};
     const uint32_t copy = ++sent_[step];
+    if (sender == Side::peer && message.kind() != Kind::mra) {
+        peers_first_.try_emplace(round, message);
+    }
     if (copy == 1) {
         // The peer can act on its own message at once, but on the kernel's only when it arrives.
         trigger(step, Type::outage, sender == Side::peer ? Type::rej : Type::address_gone);
@@ -184,6 +188,7 @@ void Dialogue::carry(Side sender, const Message& message, size_t round) {
         return;
     }
     for (const Time delay : delays) {
+        in_flight_until_ = std::max(in_flight_until_, scene_.now() + delay);
         scene_.timers.after(delay, [=, this] { deliver(sender, message, round); });
     }
 }
@@ -243,6 +248,10 @@ void Dialogue::strike(const Fault& fault, size_t of_round) {
     }
     if (fault.type == mra || fault.type == rej) {
         remote_.interject(fault, of_round);
+    } else if (fault.type == stray) {
+        if (const auto old = peers_first_.find(of_round - 1); old != peers_first_.end()) {
+            deliver(Side::peer, old->second, old->first);
+        }
     } else if (fault.type == restart) {
         scene_.recorder.note(of_round, "the peer goes down");
         peer_down_until_ = std::max(peer_down_until_, scene_.now() + fault.length);

@@ -73,6 +73,9 @@ private:
     // By sender.
     std::array<Time, 2> blocked_until_{};
     Time peer_down_until_{};
+    Time in_flight_until_{};
+    // By round.
+    std::map<size_t, Message> peers_first_;
     uint32_t absences_ = 0;
     // For the signs.
     Time repeat_arrived_{};

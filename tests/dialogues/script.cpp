@@ -115,7 +115,7 @@ Fault draw_fault(Dice& dice, Side active, const Round& round) {
     fault.type =
         dice.pick({Type::loss, Type::loss, Type::loss, Type::loss, Type::duplicate, Type::duplicate,
                    Type::delay, Type::delay, Type::outage, Type::outage, Type::one_way_outage,
-                   Type::address_gone, Type::restart, Type::mra, Type::rej});
+                   Type::address_gone, Type::restart, Type::mra, Type::stray, Type::rej});
     draw_step(dice, active, round, fault);
     fault.count = dice.pick<uint32_t>({1, 1, 1, 1, 2, 3, 5, 15});
     fault.lag = milliseconds(dice.pick({0, 50}));
@@ -132,6 +132,9 @@ Fault draw_fault(Dice& dice, Side active, const Round& round) {
         break;
     case Type::mra:
         fault.value = dice.service_timeout();
+        break;
+    case Type::stray:
+        fault.lag += dice.pick({0, 0, 2}) * beat;
         break;
     case Type::rej:
         fault.value = dice.reason();
@@ -182,6 +185,8 @@ std::string describe(const Fault& fault) {
         return fmt::format("{}, the peer restarts in {} ms", when, length);
     case Type::mra:
         return fmt::format("{}, the peer sends an MRA of {}", when, fault.value);
+    case Type::stray:
+        return when + ", the peer's first message of the round before comes again";
     case Type::rej:
         return fmt::format("{}, the peer sends REJ {}", when, fault.value);
     }

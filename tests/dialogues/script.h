@@ -64,6 +64,7 @@ struct Fault {
         address_gone,
         restart, // of the peer, which forgets everything
         mra,     // from the peer, with the service timeout `value`
+        stray,   // the peer's first message of the round before comes again
         rej,     // from the peer, with the reason `value`
     };
 
