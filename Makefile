@@ -8,8 +8,8 @@ KERNELS = 6.1 6.12
 SUITES =
 WITHOUT =
 BENCH =
-SEED =
-DIALOGUES = $(if $(SEED),1,10000)
+SEEDS =
+DIALOGUES = 10000
 JOBS := $(or $(HAWSER_JOBS),$(shell nproc))
 
 VM = scripts/vm run --stack $(STACK)
@@ -17,7 +17,8 @@ TESTS = scripts/run-tests --stack $(STACK) $(addprefix --without ,$(WITHOUT)) $(
 CONFIGURE = cmake -S . -B build/user -G Ninja --log-level=WARNING >/dev/null
 STRESS = build/user/bin/hawser stress
 
-.PHONY: help modules demo test test-debug coverage soak flood dialogues fuzz bench lint clean
+.PHONY: help modules demo test test-debug coverage soak flood fuzz bench lint clean
+.PHONY: dialogues isolation
 .PHONY: deb test-deb install install-modules install-tools uninstall-modules
 .PHONY: install-dkms uninstall-dkms
 .PHONY: deps configure harness programs
@@ -30,7 +31,8 @@ help:
 	@echo 'make coverage    the same, and then how many lines of kmod/ they ran'
 	@echo 'make soak        unplug cycles by the thousand, and by the hundred on the debug kernel'
 	@echo 'make flood       300,000 hostile messages to a guest with 512 MiB'
-	@echo 'make dialogues   10,000 seeded dialogues on both stacks; SEED=N replays one'
+	@echo 'make dialogues   10,000 seeded dialogues on both stacks; SEEDS=N replays one'
+	@echo 'make isolation   time a bystander in each kind of storm, of 10,000 connections'
 	@echo 'make fuzz        a minute for each fuzzer, or FUZZ_SECONDS'
 	@echo 'make bench       compare the speed of both stacks in guests, against the targets'
 	@echo 'make lint        every style check and static check'
@@ -107,8 +109,14 @@ flood: programs
 
 dialogues: configure
 	@ninja -C build/user -j$(JOBS) bin/dialogues_test
-	@scripts/dialogues '$(or $(SEED),1)' '$(DIALOGUES)' $(JOBS) \
-		--stack $(STACK) --kernel $(lastword $(KERNELS))
+	$(VM) --kernel $(lastword $(KERNELS)) --virtual-time --no-device --timeout 7200 \
+		--env 'HAWSER_DIALOGUES=$(DIALOGUES)' --env 'HAWSER_SEEDS=$(SEEDS)' -- \
+		build/user/bin/dialogues_test --gtest_filter='Dialogues.*' --gtest_brief=1
+
+isolation: configure
+	@ninja -C build/user -j$(JOBS) bin/isolation_test
+	$(VM) --kernel $(lastword $(KERNELS)) --timeout 3600 --env HAWSER_STORM=10000 -- \
+		build/user/bin/isolation_test --gtest_brief=1
 
 fuzz: configure
 	@ninja -C build/user fuzz

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // Plays the same seeded scripts against the stock modules and the booted stack, and compares what
-// came of each. Booted with stock, it shows that the scripts are repeatable. $HAWSER_SEED is the
-// first seed and $HAWSER_DIALOGUES their number; a single one is shown in full.
+// came of each. Booted with stock, it shows that the scripts are repeatable. $HAWSER_DIALOGUES is
+// their number, unless $HAWSER_SEEDS lists some, between commas. A single one is shown in full.
 #include <fmt/core.h>
 
 #include <fstream>
@@ -11,6 +11,7 @@
 #include "dialogues/stage.h"
 #include "dialogues/verdict.h"
 #include "differential/stacks.h"
+#include "lib/text.h"
 #include "support/guest_test.h"
 #include "support/machine.h"
 
@@ -73,11 +74,8 @@ void report_counts(const std::vector<Case>& cases) {
             ++counts["rounds on ours: " + ending(round)];
         }
     }
-    std::ofstream file(setting("HAWSER_RESULTS") + "/dialogues-counts.txt");
     for (const auto& [what, count] : counts) {
-        const std::string line = fmt::format("{:6}\t{}\n", count, what);
-        file << line;
-        fmt::print("{}", line);
+        fmt::print("{:6}  {}\n", count, what);
     }
     // Stacks that carried no messages would agree too.
     if (cases.size() >= 100) {
@@ -97,22 +95,33 @@ void report_failures(const std::vector<Case>& cases) {
         }
     }
     EXPECT_EQ(failures, 0U) << "Their transcripts are in " << failures_file
-                            << ", among the results. To replay one: make dialogues SEED=N";
+                            << ", among the results. To replay one: make dialogues SEEDS=N";
+}
+
+std::vector<Script> chosen_scripts() {
+    std::vector<Script> scripts;
+    for (const std::string& seed : split(setting("HAWSER_SEEDS"), ',')) {
+        if (!trim(seed).empty()) {
+            scripts.emplace_back(parse_count(std::string(trim(seed)), 1, INT32_MAX));
+        }
+    }
+    if (scripts.empty()) {
+        for (uint32_t seed = 1; seed <= number_setting("HAWSER_DIALOGUES", 100, 1); ++seed) {
+            scripts.emplace_back(seed);
+        }
+    }
+    return scripts;
 }
 
 using Dialogues = GuestTest;
 
 TEST_F(Dialogues, TheBootedStackIsNeverWorseThanStock) {
     ASSERT_EQ(setting("HAWSER_VIRTUAL_TIME"), "1") << "this needs scripts/vm run --virtual-time";
-    const uint32_t first = number_setting("HAWSER_SEED", 1);
-    const uint32_t count = number_setting("HAWSER_DIALOGUES", 100, 1);
-    std::vector<Script> scripts;
-    for (uint32_t number = 0; number < count; ++number) {
-        scripts.emplace_back(first + number);
-    }
+    const std::vector<Script> scripts = chosen_scripts();
+    const size_t count = scripts.size();
 
     const Stack booted = loaded_stack();
-    fmt::print("seeds {} to {} on stock\n", first, scripts.back().seed);
+    fmt::print("{} dialogues on stock\n", count);
     load_stack(Stack::stock);
     std::vector<Transcript> stock = play(scripts);
     fmt::print("the same on {}, with its default settings\n", to_string(booted));
