@@ -53,7 +53,7 @@ struct ucm_ctx *ucm_ctx_create(void)
 		kfree(ctx);
 		return NULL;
 	}
-	ctx->memcg = hawser_payer_get();
+	ctx->memcg = hawser_memcg_get();
 	ucm_object_add(UCM_OBJ_CONTEXT, 1);
 	return ctx;
 }

@@ -35,7 +35,7 @@ EXPORT_SYMBOL(ib_create_cm_id);
  */
 int ib_cm_id_charge(struct ib_cm_id *cm_id)
 {
-	return !hawser_payer() || compat_charge(to_cm_id(cm_id), hawser_gfp()) ? 0 : -ENOMEM;
+	return !hawser_memcg() || compat_charge(to_cm_id(cm_id), hawser_gfp()) ? 0 : -ENOMEM;
 }
 EXPORT_SYMBOL_NS_GPL(ib_cm_id_charge, HAWSER_INTERNAL);
 
@@ -107,7 +107,7 @@ void ib_destroy_cm_id(struct ib_cm_id *cm_id)
 EXPORT_SYMBOL(ib_destroy_cm_id);
 
 /**
- * ib_cm_set_prompt_handler() - let an id's events skip its worker
+ * ib_cm_set_direct_handler() - let an id's events skip its worker
  * @cm_id: an id that has no events yet, or is in the callback of its request
  * @handler: is called by the thread that receives for the whole port, unless the id
  *	has earlier events queued. So it must never wait. If it returns false, the
@@ -115,7 +115,7 @@ EXPORT_SYMBOL(ib_destroy_cm_id);
  *
  * Context: May sleep.
  */
-void ib_cm_set_prompt_handler(struct ib_cm_id *cm_id, ib_cm_prompt_handler handler)
+void ib_cm_set_direct_handler(struct ib_cm_id *cm_id, ib_cm_direct_handler handler)
 {
 	struct cm_id *id = to_cm_id(cm_id);
 
@@ -123,4 +123,4 @@ void ib_cm_set_prompt_handler(struct ib_cm_id *cm_id, ib_cm_prompt_handler handl
 	id->direct_handler = handler;
 	spin_unlock_irq(&id->lock);
 }
-EXPORT_SYMBOL_NS_GPL(ib_cm_set_prompt_handler, HAWSER_INTERNAL);
+EXPORT_SYMBOL_NS_GPL(ib_cm_set_direct_handler, HAWSER_INTERNAL);

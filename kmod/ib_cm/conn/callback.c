@@ -127,7 +127,7 @@ static void cm_event_deliver(struct cm_id *id, struct cm_event *ev)
  */
 void cm_step_direct(struct cm_id *id, enum cm_input input, struct cm_event *ev)
 {
-	ib_cm_prompt_handler handler = id->direct_handler;
+	ib_cm_direct_handler handler = id->direct_handler;
 	struct ib_cm_event out = {};
 	struct sa_path_rec paths[2];
 	bool taken;

@@ -220,7 +220,7 @@ struct cm_pending {
  * @created: the hawser_stamp() of its creation; constant
  * @dreq_stamp: the hawser_stamp() of the peer's DREQ
  * @events: &struct cm_event that wait for delivery
- * @direct_handler: see ib_cm_set_prompt_handler(); may be NULL
+ * @direct_handler: see ib_cm_set_direct_handler(); may be NULL
  * @tid: the transaction that our next answer belongs to
  * @request: see @passive
  * @lap_digest: a hash of the LAP that we last received, or 0
@@ -267,7 +267,7 @@ struct cm_id {
 	u32 created;
 	u32 dreq_stamp;
 	struct list_head events;
-	ib_cm_prompt_handler direct_handler;
+	ib_cm_direct_handler direct_handler;
 	u64 tid;
 	struct cm_request_key request;
 	u32 lap_digest;

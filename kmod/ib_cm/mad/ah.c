@@ -151,7 +151,7 @@ static struct cm_ah *cm_ah_get(struct cm_peer *peer, struct rdma_ah_attr *attr)
 
 	cm_ah_rotate(peer, ah);
 	refcount_inc(&peer->refs);
-	if (!queue_delayed_work(cm_timer_wq, &peer->ah_expiry, HAWSER_RECENT))
+	if (!queue_delayed_work(cm_timer_wq, &peer->ah_expiry, HAWSER_CACHE_TTL))
 		refcount_dec(&peer->refs);
 	return ah;
 }

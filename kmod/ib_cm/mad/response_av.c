@@ -85,7 +85,7 @@ static bool cm_av_cache_lookup(const struct cm_origin *from, const struct cm_av_
 
 	spin_lock_irq(&dev->lock);
 	found = !memcmp(&entry->key, key, sizeof(*key)) &&
-		time_in_range_open(jiffies, entry->resolved, entry->resolved + HAWSER_RECENT);
+		time_in_range_open(jiffies, entry->resolved, entry->resolved + HAWSER_CACHE_TTL);
 	if (found)
 		*ah = entry->ah;
 	spin_unlock_irq(&dev->lock);

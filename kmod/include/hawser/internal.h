@@ -17,8 +17,8 @@
 
 #define HAWSER_VERSION "hawser-0.1.0"
 
-/* For how many jiffies the result of a route and neighbour lookup may be shared. */
-#define HAWSER_RECENT (HZ / 10)
+/* For how many jiffies the result of a route and neighbour lookup may be cached. */
+#define HAWSER_CACHE_TTL (HZ / 10)
 
 /**
  * struct hawser_stat - one line of a debugfs file of counts
@@ -34,13 +34,13 @@ struct hawser_stat {
 struct ib_cm_event;
 struct ib_cm_id;
 
-typedef bool (*ib_cm_prompt_handler)(struct ib_cm_id *cm_id, const struct ib_cm_event *event);
+typedef bool (*ib_cm_direct_handler)(struct ib_cm_id *cm_id, const struct ib_cm_event *event);
 
 struct dentry *hawser_debugfs_dir(const char *module,
 				  struct hawser_stat *objects);
 void hawser_debugfs_counters(struct dentry *dir, struct hawser_stat *counters);
 int ib_cm_id_charge(struct ib_cm_id *cm_id);
-void ib_cm_set_prompt_handler(struct ib_cm_id *cm_id, ib_cm_prompt_handler handler);
+void ib_cm_set_direct_handler(struct ib_cm_id *cm_id, ib_cm_direct_handler handler);
 u32 ib_cm_link_changes(void);
 int ib_cm_check_timing(enum hawser_option option, u32 value);
 

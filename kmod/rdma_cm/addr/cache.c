@@ -74,7 +74,7 @@ bool cma_cache_find(const struct cma_cache_key *key, union cma_addr *src,
 
 	spin_lock(&entry->lock);
 	found = !memcmp(&entry->key, key, sizeof(*key)) &&
-		time_in_range_open(jiffies, entry->found, entry->found + HAWSER_RECENT);
+		time_in_range_open(jiffies, entry->found, entry->found + HAWSER_CACHE_TTL);
 	if (found) {
 		struct rdma_dev_addr own = *link;
 

@@ -61,7 +61,7 @@ struct cma_id *cma_id_create_child(struct cma_id *parent, enum ib_qp_type qp_typ
 	rdma_restrack_parent_name(&id->res, &parent->res);
 
 	outer = set_active_memcg(parent->memcg);
-	id->memcg = hawser_payer_get();
+	id->memcg = hawser_memcg_get();
 	set_active_memcg(outer);
 	return id;
 }
@@ -88,7 +88,7 @@ __rdma_create_kernel_id(struct net *net, rdma_cm_event_handler event_handler,
 
 	if (!id)
 		return ERR_PTR(-ENOMEM);
-	id->memcg = hawser_payer_get();
+	id->memcg = hawser_memcg_get();
 	rdma_restrack_set_name(&id->res, caller);
 	return &id->pub;
 }

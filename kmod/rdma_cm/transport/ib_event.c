@@ -187,5 +187,5 @@ void cma_ib_configure(struct cma_id *id, struct ib_cm_id *conn)
 	cma_ib_pass_timing(id, conn);
 	/* The event for a SIDR_REP can need an address lookup, which sleeps. */
 	if (id->direct && id->pub.qp_type != IB_QPT_UD)
-		ib_cm_set_prompt_handler(conn, cma_ib_direct_event);
+		ib_cm_set_direct_handler(conn, cma_ib_direct_event);
 }
