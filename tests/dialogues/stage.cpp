@@ -3,6 +3,7 @@
 
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include <fmt/core.h>
 
@@ -83,6 +84,8 @@ public:
         }
         // The clock would leap while the guest waited for a page of the program.
         check(mlockall(MCL_CURRENT), "mlockall");
+        // khugepaged has the lowest priority, so each 2 ms of its work keep it runnable for 140.
+        check(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0), "prctl");
         agenda_.catch_up();
         for (int number = 0; Seat & seat : seats_) {
             timers_.after(rest + stagger * number++, [this, &seat] { start(seat); });
