@@ -35,9 +35,11 @@ int64_t drops_for_want_of_resources() {
            drops["rx_backlog_full"];
 }
 
-// An answer need not be remembered, and a timer that gets no event tries again later.
+// A REJ need not be cached, a timer that gets no event tries again later, and a message with no
+// memory to wait in is sent at once.
 bool may_go_unnoticed(const std::string& site) {
-    return site == "cm_rej_cache_add" || site == "cm_event_alloc";
+    return site == "cm_rej_cache_add" || site == "cm_event_alloc" || site == "cm_flow_get" ||
+           site == "cm_dreq_hold";
 }
 
 // Returns where the fault struck, if it did.
