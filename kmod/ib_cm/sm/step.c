@@ -104,12 +104,13 @@ static noinline_for_stack void cm_repeat_rtu(struct cm_id *id, const struct cm_m
  *
  * With SR-IOV, mlx4 maps our id at its first MRA, and does not unmap it at our REJ.
  * Linux leaks that mapping too, but only once the peer has waited its whole timeout.
- * So on mlx4, an early resend of a REQ gets no MRA.
+ * So on mlx4, an early resend of a REQ gets no MRA. The id's age is rounded up, since an
+ * agreed resend must never count as early.
  */
 static bool cm_may_repeat(const struct cm_id *id, const struct cm_msg *msg)
 {
 	if (id->state == CM_MRA_REQ_SENT && id->dev->ib->ops.driver_id == RDMA_DRIVER_MLX4)
-		return cm_late_ms(hawser_stamp_age_ms(id->created)) >=
+		return cm_late_ms(hawser_stamp_age_ms(id->created) + HAWSER_STAMP_MS) >=
 		       cm_time_to_ms(msg->remote_timeout);
 	return id->resend.pace != CM_PACE_QUEUED;
 }

@@ -32,15 +32,17 @@ static inline void hawser_record_name(struct hawser_record *rec, const char *key
 	hawser_record_add(rec, "%s=%*pEhp", key, (int)strnlen(name, size), name);
 }
 
+#define HAWSER_STAMP_MS 100
+
 /* The time in tenths of a second, of which 32 bits last for 13 years. */
 static inline u32 hawser_stamp(void)
 {
-	return div_u64(get_jiffies_64(), HZ / 10);
+	return div_u64(get_jiffies_64(), HZ * HAWSER_STAMP_MS / MSEC_PER_SEC);
 }
 
 static inline u64 hawser_stamp_age_ms(u32 stamp)
 {
-	return (hawser_stamp() - stamp) * 100ULL;
+	return (u64)(hawser_stamp() - stamp) * HAWSER_STAMP_MS;
 }
 
 #endif
