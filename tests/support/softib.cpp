@@ -91,6 +91,10 @@ Counts Fabric::counters() const {
     return parse_counts(read_file(directory + "counters"));
 }
 
+Counts Fabric::completion() const {
+    return parse_counts(read_file(directory + "completion"));
+}
+
 Traffic Fabric::traffic(Message message) const {
     Traffic traffic;
     for (const std::string& line : split(read_file(directory + "messages"), '\n')) {

@@ -84,6 +84,8 @@ public:
     // The manual lists the names.
     Counts counters() const;
     int64_t count(const std::string& name) const { return counters().at(name); }
+    // Fields of the latest successful receive's work completion.
+    Counts completion() const;
     Traffic traffic(Message message) const;
     // The count alone, of each kind that has been seen.
     std::map<Message, int64_t> message_counts() const;

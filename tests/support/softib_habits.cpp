@@ -24,30 +24,30 @@ Habits any_roce_adapter_and(Habits habits) {
 
 const std::map<std::string, Habits>& roce_drivers() {
     static const std::map<std::string, Habits> drivers = {
-        {"mlx5", any_roce_adapter_and({"both_versions", "strict_handles", "dead_removal"})},
+        {"mlx5", any_roce_adapter_and({"both_versions", "strict_ah", "dead_removal"})},
         {"mlx4", any_roce_adapter_and({"both_versions", "no_header_type", "always_vlan",
-                                       "handle_needs_gid", "dead_removal"})},
+                                       "ah_needs_gid", "dead_removal"})},
         {"mlx4_sriov", any_roce_adapter_and({"both_versions", "no_header_type", "always_vlan",
-                                             "handle_needs_gid", "dead_removal", "id_mapping"})},
-        {"bnxt_re", any_roce_adapter_and({"both_versions", "frame_length", "slow_handles",
-                                          "slow_release", "send_needs_gid"})},
-        {"irdma", any_roce_adapter_and(
-                      {"slow_handles", "handle_needs_gid", "no_ack_delay", "down_removal"})},
-        {"hns", any_roce_adapter_and({"both_versions", "no_header_type", "few_gids",
-                                      "strict_handles", "handle_needs_gid", "dead_removal"})},
+                                             "ah_needs_gid", "dead_removal", "id_mapping"})},
+        {"bnxt_re", any_roce_adapter_and({"both_versions", "frame_length", "slow_create_ah",
+                                          "slow_destroy_ah", "send_needs_gid"})},
+        {"irdma",
+         any_roce_adapter_and({"slow_create_ah", "ah_needs_gid", "no_ack_delay", "down_removal"})},
+        {"hns", any_roce_adapter_and({"both_versions", "no_header_type", "few_gids", "strict_ah",
+                                      "ah_needs_gid", "dead_removal"})},
         {"qedr", any_roce_adapter_and({"both_versions", "bare_length", "no_header_type",
                                        "send_needs_gid", "down_removal"})},
-        {"ocrdma", any_roce_adapter_and({"only_v1", "no_header_type", "few_gids", "few_handles",
-                                         "handle_needs_gid", "down_removal"})},
+        {"ocrdma", any_roce_adapter_and({"only_v1", "no_header_type", "few_gids", "few_ahs",
+                                         "ah_needs_gid", "down_removal"})},
     };
     return drivers;
 }
 
 const std::map<std::string, Habits>& infiniband_drivers() {
     static const std::map<std::string, Habits> drivers = {
-        {"mlx5_ib_vf", any_adapter_and({"grh_required", "strict_handles", "dead_removal"})},
+        {"mlx5_ib_vf", any_adapter_and({"grh_required", "strict_ah", "dead_removal"})},
         {"mlx4_ib_sriov", any_adapter_and({"id_mapping", "dead_removal"})},
-        {"hfi1", {"late_sends", "omni_path", "strict_handles", "no_ack_delay"}},
+        {"hfi1", {"late_sends", "omni_path", "strict_ah", "no_ack_delay"}},
     };
     return drivers;
 }

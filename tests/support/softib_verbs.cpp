@@ -88,6 +88,23 @@ std::optional<uint32_t> Verbs::wait_event(std::chrono::milliseconds timeout) con
     return event.event_type;
 }
 
+std::optional<uint32_t> Verbs::create_ah(const ib_uverbs_ah_attr& attributes) const {
+    ib_uverbs_create_ah create{};
+    create.pd_handle = pd_;
+    create.attr = attributes;
+    ib_uverbs_create_ah_resp created{};
+    if (try_ask(file_, IB_USER_VERBS_CMD_CREATE_AH, create, created) != 0) {
+        return std::nullopt;
+    }
+    return created.ah_handle;
+}
+
+void Verbs::destroy_ah(uint32_t handle) const {
+    if (const int error = send(file_, IB_USER_VERBS_CMD_DESTROY_AH, ib_uverbs_destroy_ah{handle})) {
+        throw_errno("destroy an AH", error);
+    }
+}
+
 Qp::Qp(const Verbs& verbs, uint8_t type) : verbs_(verbs) {
     ib_uverbs_create_qp create{};
     create.pd_handle = verbs.pd_;

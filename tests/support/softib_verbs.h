@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-// QPs on the software InfiniBand device. libibverbs has no provider for it, so this writes the
-// uverbs ABI itself. The QPs hold state and move no data. Failures throw std::system_error.
+// QPs and AHs on the software InfiniBand device. libibverbs has no provider for it, so this writes
+// the uverbs ABI itself. The QPs hold state and move no data. Failures throw std::system_error.
 #pragma once
 
 #include <rdma/ib_user_verbs.h>
@@ -16,7 +16,7 @@ namespace hawser::softib {
 
 // The kernel's numbers, which its user headers do not export.
 enum MigrationState : uint8_t { migrated, rearm, armed };
-enum AsyncEvent : uint32_t { path_migrated = 6, device_fatal = 8 };
+enum AsyncEvent : uint32_t { path_migrated = 6, device_fatal = 8, port_error = 10 };
 
 // An open uverbs file, with one PD and one CQ. It must outlive its QPs.
 class Verbs {
@@ -25,6 +25,10 @@ public:
 
     // The type of the next asynchronous event, or nothing once the timeout has passed.
     std::optional<uint32_t> wait_event(std::chrono::milliseconds timeout) const;
+
+    // The AH's handle, or nothing if the device refuses. It lasts until the file is closed.
+    std::optional<uint32_t> create_ah(const ib_uverbs_ah_attr& attributes) const;
+    void destroy_ah(uint32_t handle) const;
 
 private:
     friend class Qp;

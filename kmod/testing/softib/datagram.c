@@ -175,6 +175,7 @@ static enum sib_counter sib_qp_receive(struct sib_qp *qp, struct sib_port *port,
 	work->wc.pkey_index = pkey_index;
 	work->wc.port_num = port->num;
 	sib_habits_report(port->dev, packet, &work->wc, &header);
+	sib_report_completion(&work->wc, &header);
 	sib_scatter(work, 0, &header, sizeof(header));
 	sib_scatter(work, sizeof(header), packet->data, packet->length);
 	sib_cq_complete(qp->init.recv_cq, work, IB_WC_SUCCESS);
@@ -192,8 +193,7 @@ static bool sib_port_addressed(struct sib_port *port, const struct sib_packet *p
 		return packet->network != RDMA_NETWORK_IB;
 	if (packet->global)
 		return sib_port_by_gid(&packet->header.ibgrh.dgid) == port;
-	/* Without a GRH, only the SA's answers find their way to a virtual function. */
-	return !sib_has(port->dev, SIB_GRH_REQUIRED) || packet->slid == SIB_SA_LID;
+	return !sib_has(port->dev, SIB_GRH_REQUIRED);
 }
 
 void sib_port_receive(struct sib_port *port, struct sib_packet *packet)

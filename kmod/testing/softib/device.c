@@ -7,7 +7,7 @@
 
 #include "softib.h"
 
-#define SIB_SMALL_HANDLE_TABLE 512
+#define SIB_SMALL_AH_TABLE 512
 #define SIB_ROCE_ACK_DELAY 15 /* as rxe's */
 #define SIB_GUID_BASE 0x0200000000000000ULL /* locally administered */
 #define SIB_SUBNET_PREFIX 0xfe80000000000000ULL
@@ -29,7 +29,7 @@ static int sib_query_device(struct ib_device *device, struct ib_device_attr *att
 		.device_cap_flags = IB_DEVICE_AUTO_PATH_MIG | IB_DEVICE_PORT_ACTIVE_EVENT,
 		.kernel_cap_flags = IBK_LOCAL_DMA_LKEY,
 		.max_pd = INT_MAX,
-		.max_ah = sib_has(dev, SIB_FEW_HANDLES) ? SIB_SMALL_HANDLE_TABLE : INT_MAX,
+		.max_ah = sib_has(dev, SIB_FEW_AHS) ? SIB_SMALL_AH_TABLE : INT_MAX,
 		.max_cq = INT_MAX,
 		.max_qp = INT_MAX,
 		.max_cqe = SIB_MAX_QUEUE,
@@ -73,7 +73,7 @@ static struct sib_device *sib_device_alloc(const char *name, u32 ports, bool roc
 	ib_set_device_ops(&dev->ib, &sib_device_ops);
 	ib_set_device_ops(&dev->ib, &sib_port_ops);
 	ib_set_device_ops(&dev->ib, &sib_verbs_ops);
-	ib_set_device_ops(&dev->ib, &sib_handle_ops);
+	ib_set_device_ops(&dev->ib, &sib_ah_ops);
 	ib_set_device_ops(&dev->ib, &sib_cq_ops);
 	ib_set_device_ops(&dev->ib, &sib_qp_ops);
 	ib_set_device_ops(&dev->ib, &sib_datagram_ops);
@@ -224,16 +224,18 @@ static void sib_device_kill(struct sib_device *dev)
 	ib_dispatch_event(&event);
 }
 
-/* The links stay up meanwhile, so that clients can say goodbye to their peers. */
+/* The links stay up meanwhile, so clients can say goodbye unless the device is dead. */
 static void sib_device_destroy(struct sib_device *dev)
 {
 	u32 num;
 
 	if (sib_has(dev, SIB_DEAD_REMOVAL))
 		sib_device_kill(dev);
-	if (sib_has(dev, SIB_DOWN_REMOVAL))
+	if (sib_has(dev, SIB_DOWN_REMOVAL)) {
 		rdma_for_each_port(&dev->ib, num)
 			sib_port_announce(sib_port(&dev->ib, num), IB_EVENT_PORT_ERR);
+		sib_port_events_wait();
+	}
 	ib_unregister_device(&dev->ib);
 	sib_device_unplug(dev);
 }

@@ -17,11 +17,11 @@ static const char * const sib_habit_names[SIB_HABITS] = {
 	[SIB_LATE_SENDS]	= "late_sends",
 	[SIB_SEND_NEEDS_GID]	= "send_needs_gid",
 	[SIB_ID_MAPPING]	= "id_mapping",
-	[SIB_SLOW_HANDLES]	= "slow_handles",
-	[SIB_SLOW_RELEASE]	= "slow_release",
-	[SIB_FEW_HANDLES]	= "few_handles",
-	[SIB_STRICT_HANDLES]	= "strict_handles",
-	[SIB_HANDLE_NEEDS_GID]	= "handle_needs_gid",
+	[SIB_SLOW_CREATE_AH]	= "slow_create_ah",
+	[SIB_SLOW_DESTROY_AH]	= "slow_destroy_ah",
+	[SIB_FEW_AHS]		= "few_ahs",
+	[SIB_STRICT_AH]		= "strict_ah",
+	[SIB_AH_NEEDS_GID]	= "ah_needs_gid",
 	[SIB_BOTH_VERSIONS]	= "both_versions",
 	[SIB_ONLY_V1]		= "only_v1",
 	[SIB_FEW_GIDS]		= "few_gids",
@@ -37,7 +37,7 @@ static const char * const sib_habit_names[SIB_HABITS] = {
 #define SIB_OF_IB	(BIT(SIB_GRH_REQUIRED) | BIT(SIB_OMNI_PATH))
 #define SIB_OF_ROCE	(SIB_LENGTHS | SIB_VERSIONS | BIT(SIB_NO_HEADER_TYPE) | \
 			 BIT(SIB_ALWAYS_VLAN) | BIT(SIB_DIRTY_GRH) | BIT(SIB_SEND_NEEDS_GID) | \
-			 BIT(SIB_HANDLE_NEEDS_GID) | BIT(SIB_FEW_GIDS))
+			 BIT(SIB_AH_NEEDS_GID) | BIT(SIB_FEW_GIDS))
 
 /* Turns a list of names that ends in NULL into a set of &enum sib_habit. */
 int sib_habits_parse(char * const *names, bool roce, u32 *habits)

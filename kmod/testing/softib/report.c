@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* What tests can read: counters, and the latest CM message of each kind. */
+/* What tests can read: counters, the latest CM message of each kind, and the latest receive. */
 #include <linux/debugfs.h>
 #include <linux/seq_file.h>
 
@@ -24,18 +24,20 @@ static const char * const sib_counter_names[SIB_COUNTERS] = {
 	[SIB_SA_MEMBERS]	= "sa_members",
 	[SIB_BAD_FRAMES]	= "bad_frames",
 	[SIB_REFUSED]		= "refused",
-	[SIB_HANDLES]		= "handles",
-	[SIB_HANDLES_MADE]	= "handles_made",
-	[SIB_HANDLES_ATOMIC]	= "handles_atomic",
-	[SIB_HANDLES_RECEIVING]	= "handles_receiving",
-	[SIB_HANDLES_REFUSED]	= "handles_refused",
+	[SIB_AHS]		= "ahs",
+	[SIB_AHS_MADE]		= "ahs_made",
+	[SIB_AHS_ATOMIC]	= "ahs_atomic",
+	[SIB_AHS_RECEIVING]	= "ahs_receiving",
+	[SIB_AHS_REFUSED]	= "ahs_refused",
 	[SIB_MAPPINGS]		= "mappings",
 	[SIB_UNMAPPED]		= "unmapped",
 	[SIB_WAITS]		= "waits",
 	[SIB_WAITING]		= "waiting",
 };
 
-/* Both under sib_lock. */
+/* All under sib_lock. */
+static struct ib_wc sib_latest_wc;
+static u8 sib_latest_grh_start;
 static long sib_counters[SIB_COUNTERS];
 static struct sib_message {
 	unsigned long count;
@@ -66,6 +68,14 @@ void sib_report_message(unsigned int kind, const struct sib_packet *packet)
 	message->sl = packet->sl;
 	message->global = packet->global;
 	memcpy(message->mad, packet->data, sizeof(message->mad));
+}
+
+void sib_report_completion(const struct ib_wc *wc, const union rdma_network_hdr *header)
+{
+	lockdep_assert_held(&sib_lock);
+
+	sib_latest_wc = *wc;
+	sib_latest_grh_start = header->reserved[0];
 }
 
 static int sib_counters_show(struct seq_file *s, void *unused)
@@ -102,8 +112,24 @@ static int sib_messages_show(struct seq_file *s, void *unused)
 }
 DEFINE_SHOW_ATTRIBUTE(sib_messages);
 
+static int sib_completion_show(struct seq_file *s, void *unused)
+{
+	const struct ib_wc *wc = &sib_latest_wc;
+
+	spin_lock_irq(&sib_lock);
+	seq_printf(s, "byte_len %u\nport_num %u\n", wc->byte_len, wc->port_num);
+	seq_printf(s, "with_network_hdr_type %d\nwith_vlan %d\n",
+		   !!(wc->wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE),
+		   !!(wc->wc_flags & IB_WC_WITH_VLAN));
+	seq_printf(s, "grh_start %u\n", sib_latest_grh_start);
+	spin_unlock_irq(&sib_lock);
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(sib_completion);
+
 void sib_report_init(struct dentry *dir)
 {
 	debugfs_create_file("counters", 0400, dir, NULL, &sib_counters_fops);
 	debugfs_create_file("messages", 0400, dir, NULL, &sib_messages_fops);
+	debugfs_create_file("completion", 0400, dir, NULL, &sib_completion_fops);
 }

@@ -139,6 +139,10 @@ static void sib_sa_answer(struct sib_port *asker, const struct sib_packet *reque
 	answer->src_qp = SIB_GSI_QPN;
 	answer->dest_qp = request->src_qp;
 	answer->qkey = IB_QP1_QKEY;
+	/* ib_core takes it for the answer only if it has a GRH as the request did. */
+	answer->global = request->global;
+	answer->header = request->header;
+	swap(answer->header.ibgrh.sgid, answer->header.ibgrh.dgid);
 
 	mad = memcpy(answer->data, request->data, request->length);
 	if (sib_sa_mode == SIB_SA_ANSWER && mad->mad_hdr.method == IB_SA_METHOD_GET_TABLE &&

@@ -95,7 +95,7 @@ struct sib_port {
  * @habits: a set of &enum sib_habit; constant
  * @settled: neither being added nor being removed; under device.c's mutex
  * @dead: it refuses all work; under sib_lock, like the four that follow
- * @handles: how many address handles it has
+ * @ahs: how many address handles it has
  * @own_ids: the id mappings, by the CM's id
  * @wire_ids: the same, by the id on the wire
  * @next_wire_id: for the next mapping
@@ -109,7 +109,7 @@ struct sib_device {
 	u32 habits;
 	bool settled;
 	bool dead;
-	int handles;
+	int ahs;
 	struct xarray own_ids;
 	struct xarray wire_ids;
 	u32 next_wire_id;
@@ -262,11 +262,11 @@ enum sib_counter {
 	SIB_SA_MEMBERS,
 	SIB_BAD_FRAMES,
 	SIB_REFUSED,
-	SIB_HANDLES,
-	SIB_HANDLES_MADE,
-	SIB_HANDLES_ATOMIC,
-	SIB_HANDLES_RECEIVING,
-	SIB_HANDLES_REFUSED,
+	SIB_AHS,
+	SIB_AHS_MADE,
+	SIB_AHS_ATOMIC,
+	SIB_AHS_RECEIVING,
+	SIB_AHS_REFUSED,
 	SIB_MAPPINGS,
 	SIB_UNMAPPED,
 	SIB_WAITS,
@@ -343,8 +343,8 @@ void sib_port_events_wait(void);
 /* verbs.c */
 extern const struct ib_device_ops sib_verbs_ops;
 
-/* handle.c */
-extern const struct ib_device_ops sib_handle_ops;
+/* ah.c */
+extern const struct ib_device_ops sib_ah_ops;
 bool sib_address_valid(struct ib_device *device, const struct rdma_ah_attr *attr);
 
 /* cq.c */
@@ -417,6 +417,7 @@ void sib_group_deliver(struct sib_packet *packet);
 /* report.c */
 void sib_count(enum sib_counter counter, long change);
 void sib_report_message(unsigned int kind, const struct sib_packet *packet);
+void sib_report_completion(const struct ib_wc *wc, const union rdma_network_hdr *header);
 void sib_report_init(struct dentry *dir);
 
 #endif

@@ -37,17 +37,17 @@ static void sib_ask_firmware(bool may_sleep)
 	spin_unlock_irq(&sib_lock);
 }
 
-static int sib_handle_check(struct sib_device *dev, const struct rdma_ah_attr *attr)
+static int sib_ah_check(struct sib_device *dev, const struct rdma_ah_attr *attr)
 {
 	enum ib_rate rate = rdma_ah_get_static_rate(attr);
 
 	if (!sib_address_valid(&dev->ib, attr))
 		return -EINVAL;
-	if (sib_has(dev, SIB_STRICT_HANDLES) &&
+	if (sib_has(dev, SIB_STRICT_AH) &&
 	    ((rate != IB_RATE_PORT_CURRENT && ib_rate_to_mbps(rate) < 0) ||
 	     (dev->roce && rdma_ah_get_sl(attr) > SIB_MAX_ROCE_SL)))
 		return -EINVAL;
-	if (sib_has(dev, SIB_HANDLE_NEEDS_GID))
+	if (sib_has(dev, SIB_AH_NEEDS_GID))
 		return rdma_read_gid_l2_fields(attr->grh.sgid_attr, NULL, NULL);
 	return 0;
 }
@@ -68,21 +68,21 @@ static int sib_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 	unsigned long flags;
 	int ret;
 
-	ret = sib_handle_check(dev, init->ah_attr);
-	if (!ret && sib_has(dev, SIB_SLOW_HANDLES))
+	ret = sib_ah_check(dev, init->ah_attr);
+	if (!ret && sib_has(dev, SIB_SLOW_CREATE_AH))
 		sib_ask_firmware(may_sleep);
 
 	spin_lock_irqsave(&sib_lock, flags);
-	if (!ret && dev->handles == dev->ib.attrs.max_ah)
+	if (!ret && dev->ahs == dev->ib.attrs.max_ah)
 		ret = -EAGAIN;
 	if (ret) {
-		sib_count(SIB_HANDLES_REFUSED, 1);
+		sib_count(SIB_AHS_REFUSED, 1);
 	} else {
-		dev->handles++;
-		sib_count(SIB_HANDLES, 1);
-		sib_count(SIB_HANDLES_MADE, 1);
-		sib_count(SIB_HANDLES_ATOMIC, !may_sleep);
-		sib_count(SIB_HANDLES_RECEIVING,
+		dev->ahs++;
+		sib_count(SIB_AHS, 1);
+		sib_count(SIB_AHS_MADE, 1);
+		sib_count(SIB_AHS_ATOMIC, !may_sleep);
+		sib_count(SIB_AHS_RECEIVING,
 			  sib_receiving(sib_port(&dev->ib, rdma_ah_get_port_num(init->ah_attr))));
 	}
 	spin_unlock_irqrestore(&sib_lock, flags);
@@ -104,19 +104,20 @@ static int sib_destroy_ah(struct ib_ah *ah, u32 how)
 	struct sib_device *dev = to_sib(device, ah->device);
 	unsigned long flags;
 
-	if (sib_has(dev, SIB_SLOW_RELEASE))
+	if (sib_has(dev, SIB_SLOW_DESTROY_AH))
 		sib_ask_firmware(how & RDMA_DESTROY_AH_SLEEPABLE);
 
 	spin_lock_irqsave(&sib_lock, flags);
 	WARN_ONCE(sib_sends_use(ah), "a send still needs this address handle");
-	dev->handles--;
-	sib_count(SIB_HANDLES, -1);
+	dev->ahs--;
+	sib_count(SIB_AHS, -1);
 	spin_unlock_irqrestore(&sib_lock, flags);
 	return 0;
 }
 
-const struct ib_device_ops sib_handle_ops = {
+const struct ib_device_ops sib_ah_ops = {
 	.create_ah = sib_create_ah,
+	.create_user_ah = sib_create_ah,
 	.query_ah = sib_query_ah,
 	.destroy_ah = sib_destroy_ah,
 
