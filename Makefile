@@ -8,6 +8,7 @@ KERNELS = 6.1 6.12
 SUITES =
 WITHOUT =
 BENCH =
+HABITS = mlx5 mlx4 mlx4_sriov bnxt_re irdma hns qedr ocrdma
 SEEDS =
 DIALOGUES = 10000
 JOBS := $(or $(HAWSER_JOBS),$(shell nproc))
@@ -18,7 +19,7 @@ CONFIGURE = cmake -S . -B build/user -G Ninja --log-level=WARNING >/dev/null
 STRESS = build/user/bin/hawser stress
 
 .PHONY: help modules demo test test-debug coverage soak flood fuzz bench lint clean
-.PHONY: dialogues isolation
+.PHONY: dialogues isolation test-habits
 .PHONY: deb test-deb install install-modules install-tools uninstall-modules
 .PHONY: install-dkms uninstall-dkms
 .PHONY: deps configure harness programs
@@ -29,6 +30,7 @@ help:
 	@echo 'make test        the unit tests, then the guest suites on Linux 6.1 and 6.12'
 	@echo 'make test-debug  the guest suites under KASAN, lockdep and kmemleak'
 	@echo 'make coverage    the same, and then how many lines of kmod/ they ran'
+	@echo "make test-habits the protocol suite with each RoCE driver's habits, or with HABITS"
 	@echo 'make soak        unplug cycles by the thousand, and by the hundred on the debug kernel'
 	@echo 'make flood       300,000 hostile messages to a guest with 512 MiB'
 	@echo 'make dialogues   10,000 seeded dialogues on both stacks; SEEDS=N replays one'
@@ -87,6 +89,11 @@ test: programs
 
 test-debug: programs
 	@$(TESTS) --kernel debug
+
+test-habits: configure
+	@ninja -C build/user -j$(JOBS) bin/protocol_test
+	@$(VM) --kernel $(lastword $(KERNELS)) --virtual-time --timeout 1800 -- \
+		scripts/habits $(HABITS)
 
 coverage:
 	rm -rf build/results/hawser-debug

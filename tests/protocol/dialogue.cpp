@@ -109,6 +109,21 @@ uint64_t Dialogue::counter(const std::string& group, Kind kind) {
     return std::stoull(device_file("ports/1/" + group + "/" + name(kind)));
 }
 
+bool Dialogue::maps_ids() {
+    return softib::chosen_habit("id_mapping");
+}
+
+Message Dialogue::overdue(const Message& req) {
+    return maps_ids() ? req.with(req::remote_response_timeout, 0) : req;
+}
+
+Message Dialogue::as_sent(const Message& expected, const Message& arrived) {
+    if (maps_ids() && expected.kind() == Kind::rej && expected[rej::reason] != rej::timeout) {
+        return expected.with(local_id, arrived[local_id]);
+    }
+    return expected;
+}
+
 void Dialogue::settle() {
     do {
         rig.quiet.value().settle();
@@ -222,7 +237,7 @@ Connection Dialogue::reach_passively(State state) {
     request(connection, remote.req(service));
     if (state == State::req_received) {
         // Only an MRA can tell the peer the kernel's id this early.
-        peer.send(remote.req(service));
+        peer.send(overdue(remote.req(service)));
         remote.learn(peer.expect(Kind::mra));
         return connection;
     }

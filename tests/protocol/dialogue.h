@@ -66,6 +66,16 @@ protected:
     // A per-port counter, such as ("cm_rx_duplicates", Kind::req).
     static uint64_t counter(const std::string& group, Kind kind);
 
+    // Whether the device has the id_mapping habit. It then drops what is for an id that it has
+    // not seen leave.
+    static bool maps_ids();
+    // A copy of a REQ that draws an MRA while the application decides. Where ids are mapped, that
+    // takes one whose agreed time is over.
+    static Message overdue(const Message& req);
+    // `expected` as it arrives. Where ids are mapped, a REJ for any reason but a timeout keeps the
+    // kernel's own id, which only `arrived` can tell.
+    static Message as_sent(const Message& expected, const Message& arrived);
+
     // Returns once the kernel has done all that it will do without a timer.
     static void settle();
     // Settles, then takes every message that has reached the peer.

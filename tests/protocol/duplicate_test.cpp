@@ -19,7 +19,7 @@ TEST_F(Duplicates, AReqThatIsStillUnansweredGetsAnMra) {
     request(connection, req);
     const uint64_t before = counter("cm_rx_duplicates", Kind::req);
     for (int copy = 0; copy < 2; ++copy) {
-        peer.send(req);
+        peer.send(overdue(req));
         const Message mra = connection.remote.learn(peer.expect(Kind::mra));
         EXPECT_EQ(mra, connection.remote.from_kernel(Kind::mra)
                            .with(header::transaction, req[header::transaction])
@@ -97,7 +97,10 @@ TEST_F(Duplicates, ADreqForAnIdThatNeverWasIsAnswered) {
     Exchange remote(peer);
     remote.kernel_id = 0x0badf00d;
     peer.send(remote.dreq());
-    EXPECT_EQ(peer.expect(Kind::drep), remote.from_kernel(Kind::drep));
+    if (!maps_ids()) {
+        EXPECT_EQ(peer.expect(Kind::drep), remote.from_kernel(Kind::drep));
+    }
+    EXPECT_TRUE(silence());
 }
 
 TEST_F(Duplicates, ARequestBeyondTheBacklogIsDroppedAndItsResendIsNew) {
@@ -313,9 +316,11 @@ TEST_F(Stale, AReplyForAQpInUseEndsTheOldConnection) {
     Connection old = reach(State::active_established);
     Connection fresh = reach(State::req_sent);
     peer.send(fresh.remote.rep().with(rep::qpn, old.remote.qpn));
-    EXPECT_EQ(expect_rej_and_dreq(old), fresh.remote.from_kernel(Kind::rej)
-                                            .with(rej::subject, about_rep)
-                                            .with(rej::reason, rej::stale_connection));
+    const Message rej = expect_rej_and_dreq(old);
+    EXPECT_EQ(rej, as_sent(fresh.remote.from_kernel(Kind::rej)
+                               .with(rej::subject, about_rep)
+                               .with(rej::reason, rej::stale_connection),
+                           rej));
     EXPECT_TRUE(silence());
 
     // The request is still open, and another reply can complete it.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // Messages that break the specification. Each is followed by its valid form, which must still work.
 #include "protocol/dialogue.h"
+#include "support/softib_habits.h"
 
 namespace hawser::peer {
 namespace {
@@ -47,12 +48,18 @@ TEST_F(Malformed, AnMraAboutNoMessage) {
 HAWSER_ONLY_TEST_F(Malformed, ShortMessages, "malformed-mad") {
     Connection connection(peer);
     const Message req = connection.remote.req(service);
-    for (const size_t length : {24, 28, 200, 252}) {
+    // ib_core itself drops what seems too short for a GRH and a MAD's header.
+    const size_t least = mad_header_size + (softib::chosen_habit("bare_length") ? 40 : 0);
+    for (const size_t length : {least, least + 4, size_t{200}}) {
         expect_dropped(req, length);
+    }
+    // A count that includes the frame's headers hides a small loss.
+    if (!softib::chosen_habit("frame_length")) {
+        expect_dropped(req, 252);
     }
     request(connection, req);
     accept(connection);
-    expect_dropped(connection.remote.rtu(), 32);
+    expect_dropped(connection.remote.rtu(), least + 8);
     peer.send(connection.remote.rtu());
     expect_event(EventType::established);
 }

@@ -7,6 +7,7 @@
 #include "lib/wait.h"
 #include "protocol/dialogue.h"
 #include "support/parameter.h"
+#include "support/softib_habits.h"
 
 namespace hawser::peer {
 namespace {
@@ -333,7 +334,12 @@ HAWSER_ONLY_TEST_F(Pacing, RemovalSendsWhatIsStillQueued, "pacing") {
         ucm::check(connection.local.disconnect());
     }
     doomed.device().remove();
-    EXPECT_EQ(collect(remote).size(), connections.size());
+    const size_t told = collect(remote).size();
+    if (softib::chosen_habit("dead_removal")) {
+        EXPECT_LE(told, connections.size());
+    } else {
+        EXPECT_EQ(told, connections.size());
+    }
 }
 
 // The peer hears of an id's end if, and only if, it has heard of the id.

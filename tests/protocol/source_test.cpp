@@ -5,6 +5,7 @@
 #include "lib/command.h"
 #include "lib/wait.h"
 #include "protocol/dialogue.h"
+#include "support/softib_habits.h"
 
 namespace hawser::peer {
 namespace {
@@ -16,12 +17,14 @@ protected:
 
     LostAddress() { resend_early(); }
 
-    // The index of the address's GID, if it has one.
+    // The index of the address's GID for the version of RoCE in use, if it has one.
     std::optional<int> gid_index() const {
+        const std::string port = "/sys/class/infiniband/rxe_lost/ports/1/";
+        const char* type = softib::chosen_habit("only_v1") ? "IB/RoCE v1\n" : "RoCE v2\n";
         for (int index = 0; index < 16; ++index) {
-            const auto gid = try_read_file("/sys/class/infiniband/rxe_lost/ports/1/gids/" +
-                                           std::to_string(index));
-            if (gid && gid->ends_with("ffff:c633:6401\n")) {
+            const auto gid = try_read_file(port + "gids/" + std::to_string(index));
+            if (gid && gid->ends_with("ffff:c633:6401\n") &&
+                try_read_file(port + "gid_attrs/types/" + std::to_string(index)) == type) {
                 return index;
             }
         }

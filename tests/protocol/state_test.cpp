@@ -139,7 +139,7 @@ protected:
             if (message.kind() == Kind::dreq) {
                 expected = expected->with(header::transaction, message[header::transaction]);
             }
-            EXPECT_EQ(message, *expected);
+            EXPECT_EQ(message, as_sent(*expected, message));
         }
         EXPECT_TRUE(silence());
     }
@@ -208,7 +208,7 @@ TEST_P(InState, RequestsAndMessagesAboutPathsLeaveItAlone) {
     EXPECT_EQ(peer.expect(Kind::sidr_rep)[sidr_rep::status], sidr_rep::rejected);
 
     // On the passive side this is a copy. On the active side it has the numbers of the peer's REP.
-    peer.send(remote.req(service));
+    peer.send(overdue(remote.req(service)));
     if (phase() == req_received) {
         peer.expect(Kind::mra);
     } else if (phase() == rep_sent && deviates("repeat-answer")) {
@@ -243,7 +243,8 @@ TEST_P(NothingUnanswered, RejectIsSentOrRefused) {
     const auto expected = rejection(connection.remote);
     EXPECT_EQ(connection.local.reject("sorry"), expected ? 0 : EINVAL);
     if (expected) {
-        EXPECT_EQ(peer.expect(Kind::rej), expected->with(rej::data, "sorry"));
+        const Message rej = peer.expect(Kind::rej);
+        EXPECT_EQ(rej, as_sent(expected->with(rej::data, "sorry"), rej));
         EXPECT_EQ(connection.local.reject(), EINVAL);
         ucm::check(connection.local.destroy().error);
         EXPECT_TRUE(silence());
@@ -263,7 +264,8 @@ using Unanswered = InState;
 HAWSER_ONLY_TEST_P(Unanswered, RejectIsSent, "reject-ends-resends") {
     Connection connection = reach(GetParam());
     EXPECT_EQ(connection.local.reject("sorry"), 0);
-    EXPECT_EQ(peer.expect(Kind::rej), rejection(connection.remote)->with(rej::data, "sorry"));
+    const Message rej = peer.expect(Kind::rej);
+    EXPECT_EQ(rej, as_sent(rejection(connection.remote)->with(rej::data, "sorry"), rej));
     ucm::check(connection.local.destroy().error);
     EXPECT_TRUE(silence());
 }

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // Whole handshakes, with each of the kernel's messages compared byte for byte.
 #include "protocol/dialogue.h"
+#include "support/softib_habits.h"
 
 namespace hawser::peer {
 namespace {
 
 using Wire = Dialogue;
 
-constexpr uint8_t rxe_ack_delay = 15;
+uint8_t device_ack_delay() {
+    return softib::chosen_habit("no_ack_delay") ? 0 : 15;
+}
 
 ucm::rdma_ucm_conn_param offer(std::string_view data) {
     auto param = ucm::conn_param(ucm::fresh_qpn(), data);
@@ -67,7 +70,7 @@ TEST_F(Wire, ThePassiveSide) {
                        .with(rep::vendor_low, 0x0c)
                        .with(rep::responder_resources, 3)
                        .with(rep::initiator_depth, 5)
-                       .with(rep::ack_delay, rxe_ack_delay)
+                       .with(rep::ack_delay, device_ack_delay())
                        .with(rep::flow_control, 1)
                        .with(rep::rnr_retry_count, 4)
                        .with(rep::srq, 1)
