@@ -127,7 +127,11 @@ HAWSER_ONLY_TEST_F(LostAddress, AConnectGoesOnOnceItIsBack, "source-returns") {
     }
     peer.send(remote.rep());
     ucm::expect(channel, EventType::connect_response);
-    EXPECT_EQ(id.qp_attr(ucm::qp_rtr).value().ah_attr.grh.sgid_index, gid_index());
+    for (int flap = 0; flap < 3; ++flap) {
+        EXPECT_EQ(id.qp_attr(ucm::qp_rtr).value().ah_attr.grh.sgid_index, gid_index());
+        delete_address();
+        add_address();
+    }
     ucm::check(id.establish());
     next(Kind::rtu);
 }

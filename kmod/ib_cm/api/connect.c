@@ -50,10 +50,11 @@ static int cm_send_request(struct cm_id *id, struct cm_msg *msg, struct cm_reque
 	spin_lock_irq(&id->lock);
 	if (!cm_allows(id, input))
 		ret = -EINVAL;
+	if (!ret)
+		ret = cm_source_save(id, &args->av);
 	if (!ret) {
 		swap(id->av, args->av);
 		swap(id->alt_av, args->alt_av);
-		cm_source_save(id);
 		id->pub.service_id = args->service_id;
 		id->pub.remote_id = 0;
 		id->pub.lap_state = IB_CM_LAP_UNINIT;

@@ -11,9 +11,10 @@
 static void cm_set_av(struct cm_id *id, struct cm_av *slot, struct cm_av *av)
 {
 	spin_lock_irq(&id->lock);
-	swap(*slot, *av);
+	/* If this fails, so does cm_av_from_path(), or else the same source is saved already. */
 	if (slot == &id->av)
-		cm_source_save(id);
+		cm_source_save(id, av);
+	swap(*slot, *av);
 	spin_unlock_irq(&id->lock);
 	cm_av_release(av);
 }

@@ -65,7 +65,8 @@ struct cm_av_cache_entry {
  * @closing: likewise
  * @sends_begun: counts the MADs that were made
  * @sends_done: counts those that were completed or dropped
- * @drained: woken as @sends_done moves
+ * @unposted: the number of MADs that wait for a peer's worker
+ * @drained: woken as @sends_done moves, and as @unposted reaches zero
  * @stalled_at: @sends_done at the start of the last wait that timed out; has no lock
  * @ahs_cached: the number of AHs that its peers have cached
  * @av_cache: response AVs, by a hash of the sender; under cm_device.lock
@@ -84,6 +85,7 @@ struct cm_port {
 	atomic_t closing;
 	atomic_t sends_begun;
 	atomic_t sends_done;
+	atomic_t unposted;
 	wait_queue_head_t drained;
 	int stalled_at;
 	atomic_t ahs_cached;

@@ -231,8 +231,7 @@ struct cm_pending {
  * @av: the primary path
  * @alt_av: the alternate path
  * @source: where @av starts, on RoCE
- * @renewed_gid: the new GID entry of a @source that was deleted and added again, if the
- *	consumer has been given that; counted, or NULL
+ * @renewed_gid: the new GID entries of @source that the consumer was given, latest first
  * @proposed_av: between a LAP and its APR, the path that is to replace @alt_av; or NULL
  * @quota: cm_port.timewait or cm_port.closing, while it is counted there; or NULL
  * @resend: the timer
@@ -278,7 +277,7 @@ struct cm_id {
 	struct cm_av av;
 	struct cm_av alt_av;
 	struct cm_source source;
-	const struct ib_gid_attr *renewed_gid;
+	struct cm_renewed_gid *renewed_gid;
 	struct cm_av *proposed_av;
 	atomic_t *quota;
 	struct cm_resend resend;

@@ -58,13 +58,14 @@ static struct cm_ah *cm_ah_create(struct cm_port *port, struct rdma_ah_attr *att
 {
 	/* Reclaim must not wait for storage that is reconnecting through us. */
 	unsigned int noio = memalloc_noio_save();
-	struct cm_ah *ah = fallible_alloc(kmalloc(sizeof(*ah), GFP_KERNEL));
+	struct cm_ah *ah = fallible_alloc(kzalloc(sizeof(*ah), GFP_KERNEL));
 
-	if (ah)
+	/* bnxt_re frees its part of a deleted GID entry, whoever holds that, and would read it. */
+	if (ah && cm_source_exists(attr))
 		ah->ib = fallible_ptr(rdma_create_ah(port->agent->qp->pd, attr,
 						     RDMA_CREATE_AH_SLEEPABLE));
 	memalloc_noio_restore(noio);
-	if (!ah || IS_ERR(ah->ib)) {
+	if (!ah || IS_ERR_OR_NULL(ah->ib)) {
 		kfree(ah);
 		return NULL;
 	}
@@ -153,6 +154,9 @@ static struct cm_ah *cm_ah_get(struct cm_peer *peer, struct rdma_ah_attr *attr)
 	refcount_inc(&peer->refs);
 	if (!queue_delayed_work(cm_timer_wq, &peer->ah_expiry, HAWSER_CACHE_TTL))
 		refcount_dec(&peer->refs);
+	/* cm_ah_invalidate() may have been here already. */
+	if (!cm_source_exists(attr))
+		cm_ah_drop_all(peer);
 	return ah;
 }
 
@@ -187,6 +191,8 @@ static void cm_tx_work(struct work_struct *work)
 		cm_ah_post(peer->port, ah, mad->buf);
 		spin_unlock_irq(&peer->tx_lock);
 
+		if (atomic_dec_and_test(&peer->port->unposted))
+			wake_up(&peer->port->drained);
 		cm_ah_put(ah);
 		rdma_destroy_ah_attr(&mad->attr);
 		kfree(mad);
@@ -208,6 +214,7 @@ static void cm_tx_defer(struct cm_peer *peer, const struct rdma_ah_attr *attr,
 		return;
 	}
 
+	atomic_inc(&peer->port->unposted);
 	mad->buf = buf;
 	rdma_copy_ah_attr(&mad->attr, attr);
 	/* The work item takes the lock first, so it cannot drop this reference early. */

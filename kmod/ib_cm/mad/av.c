@@ -69,10 +69,10 @@ int cm_av_from_path(struct cm_device *dev, struct sa_path_rec *path,
 	if (ret)
 		return ret;
 
-	/* The entry was deleted after the consumer had chosen it. */
-	if (sgid && !cm_source_exists(&new.ah)) {
+	/* The consumer's entry has been deleted, or its path is not one for RoCE. */
+	if (!cm_source_exists(&new.ah)) {
 		cm_av_release(&new);
-		return -ENODEV;
+		return sgid ? -ENODEV : -EINVAL;
 	}
 
 	new.peer = cm_peer_get(new.port, &new.ah);

@@ -9,10 +9,19 @@ struct cm_ah;
 
 /* source.c */
 bool cm_source_exists(const struct rdma_ah_attr *ah);
-void cm_source_save(struct cm_id *id);
+bool cm_port_has_source(struct cm_port *port, const struct net_device *netdev,
+			const union ib_gid *gid);
+int cm_source_save(struct cm_id *id, const struct cm_av *av);
 const struct ib_gid_attr *cm_source_lookup(const struct cm_id *id);
 const struct ib_gid_attr *cm_source_gid_attr(struct cm_id *id);
 void cm_source_release(struct cm_id *id);
+
+/* A @gid of NULL matches any address of @netdev. */
+static inline bool cm_source_matches(const struct cm_source *source,
+				     const struct net_device *netdev, const union ib_gid *gid)
+{
+	return source->netdev == netdev && (!gid || !memcmp(gid, &source->gid, sizeof(*gid)));
+}
 
 /* For a copy of an address, which holds no reference. */
 static inline void cm_ah_set_source(struct rdma_ah_attr *ah, const struct ib_gid_attr *entry)
@@ -26,8 +35,14 @@ void cm_send_init(struct cm_port *port);
 struct ib_mad_send_buf *cm_mad_alloc(const struct cm_av *av, u32 qpn,
 				     const struct cm_mad *mad, bool again);
 void cm_mad_free(struct cm_port *port, struct ib_mad_send_buf *buf);
-void cm_send_drain(struct cm_port *port, unsigned int rest);
 void cm_send_throttle(struct cm_port *port);
+void cm_send_flush(struct cm_port *port);
+
+/* The MADs that have been made and are not yet freed. */
+static inline int cm_sends(const struct cm_port *port)
+{
+	return atomic_read(&port->sends_begun) - atomic_read(&port->sends_done);
+}
 
 /* ah.c */
 void cm_ah_put(struct cm_ah *ah);

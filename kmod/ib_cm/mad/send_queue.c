@@ -26,12 +26,6 @@ void cm_send_init(struct cm_port *port)
 	port->stalled_at = -1;
 }
 
-/* The MADs that have been made and are not yet freed. */
-static int cm_sends(const struct cm_port *port)
-{
-	return atomic_read(&port->sends_begun) - atomic_read(&port->sends_done);
-}
-
 /* Returns a buffer with @mad in it, to be posted or freed; or NULL, and the MAD is lost. */
 struct ib_mad_send_buf *cm_mad_alloc(const struct cm_av *av, u32 qpn,
 				     const struct cm_mad *mad, bool again)
@@ -80,7 +74,7 @@ void cm_mad_free(struct cm_port *port, struct ib_mad_send_buf *buf)
  * Wait until all but @rest of the port's present MADs have left, but not for long,
  * and not at all for a port that has stalled. No answer is waited for.
  */
-void cm_send_drain(struct cm_port *port, unsigned int rest)
+static void cm_send_drain(struct cm_port *port, unsigned int rest)
 {
 	int done = atomic_read(&port->sends_done);
 	int goal = atomic_read(&port->sends_begun) - rest;
@@ -96,4 +90,13 @@ void cm_send_throttle(struct cm_port *port)
 {
 	if (cm_sends(port) > CM_SEND_QUEUE)
 		cm_send_drain(port, CM_SEND_QUEUE / 2);
+}
+
+/* Wait, but not for long, until all of the port's present MADs have left. */
+void cm_send_flush(struct cm_port *port)
+{
+	/* Other MADs can overtake these, so they must be posted before a count says anything. */
+	wait_event_timeout(port->drained, !atomic_read(&port->unposted),
+			   msecs_to_jiffies(CM_DRAIN_MS));
+	cm_send_drain(port, 0);
 }

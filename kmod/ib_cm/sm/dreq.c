@@ -13,6 +13,9 @@
 
 #include "sm.h"
 
+/* How long the queued DREQs may hold up the deletion of an address, and with it the RTNL. */
+#define CM_SOURCE_GOING_WAIT HZ
+
 static void cm_dreq_send_entry(struct cm_device *dev, unsigned long qpn)
 {
 	struct cm_id *id = xa_load(&dev->dreqs, qpn);
@@ -68,14 +71,8 @@ void cm_dreq_send_for_qp(struct cm_device *dev, u32 qpn)
 	xa_unlock_irqrestore(&dev->dreqs, flags);
 }
 
-static bool cm_dreq_is_from(const struct cm_id *id, const struct net_device *netdev,
-			    const union ib_gid *gid)
-{
-	return id->source.netdev == netdev && (!gid || !memcmp(gid, &id->source.gid, sizeof(*gid)));
-}
-
 static void cm_dreq_send_from(struct cm_device *dev, const struct net_device *netdev,
-			      const union ib_gid *gid)
+			      const union ib_gid *gid, unsigned long deadline)
 {
 	struct cm_port *port;
 	unsigned long qpn;
@@ -85,29 +82,33 @@ static void cm_dreq_send_from(struct cm_device *dev, const struct net_device *ne
 	xa_for_each(&dev->dreqs, qpn, id) {
 		xa_lock_irq(&dev->dreqs);
 		id = xa_load(&dev->dreqs, qpn);
-		port = id && cm_dreq_is_from(id, netdev, gid) ? id->av.port : NULL;
+		port = id && cm_source_matches(&id->source, netdev, gid) ? id->av.port : NULL;
 		if (port)
 			cm_dreq_send_entry(dev, qpn);
 		xa_unlock_irq(&dev->dreqs);
 
-		if (port)
+		if (port && time_before(jiffies, deadline))
 			cm_send_throttle(port);
 		cond_resched();
 	}
 
-	rdma_for_each_port(dev->ib, num)
-		if (rdma_protocol_roce(dev->ib, num))
-			cm_send_drain(&dev->ports[num - 1], 0);
+	/* Even if none was queued: the DREQs of destroyed ids may be on their way out. */
+	rdma_for_each_port(dev->ib, num) {
+		port = &dev->ports[num - 1];
+		if (cm_sends(port) && cm_port_has_source(port, netdev, gid))
+			cm_send_flush(port);
+	}
 }
 
 /* Address @gid of @netdev is about to go, or if that is NULL, all of them. */
 static void cm_dreq_source_going(const struct net_device *netdev, const union ib_gid *gid)
 {
+	unsigned long deadline = jiffies + CM_SOURCE_GOING_WAIT;
 	struct cm_device *dev;
 
 	down_read(&cm_devices_lock);
 	list_for_each_entry(dev, &cm_devices, item)
-		cm_dreq_send_from(dev, netdev, gid);
+		cm_dreq_send_from(dev, netdev, gid, deadline);
 	up_read(&cm_devices_lock);
 }
 
