@@ -56,12 +56,12 @@ static void cm_port_close(struct cm_port *port)
 	cm_object_add(CM_OBJ_PORT, -1);
 }
 
-static bool cm_device_replied(struct cm_device *dev)
+static bool cm_device_is_idle(struct cm_device *dev)
 {
 	bool done;
 
 	spin_lock_irq(&dev->lock);
-	done = !dev->replies;
+	done = !dev->replies && !dev->held_count;
 	spin_unlock_irq(&dev->lock);
 	return done;
 }
@@ -99,7 +99,7 @@ static void cm_device_remove(struct ib_device *device, void *data)
 	}
 	/* Those that were being freed have yet to release their GID entries. */
 	wait_var_event(&dev->ids, !cm_device_has_ids(dev));
-	wait_var_event(&dev->replies, cm_device_replied(dev));
+	wait_var_event(&dev->replies, cm_device_is_idle(dev));
 
 	ib_unregister_event_handler(&dev->events);
 	rdma_for_each_port(device, num)
@@ -142,6 +142,7 @@ static int cm_device_add(struct ib_device *device)
 	xa_init_flags(&dev->ids, XA_FLAGS_ALLOC);
 	xa_init_flags(&dev->dreqs, XA_FLAGS_LOCK_IRQ);
 	spin_lock_init(&dev->lock);
+	INIT_LIST_HEAD(&dev->held);
 	INIT_LIST_HEAD(&dev->masked);
 	INIT_LIST_HEAD(&dev->p2p_reqs);
 	cm_rej_cache_init(dev);

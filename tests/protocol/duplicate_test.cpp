@@ -291,19 +291,20 @@ TEST_F(Stale, ARequestForAQpInUseEndsTheOldConnection) {
     accept(retry);
 }
 
-TEST_F(Stale, ARequestRightBehindTheDreqForItsQp) {
+// The application never answers the DREQ. abi_test's Successor has one that does.
+TEST_F(Stale, ARequestRightBehindTheDreqForItsQpIsAnsweredWithNoResend) {
     Connection old = reach(State::passive_established);
     Connection next(peer);
     next.remote.qpn = old.remote.qpn;
     const Message req = next.remote.req(service);
     peer.send(old.remote.dreq());
+    const auto start = last_tick();
     peer.send(req);
     expect_event(EventType::disconnected);
-    if (!deviates("early-successor")) {
-        EXPECT_EQ(peer.expect(Kind::rej)[rej::reason], rej::stale_connection);
-        return;
+    EXPECT_EQ(peer.expect(Kind::rej)[rej::reason], rej::stale_connection);
+    if (deviates("early-successor")) {
+        EXPECT_GE(std::chrono::steady_clock::now() - start, std::chrono::milliseconds(880));
     }
-    EXPECT_TRUE(silence());
 
     ucm::check(old.local.disconnect());
     peer.expect(Kind::drep);

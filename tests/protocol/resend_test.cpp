@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // Early resends. The agreed interval is minutes unless a test says otherwise, so any resend that
 // comes at all is an early one.
+#include <set>
+
+#include "lib/wait.h"
 #include "protocol/dialogue.h"
 #include "support/parameter.h"
 #include "support/tick.h"
@@ -153,6 +156,32 @@ HAWSER_ONLY_TEST_F(EarlyResends, DoNotTakeTheRefusalOfAPeerThatIsNotReady, "earl
         connection.local = {};
         collect(peer);
     }
+}
+
+// The peer closes its stale connection, and is still waiting for a REP.
+HAWSER_ONLY_TEST_F(EarlyResends, NorItsStaleRefusalOfARep, "early-resend") {
+    Connection connection = requested(Exchange::patient, 15);
+    const Message rep = accept(connection);
+    EXPECT_EQ(peer.expect(Kind::rep), rep);
+    peer.send(connection.remote.rej(about_rep, rej::stale_connection));
+    peer.send(connection.remote.rtu());
+    expect_event(EventType::established);
+}
+
+// With no resends agreed, Linux gives up as we send our extra one. The MRA stops the early ones.
+HAWSER_ONLY_TEST_F(EarlyResends, AnExtraResendDoesNotMakeTheNextRequestStale, "early-resend") {
+    Connection old = requested(half_a_second, 0);
+    accept(old);
+    peer.send(old.remote.mra(about_rep, 20));
+    collect(peer);
+    peer.expect(Kind::rep);
+
+    Exchange next(peer);
+    next.qpn = old.remote.qpn;
+    peer.send(next.req(service));
+    const std::set types = {channel.wait_event(scaled(default_timeout)).value().type(),
+                            channel.wait_event(scaled(default_timeout)).value().type()};
+    EXPECT_EQ(types, std::set({EventType::unreachable, EventType::connect_request}));
 }
 
 HAWSER_ONLY_TEST_F(EarlyResends, SuchARefusalCountsAtTheAgreedTime, "early-resend") {

@@ -150,10 +150,16 @@ TEST_P(InState, DestroyTellsThePeerAndDoesNotWait) {
     Connection connection = reach(GetParam());
     expect_farewell(connection);
 
-    // Whatever the peer still had on its way finds nobody. Only a DREQ is answered.
+    // Whatever the peer still had on its way finds nobody. A REP and a DREQ are answered.
     const Exchange& remote = connection.remote;
     for (const Kind kind : {Kind::mra, Kind::rep, Kind::rtu, Kind::drep, Kind::rej}) {
         peer.send(build(kind, phase(), remote));
+    }
+    if (deviates("orphan-reply")) {
+        constexpr uint16_t invalid_id = 6;
+        EXPECT_EQ(peer.expect(Kind::rej), remote.from_kernel(Kind::rej)
+                                              .with(rej::subject, about_rep)
+                                              .with(rej::reason, invalid_id));
     }
     EXPECT_TRUE(silence());
     peer.send(remote.dreq());

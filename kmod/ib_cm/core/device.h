@@ -108,6 +108,8 @@ struct cm_port {
  * @events: for changes of its addresses
  * @lock: guards the members below
  * @replies: the number of replies without an id that are being sent
+ * @held: messages that wait for a connection to end; see table/held.c
+ * @held_count: the number of those, and of those that are being received again
  * @exact: listeners on one service id
  * @masked: listeners on a range of them
  * @p2p_reqs: &struct cm_p2p_req, one for each unanswered peer-to-peer REQ
@@ -135,6 +137,8 @@ struct cm_device {
 
 	spinlock_t lock; /* see above */
 	unsigned int replies;
+	struct list_head held;
+	unsigned int held_count;
 	struct rb_root exact;
 	struct list_head masked;
 	struct list_head p2p_reqs;

@@ -300,6 +300,7 @@ struct cm_origin {
  * struct cm_event - something to tell a consumer; it has one owner at a time
  * @item: in cm_id.events, under cm_id.lock
  * @type: what happened
+ * @was_held: the message has waited for a connection to end already
  * @listener: for a new request, who it is for; holds one of its @refs
  * @key: for a request or a LAP, its identity
  * @from: for a message, its origin; otherwise zero
@@ -308,6 +309,7 @@ struct cm_origin {
 struct cm_event {
 	struct list_head item;
 	enum ib_cm_event_type type;
+	bool was_held;
 	struct cm_id *listener;
 	struct cm_request_key key;
 	struct cm_origin from;

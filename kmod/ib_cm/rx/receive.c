@@ -19,6 +19,8 @@ static const enum ib_cm_event_type cm_event_types[CM_KINDS] = {
 	[CM_APR]	= IB_CM_APR_RECEIVED,
 };
 
+static void cm_dispatch(struct cm_event *ev);
+
 static void cm_discard(struct cm_event *ev)
 {
 	cm_dropped(CM_DROP_UNEXPECTED);
@@ -40,6 +42,7 @@ static struct cm_id *cm_find_recipient(struct cm_device *dev,
 		return cm_id_find(dev, msg->remote_id);
 
 	memcpy(&guid, msg->info, sizeof(guid));
+	cm_held_withdraw(dev, be64_to_cpu(guid), msg->local_id);
 	return cm_remote_find(dev, be64_to_cpu(guid), msg->local_id);
 }
 
@@ -53,7 +56,7 @@ static bool cm_from_peer(struct cm_id *id, const struct cm_msg *msg)
 	/* Only answers to a request may come before we know the peer's id. */
 	switch (msg->kind) {
 	case CM_REP:
-		return !id->passive && (!known || known == msg->local_id);
+		return !known || known == msg->local_id;
 	case CM_SIDR_REP:
 		return !known;
 	case CM_REJ:
@@ -94,6 +97,8 @@ static bool cm_rej_is_transient(const struct cm_id *id, const struct cm_msg *msg
 {
 	if (msg->kind == CM_SIDR_REP)
 		return id->state == CM_SIDR_REQ_SENT && msg->status == IB_SIDR_UNSUPPORTED;
+	if (id->state == CM_REP_SENT)
+		return msg->status == IB_CM_REJ_STALE_CONN;
 	return (id->state == CM_REQ_SENT || id->state == CM_MRA_REQ_RCVD) &&
 	       (msg->status == IB_CM_REJ_INVALID_SERVICE_ID || msg->status == IB_CM_REJ_STALE_CONN);
 }
@@ -119,6 +124,8 @@ static int cm_classify(struct cm_id *id, const struct cm_msg *msg,
 		return msg->status == IB_CM_REJ_STALE_CONN ? CM_RX_REJ_STALE :
 							     CM_RX_REJ;
 	case CM_REP:
+		if (id->passive)
+			return -EINVAL;
 		if (id->state != CM_REQ_SENT && id->state != CM_MRA_REQ_RCVD)
 			return CM_RX_REP;
 		return cm_accept_rep(id, msg, stale) ?: CM_RX_REP;
@@ -169,7 +176,7 @@ again:
 		cm_step_direct(id, input, ev);
 	spin_unlock_irq(&id->lock);
 
-	if (stale && !cm_reject_stale(ev, stale))
+	if (stale && !cm_reject_stale(ev, stale, cm_dispatch))
 		goto again;
 	if (input < 0)
 		cm_discard(ev);
@@ -189,6 +196,13 @@ static void cm_dispatch(struct cm_event *ev)
 	}
 	if (taken)
 		return;
+
+	/*
+	 * The peer has taken a late copy of a REQ for a new one. Until it hears otherwise,
+	 * it rejects every other connection of that QP as stale.
+	 */
+	if (ev->msg.kind == CM_REP)
+		cm_reply(ev, CM_REJ, IB_CM_REJ_INVALID_COMM_ID);
 
 	if (ev->msg.kind != CM_DREQ) {
 		cm_discard(ev);

@@ -106,7 +106,7 @@ static bool cm_p2p_receive(struct cm_event *ev)
 	spin_unlock_irq(&id->lock);
 	cm_id_unref(id);
 
-	if (ret && !(stale && cm_reject_stale(ev, stale)))
+	if (ret && !(stale && cm_reject_stale(ev, stale, cm_request_receive)))
 		cm_dropped(CM_DROP_UNEXPECTED);
 	if (ret)
 		cm_event_free(ev);
@@ -161,7 +161,7 @@ static bool cm_request_new_id(struct cm_event *ev)
 	spin_unlock_irq(&id->lock);
 	cm_id_finish(id, CM_ABANDON);
 
-	if (stale && !cm_reject_stale(ev, stale))
+	if (stale && !cm_reject_stale(ev, stale, cm_request_receive))
 		return false;
 	if (ret && !stale)
 		cm_dropped(CM_DROP_UNEXPECTED);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * rx/: incoming messages. All of it runs in the MAD layer's thread, and starts at
- * cm_receive().
+ * rx/: incoming messages. It starts at cm_receive(), and runs in the MAD layer's
+ * thread, or in a worker for a message that was held.
  */
 #ifndef CM_RX_H
 #define CM_RX_H
@@ -9,7 +9,7 @@
 #include "ib_cm/conn/conn.h"
 
 /* stale.c */
-bool cm_reject_stale(struct cm_event *ev, struct cm_id *old);
+bool cm_reject_stale(struct cm_event *ev, struct cm_id *old, void (*receive)(struct cm_event *ev));
 
 /* evict.c */
 void cm_evict(const struct cm_victim victims[CM_VICTIMS_MAX]);

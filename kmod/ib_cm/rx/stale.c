@@ -2,31 +2,44 @@
 /* Stale connections: a new REQ or REP names a remote QP that an older id is connected to. */
 #include "rx.h"
 
-/* The least time that a consumer has to answer a DREQ before its QP counts as stale. */
+/* How long after the peer's DREQ a new use of its QP is not yet taken for a stale one. */
 #define CM_DREQ_ANSWER_MS 1000
+
+/* Whether the peer has closed @old, and our consumer has had no fair chance to answer. */
+static bool cm_dreq_is_fresh(struct cm_id *old, const struct cm_event *ev)
+{
+	lockdep_assert_held(&old->lock);
+
+	if (old->state != CM_DREQ_RCVD)
+		return false;
+	return old->draining ||
+	       (!ev->was_held && hawser_stamp_age_ms(old->dreq_stamp) < CM_DREQ_ANSWER_MS);
+}
 
 /*
  * The REQ or REP in @ev names a remote QP that @old was connected to. If it still is,
  * the peer has lost that connection without telling us: reject the message, and
- * disconnect @old. Drops the reference on @old.
+ * disconnect @old. If the peer has just told us, a copy of @ev goes to @receive a
+ * little later instead. Drops the reference on @old.
  *
- * Returns false, having done nothing, if @old has released the QP meanwhile.
+ * Returns false if @old has released the QP, and the caller should try again.
  */
-bool cm_reject_stale(struct cm_event *ev, struct cm_id *old)
+bool cm_reject_stale(struct cm_event *ev, struct cm_id *old, void (*receive)(struct cm_event *ev))
 {
 	struct cm_msg dreq = { .kind = CM_DREQ };
 	bool connected, closing;
 
 	spin_lock_irq(&old->lock);
+	/* Our extra resends must not cost the peer a connection that Linux would grant. */
+	if (cm_remote_has_qp(old) && cm_resend_in_overtime(old))
+		cm_time_out(old);
 	connected = cm_remote_has_qp(old);
-	/* If the peer's DREQ has just come, give the consumer time to answer it. */
-	closing = old->state == CM_DREQ_RCVD &&
-		  (old->draining || hawser_stamp_age_ms(old->dreq_stamp) < CM_DREQ_ANSWER_MS);
+	closing = cm_dreq_is_fresh(old, ev);
+	if (closing && (ev->was_held || !cm_hold(old, ev, receive)))
+		cm_dropped(CM_DROP_UNEXPECTED);
 	spin_unlock_irq(&old->lock);
 
-	if (closing) {
-		cm_dropped(CM_DROP_UNEXPECTED);
-	} else if (connected) {
+	if (connected && !closing) {
 		cm_message_failed(ev, "stale");
 		cm_reply(ev, CM_REJ, IB_CM_REJ_STALE_CONN);
 		cm_call(old, CM_SEND_DREQ, &dreq);

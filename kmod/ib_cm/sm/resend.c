@@ -227,6 +227,19 @@ bool cm_resend_ignore_rej(struct cm_id *id)
 	return true;
 }
 
+/* Whether the id still waits for an RTU or a DREP, although Linux may have given up by now. */
+bool cm_resend_in_overtime(struct cm_id *id)
+{
+	struct cm_resend *resend = &id->resend;
+	enum cm_kind kind = cm_wire_kind(&id->last_mad);
+
+	lockdep_assert_held(&id->lock);
+
+	return (kind == CM_REP || kind == CM_DREQ) && resend->armed && !resend->has_deadline &&
+	       resend->left < cm_resends_to_outlast(resend->max_retries) - resend->max_retries &&
+	       !resend->as_linux;
+}
+
 /*
  * The id has ended. Send its DREQ now, since its address or the whole host may be
  * about to go. Allow at most @resends agreed resends, and as many early ones.

@@ -50,6 +50,7 @@ void cm_resend_answered(struct cm_id *id);
 bool cm_resend_stop(struct cm_id *id);
 void cm_resend_extend(struct cm_id *id, u8 service_timeout, bool again);
 bool cm_resend_ignore_rej(struct cm_id *id);
+bool cm_resend_in_overtime(struct cm_id *id);
 void cm_resend_limit(struct cm_id *id, u8 resends);
 void cm_resend_timewait(struct cm_id *id);
 
@@ -70,6 +71,7 @@ static inline bool cm_allows(struct cm_id *id, enum cm_input input)
 }
 
 /* timeout.c */
+void cm_time_out(struct cm_id *id);
 void cm_timer_work(struct work_struct *work);
 
 #endif

@@ -184,6 +184,8 @@ int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 		cm_rej_cache_add(id);
 	if (todo & CM_DEL_REMOTE)
 		cm_remote_remove(id);
+	if ((todo & CM_DEL_REMOTE) && id->state == CM_DREQ_RCVD)
+		cm_held_release(id);
 	if (todo & CM_START_TIMEWAIT)
 		cm_resend_timewait(id);
 	if (todo & CM_REPEAT_RTU)

@@ -21,9 +21,11 @@ static enum ib_cm_event_type cm_timeout_type(struct cm_id *id)
 	}
 }
 
-static void cm_time_out(struct cm_id *id)
+void cm_time_out(struct cm_id *id)
 {
 	struct cm_event *ev;
+
+	lockdep_assert_held(&id->lock);
 
 	/* If the REP is still queued, drop it: the peer must not connect to a failed id. */
 	if (cm_wire_kind(&id->last_mad) == CM_REP)
