@@ -142,8 +142,11 @@ void Dialogue::read_signs(const Message& message, size_t round) {
     if (kind == Kind::dreq && application_.since_destroy(round) > Time(moment)) {
         ++signs[Sign::dreq_after_destroy];
     }
-    if (kind == Kind::rej && message[peer::rej::reason] == peer::rej::stale_connection) {
-        ++signs[Sign::stale_rej];
+    if (kind == Kind::rej) {
+        constexpr uint16_t invalid_id = 6;
+        rejected_[round] = scene_.now();
+        signs[Sign::stale_rej] += message[peer::rej::reason] == peer::rej::stale_connection;
+        signs[Sign::orphan_rej] += message[peer::rej::reason] == invalid_id;
     }
     if ((kind == Kind::req || kind == Kind::rep) &&
         arrived_.contains({round, Side::peer, Kind::mra})) {
@@ -159,11 +162,11 @@ void Dialogue::carry(Side sender, const Message& message, size_t round) {
     using Type = Fault::Type;
 
     const Step step{round, sender, message.kind()};
-    const uint32_t copy = ++sent_[step];
+    const auto [began, first] = first_sent_.try_emplace(step, scene_.now());
     if (sender == Side::peer && message.kind() != Kind::mra) {
         peers_first_.try_emplace(round, message);
     }
-    if (copy == 1) {
+    if (first) {
         // The peer can act on its own message at once, but on the kernel's only when it arrives.
         trigger(step, Type::outage, sender == Side::peer ? Type::rej : Type::address_gone);
     }
@@ -174,10 +177,10 @@ void Dialogue::carry(Side sender, const Message& message, size_t round) {
             continue;
         }
         if (fault.type == Type::loss) {
-            lost |= copy <= fault.count;
+            lost |= scene_.now() - began->second < fault.length;
         } else if (fault.type == Type::duplicate) {
             delays.emplace_back(fault.length);
-        } else if (fault.type == Type::delay && copy == 1) {
+        } else if (fault.type == Type::delay && first) {
             delays.front() = fault.length;
         }
     }
@@ -185,6 +188,7 @@ void Dialogue::carry(Side sender, const Message& message, size_t round) {
         scene_.recorder.note(round, summary(sender, message) + (lost ? " is lost" : " is delayed"));
     }
     if (lost) {
+        scene_.recorder.outcome(round).peers_rep_lost |= step == Step{round, Side::peer, Kind::rep};
         return;
     }
     for (const Time delay : delays) {
@@ -208,6 +212,11 @@ void Dialogue::deliver(Side sender, const Message& message, size_t round) {
             repeat_arrived_ = scene_.now();
             calls_before_repeat_ = application_.calls();
         }
+        if (kind == Kind::req && rejected_.contains(round) &&
+            scene_.now() - rejected_[round] < beat) {
+            ++scene_.recorder.transcript.signs[Sign::req_behind_rej];
+        }
+        scene_.recorder.outcome(round).acknowledged |= kind == Kind::mra;
         const auto bytes = message.bytes();
         lane_.link.send({scene_.peer.endpoint(), scene_.host, 0, {bytes.begin(), bytes.end()}});
         return;

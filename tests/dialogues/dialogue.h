@@ -66,7 +66,7 @@ private:
     Remote remote_;
 
     bool next_round_due_ = false;
-    std::map<Step, uint32_t> sent_;
+    std::map<Step, Time> first_sent_;
     std::map<Step, uint32_t> arrived_;
     std::map<uint64_t, size_t> rounds_by_kernel_id_;
     std::map<uint64_t, size_t> rounds_by_peer_id_;
@@ -79,6 +79,7 @@ private:
     uint32_t absences_ = 0;
     // For the signs.
     Time repeat_arrived_{};
+    std::map<size_t, Time> rejected_;
     size_t calls_before_repeat_ = 0;
 };
 

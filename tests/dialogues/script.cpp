@@ -117,11 +117,15 @@ Fault draw_fault(Dice& dice, Side active, const Round& round) {
                    Type::delay, Type::delay, Type::outage, Type::outage, Type::one_way_outage,
                    Type::address_gone, Type::restart, Type::mra, Type::stray, Type::rej});
     draw_step(dice, active, round, fault);
-    fault.count = dice.pick<uint32_t>({1, 1, 1, 1, 2, 3, 5, 15});
     fault.lag = milliseconds(dice.pick({0, 50}));
     fault.mute = dice.side();
     fault.subject = dice.pick({peer::about_req, peer::about_rep, peer::about_other});
     switch (fault.type) {
+    case Type::loss:
+        // By time and not by count, which would favour the stack that sends more copies.
+        fault.length =
+            dice.one_in(2) ? milliseconds(90) : dice.pick({0, 2, 10, 19, 38, 130}) * beat + beat / 2;
+        break;
     case Type::duplicate:
     case Type::delay:
         fault.length = dice.one_in(3) ? milliseconds(20) : dice.wait() + milliseconds(140);
@@ -170,7 +174,7 @@ std::string describe(const Fault& fault) {
     const auto length = fault.length.count();
     switch (fault.type) {
     case Type::loss:
-        return fmt::format("{} is lost {} times", step, fault.count);
+        return fmt::format("{} is lost for {} ms", step, length);
     case Type::duplicate:
         return fmt::format("{} comes again after {} ms", step, length);
     case Type::delay:

@@ -55,7 +55,7 @@ constexpr milliseconds destroy_delay = 2 * beat + milliseconds(170);
 
 struct Fault {
     enum class Type : uint8_t {
-        loss,      // of the first `count` copies
+        loss,      // of the copies within `length` of the first
         duplicate, // each copy comes again after `length`
         delay,     // of the first copy, by `length`
         // The others begin `lag` after the first copy, and the next four last for `length`.
@@ -71,7 +71,6 @@ struct Fault {
     Type type = Type::loss;
     Side sender = Side::kernel;
     Kind kind = Kind::req;
-    uint32_t count = 1;
     milliseconds lag{};
     milliseconds length{};
     Side mute = Side::kernel;

@@ -16,6 +16,8 @@ enum class Sign : uint8_t {
     answered_repeat,    // it answered a repeated REQ, or a DREQ, with no call and no MRA
     dreq_after_destroy, // it sent a DREQ long after the id was destroyed
     stale_rej,
+    orphan_rej,       // it rejected a REP for an id that it does not have
+    req_behind_rej,   // a copy of a REQ reached it just after it had rejected that
     resend_after_mra, // it resent a message for which it had had an MRA
 };
 
@@ -31,6 +33,9 @@ struct Outcome {
     std::optional<Time> timed_out;
     // When each of the peer's ids began and ended.
     std::vector<std::pair<Time, Time>> peer_lives;
+    // An MRA reached the kernel.
+    bool acknowledged = false;
+    bool peers_rep_lost = false;
     bool kernel_stays = false;
     bool peer_stays = false;
     // For each of an end's ids, its events and failed calls.

@@ -13,6 +13,7 @@ namespace {
 using Milestone = std::optional<Time> Outcome::*;
 
 constexpr std::chrono::seconds allowance{1};
+constexpr milliseconds peers_interval = 9 * beat;
 
 std::string time_text(const std::optional<Time>& time) {
     return time ? fmt::format("after {:.3f} s", std::chrono::duration<double>(*time).count())
@@ -30,18 +31,29 @@ std::string contrast(const char* what, const Outcome& stock, const Outcome& ours
                        time_text(ours.*milestone));
 }
 
+bool got_further(const Outcome& stock, const Outcome& ours) {
+    return (ours.kernel_connected && !stock.kernel_connected) ||
+           (ours.connected() && !stock.connected());
+}
+
 // There is nothing to tell if our connection worked where stock's failed, or if the peer holds
 // nothing by then. Those are still differences, and need their deviation.
 bool untold(const Outcome& stock, const Outcome& ours, Milestone milestone) {
-    return later(stock, ours, milestone) && !(ours.connected() && !stock.connected()) &&
+    return later(stock, ours, milestone) && !got_further(stock, ours) &&
            ours.peer_holds(*(stock.*milestone) + allowance);
+}
+
+// The kernel's application had closed, and its DREQ got through before its RTU.
+bool closed_first(const Outcome& stock, const Outcome& ours) {
+    return ours.kernel_connected && ours.told_closed &&
+           *ours.told_closed < *stock.peer_connected + allowance;
 }
 
 std::optional<std::string> shortfall_in(const Outcome& stock, const Outcome& ours) {
     if (later(stock, ours, &Outcome::kernel_connected)) {
         return contrast("the kernel connects", stock, ours, &Outcome::kernel_connected);
     }
-    if (later(stock, ours, &Outcome::peer_connected)) {
+    if (later(stock, ours, &Outcome::peer_connected) && !closed_first(stock, ours)) {
         return contrast("the peer connects", stock, ours, &Outcome::peer_connected);
     }
     if (stock.stays_connected() && !ours.stays_connected()) {
@@ -52,6 +64,22 @@ std::optional<std::string> shortfall_in(const Outcome& stock, const Outcome& our
     }
     if (untold(stock, ours, &Outcome::told_closed)) {
         return contrast("the peer gets a DREQ or DREP", stock, ours, &Outcome::told_closed);
+    }
+    return std::nullopt;
+}
+
+std::optional<std::string> price_in(const Outcome& stock, const Outcome& ours) {
+    // An MRA counts once, so we gave up on a silent peer that stock outwaited.
+    const auto outwaited = [&](Milestone milestone) { return stock.*milestone > ours.timed_out; };
+    if (stock.acknowledged && ours.timed_out &&
+        (outwaited(&Outcome::kernel_connected) || outwaited(&Outcome::told_rejected))) {
+        return "mra-once";
+    }
+    // Our REQ arrived first, at a time when its REP was lost. The peer ignores further copies.
+    if (ours.peers_rep_lost && stock.kernel_connected && ours.kernel_connected &&
+        ours.peer_lives.back().first < stock.peer_lives.back().first &&
+        *ours.kernel_connected < *stock.kernel_connected + peers_interval) {
+        return "early-resend";
     }
     return std::nullopt;
 }
@@ -77,15 +105,22 @@ std::optional<std::string> difference_in(const Outcome& stock, const Outcome& ou
 }
 
 // A round that never began counts as one in which nothing happened.
-template <typename Test>
-std::optional<std::string> first_of_rounds(const Transcript& stock, const Transcript& ours,
-                                           Test test) {
-    for (size_t round = 0; round < std::max(stock.rounds.size(), ours.rounds.size()); ++round) {
-        const auto outcome = [round](const Transcript& transcript) {
-            return round < transcript.rounds.size() ? transcript.rounds[round] : Outcome();
-        };
-        if (const auto found = test(outcome(stock), outcome(ours))) {
-            return fmt::format("round {}: {}", round + 1, *found);
+Outcome outcome(const Transcript& transcript, size_t round) {
+    return round < transcript.rounds.size() ? transcript.rounds[round] : Outcome();
+}
+
+size_t rounds(const Transcript& stock, const Transcript& ours) {
+    return std::max(stock.rounds.size(), ours.rounds.size());
+}
+
+// After a connection that only we made, the applications no longer start from the same state.
+std::optional<size_t> worse_round(const Transcript& stock, const Transcript& ours) {
+    for (size_t round = 0; round < rounds(stock, ours); ++round) {
+        if (shortfall_in(outcome(stock, round), outcome(ours, round))) {
+            return round;
+        }
+        if (got_further(outcome(stock, round), outcome(ours, round))) {
+            break;
         }
     }
     return std::nullopt;
@@ -94,11 +129,26 @@ std::optional<std::string> first_of_rounds(const Transcript& stock, const Transc
 } // namespace
 
 std::optional<std::string> shortfall(const Transcript& stock, const Transcript& ours) {
-    return first_of_rounds(stock, ours, shortfall_in);
+    const auto round = worse_round(stock, ours);
+    if (!round) {
+        return std::nullopt;
+    }
+    return fmt::format("round {}: {}", *round + 1,
+                       shortfall_in(outcome(stock, *round), outcome(ours, *round)).value_or(""));
+}
+
+std::optional<std::string> price_of(const Transcript& stock, const Transcript& ours) {
+    const auto round = worse_round(stock, ours);
+    return round ? price_in(outcome(stock, *round), outcome(ours, *round)) : std::nullopt;
 }
 
 std::optional<std::string> difference(const Transcript& stock, const Transcript& ours) {
-    return first_of_rounds(stock, ours, difference_in);
+    for (size_t round = 0; round < rounds(stock, ours); ++round) {
+        if (const auto found = difference_in(outcome(stock, round), outcome(ours, round))) {
+            return fmt::format("round {}: {}", round + 1, *found);
+        }
+    }
+    return std::nullopt;
 }
 
 std::optional<std::string> deviation(const Transcript& stock, const Transcript& ours) {
@@ -114,6 +164,12 @@ std::optional<std::string> deviation(const Transcript& stock, const Transcript& 
     }
     if (ours.count(Sign::stale_rej) < stock.count(Sign::stale_rej)) {
         return "early-successor";
+    }
+    if (more(Sign::orphan_rej)) {
+        return "orphan-reply";
+    }
+    if (ours.count(Sign::req_behind_rej) != 0) {
+        return "crossed-refusal";
     }
     return std::nullopt;
 }

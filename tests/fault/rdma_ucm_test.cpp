@@ -119,7 +119,7 @@ FAULT_TEST_F(Sweep, AFailedRouteShowsNoPathsAndCanBeResolvedAgain) {
     // With the SA, this one fails after the call has returned.
     swept = sweep([](Trial& trial) { resolve_route(trial, subnet_ends(devices())); });
     EXPECT_GT(swept.faults_in("cma_path_store"), 0);
-    EXPECT_GT(swept.faults_in("cma_route_by_sa"), 0);
+    EXPECT_GT(swept.faults_in("cma_sa_start"), 0);
 }
 
 FAULT_TEST_F(Sweep, AListenThatFailsOnALaterDeviceUndoesTheEarlierOnes) {
