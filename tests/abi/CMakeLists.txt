@@ -1,10 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
-# The protocol and differential suites use these too.
-add_library(ucm_steps STATIC padding.cpp quiet.cpp steps.cpp)
-target_link_libraries(ucm_steps PUBLIC hawser_lib)
-target_include_directories(ucm_steps PUBLIC ${PROJECT_SOURCE_DIR}/tests)
-
 hawser_guest_test(abi_test
     arguments_test.cpp
     bind_test.cpp

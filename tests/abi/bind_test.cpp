@@ -7,10 +7,10 @@
 
 #include <set>
 
-#include "abi/steps.h"
 #include "lib/fd.h"
 #include "support/guest_test.h"
 #include "support/machine.h"
+#include "support/steps.h"
 
 namespace hawser::ucm {
 namespace {

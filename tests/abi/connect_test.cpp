@@ -2,8 +2,8 @@
 // Connected ids: what each side's parameters become on the other, and the calls of each state.
 #include <rdma/ib_user_ioctl_verbs.h>
 
-#include "abi/steps.h"
 #include "support/guest_test.h"
+#include "support/steps.h"
 
 namespace hawser::ucm {
 namespace {

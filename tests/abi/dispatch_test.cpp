@@ -10,9 +10,9 @@
 #include <algorithm>
 #include <array>
 
-#include "abi/steps.h"
 #include "lib/fd.h"
 #include "support/guest_test.h"
+#include "support/steps.h"
 
 namespace hawser::ucm {
 namespace {

@@ -11,9 +11,9 @@
 #include <thread>
 #include <vector>
 
-#include "abi/steps.h"
 #include "lib/wait.h"
 #include "support/guest_test.h"
+#include "support/steps.h"
 
 namespace hawser::ucm {
 namespace {

@@ -2,9 +2,9 @@
 // Moving an id to another file.
 #include <fcntl.h>
 
-#include "abi/steps.h"
 #include "lib/fd.h"
 #include "support/guest_test.h"
+#include "support/steps.h"
 
 namespace hawser::ucm {
 namespace {

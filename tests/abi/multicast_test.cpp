@@ -3,10 +3,10 @@
 #include <arpa/inet.h>
 #include <fmt/core.h>
 
-#include "abi/steps.h"
 #include "lib/device.h"
 #include "lib/fd.h"
 #include "support/guest_test.h"
+#include "support/steps.h"
 
 namespace hawser::ucm {
 namespace {

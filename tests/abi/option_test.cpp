@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // SET_OPTION.
-#include "abi/steps.h"
 #include "support/guest_test.h"
+#include "support/steps.h"
 
 namespace hawser::ucm {
 namespace {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // The unused bytes of replies, at each step of a connection. Those of events are checked whenever
 // a test of any suite reads one with expect() or next_event().
-#include "abi/padding.h"
+#include "support/padding.h"
 
-#include "abi/steps.h"
 #include "support/guest_test.h"
+#include "support/steps.h"
 
 namespace hawser::ucm {
 namespace {

@@ -2,10 +2,10 @@
 // QUERY and QUERY_ROUTE.
 #include <infiniband/ib.h>
 
-#include "abi/steps.h"
 #include "lib/device.h"
 #include "lib/fd.h"
 #include "support/guest_test.h"
+#include "support/steps.h"
 
 namespace hawser::ucm {
 namespace {

@@ -3,9 +3,9 @@
 #include <map>
 #include <thread>
 
-#include "abi/steps.h"
 #include "support/guest_test.h"
 #include "support/parameter.h"
+#include "support/steps.h"
 
 namespace hawser::ucm {
 namespace {

@@ -2,10 +2,10 @@
 // WRITE_CM_EVENT: an application's events to itself.
 #include <array>
 
-#include "abi/steps.h"
 #include "support/guest_test.h"
 #include "support/kernel.h"
 #include "support/parameter.h"
+#include "support/steps.h"
 
 namespace hawser::ucm {
 namespace {

@@ -3,9 +3,9 @@
 
 from pathlib import Path
 
-from consumers.checked_io import DISK_SIZE, wait_for_disk
-from consumers.configfs import ROOT, Configuration
+from pysupport.checked_io import DISK_SIZE, wait_for_disk
 from pysupport.commands import run
+from pysupport.configfs import ROOT, Configuration
 from pysupport.waiting import wait_until
 
 TARGET = ROOT / "target"

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from consumers import scsi, unpacked
-from consumers.checked_io import backing_file, check_io
-from consumers.configfs import Configuration
-from consumers.loading import loaded
+import scsi
+import unpacked
+from pysupport.checked_io import backing_file, check_io
 from pysupport.commands import Background, run
+from pysupport.configfs import Configuration
 from pysupport.environment import ADDRESS
+from pysupport.loading import loaded
 from pysupport.waiting import wait_until
 
 pytestmark = pytest.mark.distribution_kernel

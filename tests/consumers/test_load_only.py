@@ -3,7 +3,7 @@
 
 import pytest
 
-from consumers.loading import imports, loaded
+from pysupport.loading import imports, loaded
 
 pytestmark = pytest.mark.distribution_kernel
 

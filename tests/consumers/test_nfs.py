@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from consumers import unpacked
-from consumers.checked_io import backing_file, check_io
-from consumers.loading import loaded
+import unpacked
+from pysupport.checked_io import backing_file, check_io
 from pysupport.commands import Background, run
 from pysupport.environment import ADDRESS
+from pysupport.loading import loaded
 from pysupport.waiting import wait_until
 
 pytestmark = pytest.mark.distribution_kernel

@@ -5,13 +5,13 @@ import errno
 
 import pytest
 
-from consumers import nvme
-from consumers.checked_io import Load, backing_file, check_io
-from consumers.loading import loaded
-from network.wire import LEFT, RIGHT, wire
+from pysupport import nvme
+from pysupport.checked_io import Load, backing_file, check_io
 from pysupport.devices import soft_device
 from pysupport.environment import ADDRESS
+from pysupport.loading import loaded
 from pysupport.waiting import wait_until
+from pysupport.wire import LEFT, RIGHT, wire
 
 
 @pytest.fixture(scope="module", autouse=True)

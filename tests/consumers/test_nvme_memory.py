@@ -6,11 +6,12 @@ from contextlib import ExitStack
 
 import pytest
 
-from consumers import memory, nvme
-from consumers.checked_io import backing_file, check_io
-from consumers.loading import loaded
+import memory
+from pysupport import nvme
+from pysupport.checked_io import backing_file, check_io
 from pysupport.commands import run
 from pysupport.environment import ADDRESS
+from pysupport.loading import loaded
 from pysupport.waiting import wait_until
 
 RECLAIM = "vmscan/mm_vmscan_direct_reclaim_begin"

@@ -6,9 +6,9 @@ import socket
 
 import pytest
 
-from consumers.loading import loaded
 from pysupport.counters import read_counters
 from pysupport.devices import soft_device
+from pysupport.loading import loaded
 from pysupport.waiting import scaled
 
 pytestmark = pytest.mark.distribution_kernel

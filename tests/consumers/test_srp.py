@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from consumers import scsi
-from consumers.checked_io import backing_file, check_io
-from consumers.configfs import Configuration
-from consumers.loading import loaded
+import scsi
+from pysupport.checked_io import backing_file, check_io
+from pysupport.configfs import Configuration
 from pysupport.environment import ADDRESS
+from pysupport.loading import loaded
 from pysupport.waiting import wait_until
 
 pytestmark = pytest.mark.distribution_kernel

@@ -10,10 +10,10 @@
 
 #include "dialogues/stage.h"
 #include "dialogues/verdict.h"
-#include "differential/stacks.h"
 #include "lib/text.h"
 #include "support/guest_test.h"
 #include "support/machine.h"
+#include "support/stacks.h"
 
 namespace hawser::dialogues {
 namespace {

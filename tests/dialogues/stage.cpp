@@ -12,10 +12,10 @@
 #include <deque>
 #include <memory>
 
-#include "abi/quiet.h"
 #include "dialogues/dialogue.h"
 #include "lib/error.h"
 #include "lib/stack.h"
+#include "support/quiet.h"
 
 namespace hawser::dialogues {
 namespace {
@@ -79,8 +79,7 @@ public:
             const size_t host = first_lane_host + number;
             const peer::Peer& peer = peers_.emplace_back(link_, peer_ip(host));
             seats_.emplace_back(Lane{link_, peer, static_cast<uint16_t>(first_port + number),
-                                     fmt::format("198.51.100.{}", host),
-                                     !stock});
+                                     fmt::format("198.51.100.{}", host), !stock});
         }
         // The clock would leap while the guest waited for a page of the program.
         check(mlockall(MCL_CURRENT), "mlockall");

@@ -8,8 +8,8 @@
 
 #include <algorithm>
 
-#include "abi/steps.h"
 #include "differential/walker.h"
+#include "support/steps.h"
 
 namespace hawser::walk {
 

@@ -6,13 +6,13 @@
 
 #include <map>
 
-#include "abi/steps.h"
-#include "differential/stacks.h"
 #include "differential/walker.h"
 #include "lib/device.h"
 #include "lib/text.h"
 #include "support/guest_test.h"
 #include "support/machine.h"
+#include "support/stacks.h"
+#include "support/steps.h"
 
 namespace hawser::walk {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "abi/steps.h"
+#include "support/steps.h"
 
 namespace hawser::walk {
 

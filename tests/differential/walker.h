@@ -24,10 +24,10 @@
 #include <list>
 #include <random>
 
-#include "abi/quiet.h"
 #include "differential/replies.h"
 #include "differential/transcript.h"
 #include "lib/ucm.h"
+#include "support/quiet.h"
 
 namespace hawser::walk {
 

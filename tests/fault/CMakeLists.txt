@@ -10,8 +10,5 @@ hawser_guest_test(fault_test
     queue_pair_test.cpp
     rdma_ucm_test.cpp
     sweep.cpp
-    ../lifecycle/calls.cpp
-    ../lifecycle/consumer.cpp
 )
-target_include_directories(fault_test PRIVATE ${PROJECT_SOURCE_DIR}/kmod/testing)
-target_link_libraries(fault_test PRIVATE ucm_steps)
+target_link_libraries(fault_test PRIVATE kernel_consumer ucm_steps)

@@ -2,11 +2,11 @@
 // The devices that most sweeps share.
 #pragma once
 
-#include "abi/steps.h"
 #include "fault/sweep.h"
 #include "support/guest_test.h"
 #include "support/machine.h"
 #include "support/softib.h"
+#include "support/steps.h"
 
 namespace hawser::fault {
 

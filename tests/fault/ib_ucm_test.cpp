@@ -7,7 +7,7 @@
 #include "fault/fixture.h"
 #include "lib/ib_ucm.h"
 #include "lib/wait.h"
-#include "lifecycle/calls.h"
+#include "support/consumer_calls.h"
 
 namespace hawser::fault {
 namespace {

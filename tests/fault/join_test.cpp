@@ -2,7 +2,7 @@
 // Faults while joining a multicast group.
 
 #include "fault/fixture.h"
-#include "infiniband/ipoib.h"
+#include "support/ipoib.h"
 
 namespace hawser::fault {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "fault/fixture.h"
 #include "lib/command.h"
-#include "lifecycle/consumer.h"
+#include "support/consumer.h"
 
 namespace hawser::fault {
 namespace {

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "fault/fixture.h"
-#include "infiniband/subnet.h"
+#include "support/subnet.h"
 
 namespace hawser::fault {
 namespace {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "habits/fixture.h"
 
-#include "infiniband/subnet.h"
 #include "lib/address.h"
 #include "lib/command.h"
 #include "lib/fd.h"
+#include "support/subnet.h"
 
 namespace hawser::habits {
 namespace {

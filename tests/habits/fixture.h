@@ -2,10 +2,10 @@
 // Software devices that have hardware drivers' habits, and something for each to talk to.
 #pragma once
 
-#include "abi/steps.h"
 #include "lib/peer/exchange.h"
 #include "support/guest_test.h"
 #include "support/softib_habits.h"
+#include "support/steps.h"
 
 namespace hawser::habits {
 

@@ -2,12 +2,12 @@
 // Each habit shows: something reads differently on a device that has it than on one that has none.
 #include <rdma/rdma_netlink.h>
 
-#include "differential/stacks.h"
 #include "habits/fixture.h"
-#include "infiniband/subnet.h"
 #include "lib/address.h"
 #include "lib/netlink.h"
 #include "support/softib_verbs.h"
+#include "support/stacks.h"
+#include "support/subnet.h"
 
 namespace hawser::habits {
 namespace {

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from pysupport.commands import Background
+from pysupport.stress_run import HAWSER, TARGET, assert_one_line, hawser, leftovers, uverbs_file
 from pysupport.waiting import wait_until
-from stress.stress_run import HAWSER, TARGET, assert_one_line, hawser, leftovers, uverbs_file
 
 RANKS = 4
 MPIRUN = (

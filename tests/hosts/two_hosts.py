@@ -8,8 +8,8 @@ import pytest
 from pysupport.commands import run
 from pysupport.devices import SoftDevice, add_address
 from pysupport.pair import ADDRESS, GUEST, PEER, Line
+from pysupport.stress_run import hawser, leftovers
 from pysupport.waiting import scaled
-from stress.stress_run import hawser, leftovers
 
 CYCLES, CONNECTIONS, SEED = 2, 8, 7
 

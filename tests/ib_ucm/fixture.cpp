@@ -3,9 +3,9 @@
 
 #include <span>
 
-#include "abi/padding.h"
 #include "lib/command.h"
 #include "support/machine.h"
+#include "support/padding.h"
 
 namespace hawser::ib_ucm {
 namespace {

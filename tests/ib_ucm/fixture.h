@@ -4,11 +4,11 @@
 
 #include <endian.h>
 
-#include "abi/steps.h"
 #include "lib/ib_ucm.h"
 #include "lib/wait.h"
 #include "support/guest_test.h"
 #include "support/softib.h"
+#include "support/steps.h"
 
 #define IB_UCM_TEST_F(fixture, name) HAWSER_ONLY_TEST_F(fixture, name, "ib-ucm")
 #define IB_UCM_TEST_P(fixture, name) HAWSER_ONLY_TEST_P(fixture, name, "ib-ucm")

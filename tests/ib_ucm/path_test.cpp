@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <future>
 
-#include "abi/padding.h"
 #include "ib_ucm/fixture.h"
 #include "lib/command.h"
 #include "lib/verbs.h"
+#include "support/padding.h"
 #include "support/softib_verbs.h"
 
 namespace hawser::ib_ucm {

@@ -2,8 +2,8 @@
 // Connections and SIDR between AF_IB addresses, also across partitions and a poor fabric.
 #include <map>
 
-#include "infiniband/subnet.h"
 #include "support/softib_verbs.h"
+#include "support/subnet.h"
 
 namespace hawser::ucm {
 namespace {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // The software device itself: its commands, its removal, and what its switch does to packets.
-#include "infiniband/ipoib.h"
+#include "support/ipoib.h"
 #include "support/softib_verbs.h"
 
 namespace hawser::ucm {

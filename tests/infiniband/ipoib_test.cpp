@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // Ids with IP addresses on InfiniBand: finding a request's namespace, and groups joined at the SA.
-#include "infiniband/ipoib.h"
+#include "support/ipoib.h"
 
 #include <fmt/core.h>
 

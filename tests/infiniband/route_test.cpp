@@ -2,7 +2,7 @@
 // Resolving a route by asking the subnet administrator (SA).
 #include <cstring>
 
-#include "infiniband/subnet.h"
+#include "support/subnet.h"
 #include "support/tick.h"
 
 namespace hawser::ucm {

@@ -2,8 +2,8 @@
 // RESOLVE_IB_SERVICE, and QUERY for its records. They need an ib_core that can ask the SA.
 #include <endian.h>
 
-#include "infiniband/subnet.h"
 #include "support/kernel.h"
+#include "support/subnet.h"
 
 namespace hawser::ucm {
 namespace {

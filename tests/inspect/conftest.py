@@ -1,4 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""The network suite's two channels."""
+"""A channel for each side."""
 
-from network.conftest import clients, servers  # noqa: F401
+from pysupport.channels import clients, servers  # noqa: F401

@@ -9,11 +9,10 @@ import struct
 from contextlib import contextmanager
 from pathlib import Path
 
-from network import ucm
-from pysupport import modules
+from pysupport import modules, ucm
 from pysupport.commands import run
 from pysupport.environment import ADDRESS, CHECKOUT
-from stress.stress_run import hawser
+from pysupport.stress_run import hawser
 
 NAME = "<b>\x1b[2J\n\tpid=1"
 SAFE_NAME = r"<b>\x1b[2J\x0a\x09pid=1"

@@ -8,10 +8,10 @@ import struct
 import pytest
 
 from inspect_support import NAME, SAFE_NAME, ask, changed, consumer, listed, loaded, start_connect
-from network import ucm
+from pysupport import ucm
 from pysupport.environment import ADDRESS, SECOND_ADDRESS
+from pysupport.stress_run import hawser
 from pysupport.waiting import wait_until
-from stress.stress_run import hawser
 
 pytestmark = pytest.mark.hawser_only
 

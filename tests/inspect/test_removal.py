@@ -9,8 +9,8 @@ from inspect_support import NAME, SAFE_NAME, ask, consumer, listed, loaded
 from pysupport.commands import Background
 from pysupport.devices import soft_device
 from pysupport.servers import server
+from pysupport.stress_run import hawser
 from pysupport.waiting import wait_until
-from stress.stress_run import hawser
 
 pytestmark = pytest.mark.hawser_only
 

@@ -10,7 +10,7 @@ from inspect_support import ask, listed, start_connect
 from pysupport import modules
 from pysupport.commands import run
 from pysupport.environment import ADDRESS, SECOND_ADDRESS
-from stress.stress_run import NOBODY, assert_one_line, hawser
+from pysupport.stress_run import NOBODY, assert_one_line, hawser
 
 COMMANDS = ("list", "watch", "why")
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from inspect_support import changed, listed
-from network import ucm
+from pysupport import ucm
 from pysupport.commands import Background
 from pysupport.environment import ADDRESS
-from stress.stress_run import HAWSER, hawser
+from pysupport.stress_run import HAWSER, hawser
 
 pytestmark = pytest.mark.hawser_only
 

@@ -7,7 +7,7 @@ import struct
 import pytest
 
 from inspect_support import ask, setting, start_connect
-from network import ucm
+from pysupport import ucm
 from pysupport.commands import Background, run
 from pysupport.devices import netdev, soft_device
 from pysupport.environment import ADDRESS, SECOND_ADDRESS

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "isolation/application.h"
 
-#include "abi/steps.h"
 #include "isolation/hosts.h"
+#include "support/steps.h"
 
 namespace hawser::isolation {
 
@@ -51,7 +51,8 @@ void Application::start(const ucm::Address& destination) {
 }
 
 void Application::connect(uint32_t handle) {
-    ucm::check(on(handle, [&](const ucm::Id& id) { return id.connect(parameters(true)); }), "CONNECT");
+    ucm::check(on(handle, [&](const ucm::Id& id) { return id.connect(parameters(true)); }),
+               "CONNECT");
 }
 
 void Application::disconnect(uint32_t handle) {

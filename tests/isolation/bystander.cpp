@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "isolation/bystander.h"
 
-#include "abi/steps.h"
 #include "isolation/hosts.h"
 #include "lib/wait.h"
+#include "support/steps.h"
 
 namespace hawser::isolation {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "abi/steps.h"
+#include "support/steps.h"
 
 namespace hawser::isolation {
 

@@ -2,4 +2,4 @@
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 hawser_guest_test(lifecycle_test ${sources})
-target_include_directories(lifecycle_test PRIVATE ${PROJECT_SOURCE_DIR}/kmod/testing)
+target_link_libraries(lifecycle_test PRIVATE kernel_consumer)

@@ -7,8 +7,8 @@
 #include <memory>
 
 #include "lib/device.h"
-#include "lifecycle/consumer.h"
 #include "lifecycle/threads.h"
+#include "support/consumer.h"
 #include "support/guest_test.h"
 
 namespace hawser::lifecycle {

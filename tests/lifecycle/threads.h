@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "lifecycle/consumer.h"
+#include "support/consumer.h"
 
 namespace hawser::lifecycle {
 

@@ -2,7 +2,7 @@
 // Short cuts for ids that belong to an application, through the raw rdma_ucm client.
 #pragma once
 
-#include "lifecycle/consumer.h"
+#include "support/consumer.h"
 
 namespace hawser::lifecycle {
 

@@ -6,10 +6,5 @@ hawser_guest_test(limits_test
     fixture.cpp
     flood_test.cpp
     port_test.cpp
-    ../lifecycle/calls.cpp
-    ../lifecycle/consumer.cpp
-    ../protocol/dialogue.cpp
 )
-target_include_directories(limits_test PRIVATE
-    ${PROJECT_SOURCE_DIR}/kmod/testing ${PROJECT_SOURCE_DIR}/kmod/include)
-target_link_libraries(limits_test PRIVATE ucm_steps)
+target_link_libraries(limits_test PRIVATE kernel_consumer peer_dialogue ucm_steps)

@@ -2,7 +2,7 @@
 // The fixture of tests that lower a limit and then exceed it.
 #pragma once
 
-#include "protocol/dialogue.h"
+#include "support/dialogue.h"
 #include "support/parameter.h"
 
 #define LIMIT_TEST_F(fixture, name) HAWSER_ONLY_TEST_F(fixture, name, "limits")

@@ -6,8 +6,8 @@
 #include "lib/command.h"
 #include "lib/error.h"
 #include "lib/wait.h"
-#include "lifecycle/consumer.h"
 #include "limits/fixture.h"
+#include "support/consumer.h"
 #include "support/machine.h"
 #include "support/tick.h"
 

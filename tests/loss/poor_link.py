@@ -13,12 +13,12 @@ from collections import Counter
 from pathlib import Path
 
 from links import CONNECTS_PER_GUEST, LINKS, PATIENCE
-from network.ucm import Channel
 from pysupport import objects
 from pysupport.commands import run
 from pysupport.counters import read_counters
 from pysupport.devices import SoftDevice
 from pysupport.pair import ADDRESS, GUEST, PEER, Line
+from pysupport.ucm import Channel
 
 PORT = 7610
 NETDEV = "hw0"

@@ -1,22 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""A channel for each side, so that neither sees the other's events, and the kernel's tracing."""
+"""A channel for each side, and the kernel's tracing."""
 
 import pytest
 
-from network.ucm import Channel
+from pysupport.channels import clients, servers  # noqa: F401
 from pysupport.commands import run
-
-
-@pytest.fixture
-def clients():
-    with Channel() as channel:
-        yield channel
-
-
-@pytest.fixture
-def servers():
-    with Channel() as channel:
-        yield channel
 
 
 @pytest.fixture

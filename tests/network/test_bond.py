@@ -4,7 +4,7 @@
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from network import ucm
+from pysupport import ucm
 from pysupport.commands import run
 from pysupport.deviations import deviates
 from pysupport.devices import SoftDevice, add_address

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from network import ucm
+from pysupport import ucm
 from pysupport.devices import soft_device
 
 ROOT = Path("/sys/kernel/config/rdma_cm")

@@ -3,10 +3,10 @@
 
 import pytest
 
-from network import ucm
-from network.wire import LEFT, RIGHT, wire
+from pysupport import ucm
 from pysupport.counters import read_counter, read_counters
 from pysupport.waiting import wait_until
+from pysupport.wire import LEFT, RIGHT, wire
 
 GROUPS = ("cm_tx_msgs", "cm_tx_retries", "cm_rx_msgs", "cm_rx_duplicates")
 MESSAGES = "req mra rej rep rtu dreq drep sidr_req sidr_rep lap apr".split()

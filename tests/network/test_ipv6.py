@@ -5,10 +5,10 @@ import errno
 
 import pytest
 
-from network import ucm
-from network.wire import End, join, wire
+from pysupport import ucm
 from pysupport.devices import soft_device
 from pysupport.rping import ping
+from pysupport.wire import End, join, wire
 
 ONE, OTHER = "2001:db8::1", "2001:db8::2"
 PORT = 7000

@@ -6,13 +6,13 @@ import subprocess
 
 import pytest
 
-from network import ucm
-from network.resources import shown_ids
-from network.wire import LEFT, RIGHT, wire
+from pysupport import ucm
 from pysupport.commands import run
 from pysupport.deviations import deviates
 from pysupport.devices import soft_device
 from pysupport.waiting import scaled
+from pysupport.wire import LEFT, RIGHT, wire
+from resources import shown_ids
 
 PORT = 7000
 LINK = "rxe1-net"

@@ -8,12 +8,12 @@ waits for its files to close. An application closes its own only when it gets th
 from contextlib import contextmanager
 from pathlib import Path
 
-from network.ucm import Channel
 from pysupport import modules
 from pysupport.commands import Background, run
 from pysupport.deviations import deviates
 from pysupport.devices import SoftDevice, soft_device
 from pysupport.environment import ADDRESS
+from pysupport.ucm import Channel
 from pysupport.waiting import wait_until
 
 REMOVED = "198.51.100.1"

@@ -6,13 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from consumers import nvme
-from consumers.checked_io import backing_file
-from consumers.loading import loaded
-from network import ucm
-from network.resources import shown_ids
-from network.wire import LEFT, RIGHT, wire
+from pysupport import nvme, ucm
+from pysupport.checked_io import backing_file
+from pysupport.loading import loaded
 from pysupport.waiting import wait_until
+from pysupport.wire import LEFT, RIGHT, wire
+from resources import shown_ids
 
 PORT = 7000
 

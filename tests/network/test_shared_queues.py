@@ -6,10 +6,10 @@ from contextlib import contextmanager
 
 import pytest
 
-from network.ucm import RDMA_PS_UDP
 from pysupport.commands import run
 from pysupport.devices import soft_device
 from pysupport.environment import ADDRESS, BIN
+from pysupport.ucm import RDMA_PS_UDP
 
 LOCAL, PEER, SILENT = "2001:db8::1", "2001:db8::8", "2001:db8::9"
 PORT = 7000

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from network.resources import shown_ids
-from network.wire import LEFT, RIGHT, wire
 from pysupport.commands import attempt
 from pysupport.counters import read_counter
 from pysupport.deviations import deviates
 from pysupport.waiting import wait_until
+from pysupport.wire import LEFT, RIGHT, wire
+from resources import shown_ids
 
 SYSCTL = Path("/proc/sys/net/rdma_ucm/max_backlog")
 

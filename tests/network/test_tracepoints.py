@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from network import ucm
+from pysupport import ucm
 from pysupport.deviations import deviates
 from pysupport.environment import ADDRESS
 

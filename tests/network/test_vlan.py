@@ -5,11 +5,11 @@ import socket
 
 import pytest
 
-from network import ucm
-from network.wire import LEFT, RIGHT, End, join, wire
+from pysupport import ucm
 from pysupport.commands import run
 from pysupport.rping import ping
 from pysupport.waiting import scaled
+from pysupport.wire import LEFT, RIGHT, End, join, wire
 
 TAGGED_LEFT, TAGGED_RIGHT = "203.0.113.1", "203.0.113.2"
 PORT = 7000

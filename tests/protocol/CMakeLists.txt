@@ -2,7 +2,6 @@
 
 hawser_guest_test(protocol_test
     ah_test.cpp
-    dialogue.cpp
     duplicate_test.cpp
     lookup_test.cpp
     malformed_test.cpp
@@ -19,6 +18,5 @@ hawser_guest_test(protocol_test
     timer_test.cpp
     wire_test.cpp
 )
-target_link_libraries(protocol_test PRIVATE ucm_steps)
-target_include_directories(protocol_test PRIVATE ${PROJECT_SOURCE_DIR}/kmod/include)
+target_link_libraries(protocol_test PRIVATE peer_dialogue ucm_steps)
 target_include_directories(protocol_test SYSTEM PRIVATE ${PROJECT_SOURCE_DIR}/kmod)

@@ -5,7 +5,7 @@
 #include <deque>
 #include <functional>
 
-#include "protocol/dialogue.h"
+#include "support/dialogue.h"
 #include "support/parameter.h"
 #include "support/tick.h"
 

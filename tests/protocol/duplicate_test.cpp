@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "ib_cm/proto/crossing.h"
-#include "protocol/dialogue.h"
+#include "support/dialogue.h"
 #include "support/tick.h"
 
 namespace hawser::peer {

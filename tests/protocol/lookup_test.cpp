@@ -5,7 +5,7 @@
 
 #include "lib/address.h"
 #include "lib/error.h"
-#include "protocol/dialogue.h"
+#include "support/dialogue.h"
 
 namespace hawser::peer {
 namespace {

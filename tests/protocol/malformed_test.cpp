@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // Messages that break the specification. Each is followed by its valid form, which must still work.
-#include "protocol/dialogue.h"
+#include "support/dialogue.h"
 #include "support/softib_habits.h"
 
 namespace hawser::peer {

@@ -3,7 +3,7 @@
 #include <sched.h>
 
 #include "lib/error.h"
-#include "protocol/dialogue.h"
+#include "support/dialogue.h"
 
 namespace hawser::peer {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "protocol/dialogue.h"
+#include "support/dialogue.h"
 
 namespace hawser::peer {
 namespace {

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "lib/wait.h"
-#include "protocol/dialogue.h"
+#include "support/dialogue.h"
 #include "support/parameter.h"
 #include "support/softib_habits.h"
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "lib/wait.h"
-#include "protocol/dialogue.h"
+#include "support/dialogue.h"
 #include "support/parameter.h"
 #include "support/tick.h"
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "lib/ib_ucm.h"
-#include "protocol/dialogue.h"
+#include "support/dialogue.h"
 #include "support/softib.h"
 
 namespace hawser::peer::native {

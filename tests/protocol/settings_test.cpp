@@ -7,7 +7,7 @@
 
 #include "lib/error.h"
 #include "lib/fd.h"
-#include "protocol/dialogue.h"
+#include "support/dialogue.h"
 #include "support/machine.h"
 #include "support/parameter.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // Service id resolution, which UD ids use in place of a connection.
-#include "protocol/dialogue.h"
+#include "support/dialogue.h"
 
 namespace hawser::peer {
 namespace {

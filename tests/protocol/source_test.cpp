@@ -4,7 +4,7 @@
 
 #include "lib/command.h"
 #include "lib/wait.h"
-#include "protocol/dialogue.h"
+#include "support/dialogue.h"
 #include "support/softib_habits.h"
 
 namespace hawser::peer {

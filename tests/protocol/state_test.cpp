@@ -2,7 +2,7 @@
 // Every message and every local call in every state that an application can hold an id in.
 #include <algorithm>
 
-#include "protocol/dialogue.h"
+#include "support/dialogue.h"
 
 namespace hawser::peer {
 namespace {

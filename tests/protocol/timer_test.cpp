@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // Lost messages, MRAs and timewait. A timer may be late by any amount, but never early.
 
-#include "protocol/dialogue.h"
+#include "support/dialogue.h"
 #include "support/tick.h"
 
 namespace hawser::peer {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // Whole handshakes, with each of the kernel's messages compared byte for byte.
-#include "protocol/dialogue.h"
+#include "support/dialogue.h"
 #include "support/softib_habits.h"
 
 namespace hawser::peer {

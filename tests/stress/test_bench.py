@@ -14,8 +14,8 @@ import pytest
 
 from pysupport import modules
 from pysupport.environment import ADDRESS, STACK
+from pysupport.stress_run import HAWSER, hawser
 from pysupport.waiting import scaled
-from stress_run import HAWSER, hawser
 
 pytestmark = pytest.mark.harness
 

@@ -12,8 +12,8 @@ from xml.etree import ElementTree
 import pytest
 
 from pysupport.environment import STACK
+from pysupport.stress_run import HAWSER, cycling, hawser, leftovers
 from pysupport.waiting import wait_until
-from stress_run import HAWSER, cycling, hawser, leftovers
 from test_stress_disturbed import SHORT_PATIENCE, open_target
 
 pytestmark = pytest.mark.harness

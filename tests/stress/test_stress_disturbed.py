@@ -10,8 +10,7 @@ from array import array
 import pytest
 
 from pysupport.commands import Background
-from pysupport.waiting import scaled, wait_until
-from stress_run import (
+from pysupport.stress_run import (
     FIRST_WILDCARD_PORT,
     SPARE,
     SPARE_ADDRESS,
@@ -20,6 +19,7 @@ from stress_run import (
     leftovers,
     uverbs_file,
 )
+from pysupport.waiting import scaled, wait_until
 
 pytestmark = pytest.mark.harness
 

@@ -10,8 +10,8 @@ import pytest
 
 from pysupport import commands, modules
 from pysupport.environment import KERNEL, STACK
+from pysupport.stress_run import hawser, leftovers
 from pysupport.waiting import scaled
-from stress_run import hawser, leftovers
 
 CYCLES = 3 if KERNEL == "debug" else 6
 

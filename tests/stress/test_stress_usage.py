@@ -9,8 +9,8 @@ import pytest
 from pysupport import modules
 from pysupport.devices import netdev
 from pysupport.servers import server
-from stress_run import FIRST_WILDCARD_PORT, HAWSER, NOBODY, SPARE_ADDRESS, TARGET
-from stress_run import assert_one_line, hawser, leftovers
+from pysupport.stress_run import FIRST_WILDCARD_PORT, HAWSER, NOBODY, SPARE_ADDRESS, TARGET
+from pysupport.stress_run import assert_one_line, hawser, leftovers
 
 pytestmark = pytest.mark.harness
 

@@ -12,6 +12,21 @@ if(NOT HAWSER_INSTALL_SUITES)
 endif()
 target_compile_definitions(hawser_test_support PRIVATE HAWSER_DEVIATIONS_FILE="${deviations}")
 
+# Driving raw rdma_ucm ids.
+add_library(ucm_steps STATIC padding.cpp quiet.cpp steps.cpp)
+target_link_libraries(ucm_steps PUBLIC hawser_lib)
+target_include_directories(ucm_steps PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+
+# Driving ids inside the kernel, through hawser_consumer.
+add_library(kernel_consumer STATIC consumer.cpp consumer_calls.cpp)
+target_link_libraries(kernel_consumer PUBLIC hawser_test_support)
+target_include_directories(kernel_consumer PUBLIC ${PROJECT_SOURCE_DIR}/kmod/testing)
+
+# The fixture with a scripted peer.
+add_library(peer_dialogue STATIC dialogue.cpp)
+target_link_libraries(peer_dialogue PUBLIC hawser_test_support ucm_steps)
+target_include_directories(peer_dialogue PUBLIC ${PROJECT_SOURCE_DIR}/kmod/include)
+
 add_library(hold_connect MODULE hold_connect.cpp)
 set_target_properties(hold_connect PROPERTIES
     PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -10,8 +10,8 @@ import pytest
 from pysupport.commands import Background, run
 from pysupport.devices import SoftDevice, add_address, netdev, soft_device
 from pysupport.environment import ADDRESS
+from pysupport.stress_run import HAWSER, NOBODY, Run, assert_one_line, hawser, leftovers
 from pysupport.waiting import scaled, wait_until
-from stress.stress_run import HAWSER, NOBODY, Run, assert_one_line, hawser, leftovers
 
 CYCLES = 2
 SMALL = ("--json", "--connections", "6", "--hang-timeout", f"{scaled(5):.0f}s")

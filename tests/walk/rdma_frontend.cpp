@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // Walking on rdma_ucm.
-#include "infiniband/subnet.h"
+#include "support/subnet.h"
 #include "walk/frontend.h"
 
 namespace hawser::walk {

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "abi/steps.h"
 #include "lib/peer/exchange.h"
 #include "support/guest_test.h"
+#include "support/steps.h"
 
 namespace hawser::peer {
 

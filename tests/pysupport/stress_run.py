@@ -7,8 +7,8 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from pysupport.environment import BIN
-from pysupport.waiting import scaled, wait_until
+from .environment import BIN
+from .waiting import scaled, wait_until
 
 HAWSER = BIN / "hawser"
 TARGET = "hawser0"

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from pysupport.commands import run
-from pysupport.modules import unload
+from .commands import run
+from .modules import unload
 
 MODULES = Path("/sys/module")
 

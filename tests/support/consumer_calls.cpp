@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "lifecycle/calls.h"
+#include "support/consumer_calls.h"
 
 #include <algorithm>
 #include <cmath>

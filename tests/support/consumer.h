@@ -7,7 +7,7 @@
 
 #include "lib/fd.h"
 #include "lib/ucm.h"
-#include "lifecycle/calls.h"
+#include "support/consumer_calls.h"
 
 namespace hawser::lifecycle {
 

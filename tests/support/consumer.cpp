@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "lifecycle/consumer.h"
+#include "support/consumer.h"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>

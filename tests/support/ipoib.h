@@ -12,12 +12,12 @@
 
 #include <algorithm>
 
-#include "infiniband/subnet.h"
 #include "lib/address.h"
 #include "lib/command.h"
 #include "lib/error.h"
 #include "lib/netlink.h"
 #include "lib/text.h"
+#include "support/subnet.h"
 
 namespace hawser::ucm {
 

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from pysupport.commands import run
-from pysupport.devices import SoftDevice, add_address, netdev
+from .commands import run
+from .devices import SoftDevice, add_address, netdev
 
 LEFT = "198.51.100.1"
 RIGHT = "198.51.100.2"

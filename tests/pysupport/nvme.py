@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from consumers.checked_io import wait_for_disk
-from consumers.configfs import ROOT, Configuration
-from pysupport.waiting import wait_until
+from .checked_io import wait_for_disk
+from .configfs import ROOT, Configuration
+from .waiting import wait_until
 
 NQN = "nqn.2014-08.org.example:hawser"
 PORT = 4420

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "abi/padding.h"
+#include "support/padding.h"
 
 #include <stdexcept>
 

@@ -14,7 +14,7 @@ import struct
 from dataclasses import dataclass
 from enum import IntEnum
 
-from pysupport.waiting import scaled
+from .waiting import scaled
 
 RDMA_PS_TCP = 0x0106
 RDMA_PS_UDP = 0x0111

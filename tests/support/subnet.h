@@ -6,10 +6,10 @@
 
 #include <stdexcept>
 
-#include "abi/steps.h"
 #include "lib/wait.h"
 #include "support/guest_test.h"
 #include "support/softib.h"
+#include "support/steps.h"
 
 namespace hawser::ucm {
 

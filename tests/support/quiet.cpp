@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "abi/quiet.h"
+#include "support/quiet.h"
 
 #include <fcntl.h>
 #include <sched.h>

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "protocol/dialogue.h"
+#include "support/dialogue.h"
 
 #include <array>
 #include <cmath>
 
-#include "abi/quiet.h"
 #include "lib/fd.h"
+#include "support/quiet.h"
 #include "support/softib_habits.h"
 
 namespace hawser::peer {

@@ -8,7 +8,7 @@ import random
 import threading
 from pathlib import Path
 
-from pysupport.waiting import scaled, wait_until
+from .waiting import scaled, wait_until
 
 KIB = 1024
 DISK_SIZE = 4096 * KIB

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "abi/steps.h"
+#include "support/steps.h"
 
 #include <future>
 #include <latch>
 #include <stdexcept>
 
-#include "abi/padding.h"
 #include "lib/wait.h"
+#include "support/padding.h"
 
 namespace hawser::ucm {
 
