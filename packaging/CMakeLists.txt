@@ -28,4 +28,4 @@ install(DIRECTORY ${from}/kmod DESTINATION ${tree}
 install(DIRECTORY ${from}/scripts DESTINATION ${tree} USE_SOURCE_PERMISSIONS
         REGEX "/(__pycache__|scripts/(coverage|deb-packages.txt|describe|lint))$" EXCLUDE)
 install(DIRECTORY ${from}/tests DESTINATION ${tree} USE_SOURCE_PERMISSIONS
-        REGEX "(\\.(cpp|h)|/__pycache__|/tests/(package|runner|support|unit))$" EXCLUDE)
+        REGEX "(\\.(cpp|h)|/__pycache__|/tests/(host|own_guest/package|support))$" EXCLUDE)

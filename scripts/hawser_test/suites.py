@@ -18,14 +18,13 @@ class Kind(Enum):
     GUEST_PYTEST = auto()  # in a guest
 
 
-HOST_SUITES = {
-    "unit": Kind.CTEST,
-    "runner": Kind.HOST_PYTEST,
-    "unplug": Kind.HOST_PYTEST,
-    "hosts": Kind.HOST_PYTEST,
-    "package": Kind.HOST_PYTEST,
-    "interop": Kind.PAIR_PYTEST,
-    "loss": Kind.PAIR_PYTEST,
+# The folders of tests/ that hold suites, and the kind of a suite there: first of one that has a
+# CMakeLists.txt, then of one for pytest.
+PLACES = {
+    "host": (Kind.CTEST, Kind.HOST_PYTEST),
+    "own_guest": (None, Kind.HOST_PYTEST),
+    "pair": (None, Kind.PAIR_PYTEST),
+    "guest": (Kind.GOOGLETEST, Kind.GUEST_PYTEST),
 }
 
 # These are slow, and run only when named.
@@ -40,7 +39,8 @@ VIRTUAL_TIME = ("dialogues",)
 
 @dataclass(frozen=True)
 class Suite:
-    name: str  # its folder in tests/
+    place: str
+    name: str  # its folder in tests/PLACE
     kind: Kind
 
     def command(self, xml: Path) -> list[str]:
@@ -50,21 +50,18 @@ class Suite:
             return ["ctest", "--test-dir", str(BUILD / "user"), *options]
         if self.kind is Kind.GOOGLETEST:
             return [str(BUILD / f"user/bin/{self.name}_test"), f"--gtest_output=xml:{xml}"]
-        return [*PYTEST, f"--junitxml={xml}", f"tests/{self.name}"]
+        return [*PYTEST, f"--junitxml={xml}", f"tests/{self.place}/{self.name}"]
 
 
 def discover() -> list[Suite]:
     """Go by the sources, so that a program which was not built fails rather than vanishes."""
-    tests = CHECKOUT / "tests"
-    # An installed copy lacks some of the host's suites.
-    found = [Suite(name, kind) for name, kind in HOST_SUITES.items() if (tests / name).is_dir()]
-    for folder in sorted(tests.iterdir()):
-        if folder.name in HOST_SUITES or folder.name == "support":
-            continue
-        if (folder / "CMakeLists.txt").exists():
-            found.append(Suite(folder.name, Kind.GOOGLETEST))
-        elif any(folder.glob("test_*.py")):
-            found.append(Suite(folder.name, Kind.GUEST_PYTEST))
+    found = []
+    for place, (compiled, python) in PLACES.items():
+        for folder in sorted(CHECKOUT.glob(f"tests/{place}/*")):
+            if compiled and (folder / "CMakeLists.txt").exists():
+                found.append(Suite(place, folder.name, compiled))
+            elif any(folder.glob("test_*.py")):
+                found.append(Suite(place, folder.name, python))
     return found
 
 

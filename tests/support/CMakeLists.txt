@@ -37,6 +37,7 @@ endif()
 # A GoogleTest program that runs in a guest. CTest does not know it, as CTest runs on the host.
 function(hawser_guest_test name)
     add_executable(${name} ${ARGN})
+    target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests/guest)
     target_link_libraries(${name} PRIVATE hawser_test_support)
     if(HAWSER_INSTALL_SUITES)
         install(TARGETS ${name} DESTINATION ${HAWSER_SUITE_PROGRAMS})

@@ -17,12 +17,11 @@ ROWS = re.findall(r"^\| (\d+) \|.*\|(.*)\|$", (CHECKOUT / "docs/scenarios.md").r
 @functools.cache
 def defined_in(suite):
     """Go by the sources, so that nothing has to be built."""
-    folder = CHECKOUT / "tests" / suite
     names = []
-    for source in folder.glob("*_test.cpp"):
+    for source in CHECKOUT.glob(f"tests/*/{suite}/*_test.cpp"):
         found = re.findall(r"^\w*TEST(?:_[FP])?\(\s*(\w+),\s*(\w+)", source.read_text(), re.M)
         names += [f"{fixture}.{name}" for fixture, name in found]
-    for source in folder.glob("test_*.py"):
+    for source in CHECKOUT.glob(f"tests/*/{suite}/test_*.py"):
         names += re.findall(r"^def (test_\w+)", source.read_text(), re.M)
     return names
 

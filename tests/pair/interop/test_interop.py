@@ -33,7 +33,7 @@ GUIDS = {OURS: "0x000000fffe000001", STOCK: "0x000000fffe000002"}
 def results(request):
     folder = fresh_results(request.config, "interop")
     options = ("--peer-stack", "stock", "--capture", folder / "link.pcap")
-    done = pair(request.config, folder, *options, "--", "python3", "tests/interop/scenario.py")
+    done = pair(request.config, folder, *options, "--", "python3", "tests/pair/interop/scenario.py")
     return folder, done
 
 

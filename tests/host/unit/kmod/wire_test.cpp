@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-// ib_cm's codec. tests/protocol checks the same layouts on the wire, with a codec of its own.
+// ib_cm's codec. tests/guest/protocol checks the same layouts on the wire, with a codec of its own.
 #include <gtest/gtest.h>
 
 #include <algorithm>

@@ -8,5 +8,5 @@ pytestmark = pytest.mark.host
 
 
 def test_every_removal_method():
-    done = vm("run", "--nic", "--", "python3", "-m", "pytest", "-q", "tests/unplug/methods.py")
+    done = vm("run", "--nic", "--", "python3", "-m", "pytest", "-q", "tests/own_guest/unplug/methods.py")
     assert done.returncode == 0

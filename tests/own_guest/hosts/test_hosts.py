@@ -10,8 +10,8 @@ PYTEST = ("--", "python3", "-m", "pytest", "-q")
 
 
 def test_two_hosts():
-    assert vm("pair", *PYTEST, "tests/hosts/two_hosts.py").returncode == 0
+    assert vm("pair", *PYTEST, "tests/own_guest/hosts/two_hosts.py").returncode == 0
 
 
 def test_a_mesh_of_four_ranks():
-    assert vm("run", *PYTEST, "tests/hosts/mesh.py").returncode == 0
+    assert vm("run", *PYTEST, "tests/own_guest/hosts/mesh.py").returncode == 0

@@ -36,7 +36,8 @@ def guest(debs):
     (results / "steps").touch()
     done = vm(
         *("run", "--kernel", KERNEL, "--stack", "stock", "--timeout", 1800, "--results", results),
-        *("--env", f"PYTHONPATH={CHECKOUT}/tests", "--", "python3", "tests/package/life.py"),
+        *("--env", f"PYTHONPATH={CHECKOUT}/tests", "--"),
+        *("python3", "tests/own_guest/package/life.py"),
         kernels.obtain(KERNEL).home / "root",
     )
     return done, (results / "steps").read_text().split()

@@ -26,7 +26,7 @@ SERVER = "CONNECT_REQUEST ESTABLISHED DISCONNECTED TIMEWAIT_EXIT"
 @pytest.fixture(scope="module")
 def results(request):
     folder = fresh_results(request.config, "loss")
-    command = ("python3", "tests/loss/poor_link.py", *CHOSEN)
+    command = ("python3", "tests/pair/loss/poor_link.py", *CHOSEN)
     return folder, pair(request.config, folder, "--timeout", PATIENCE + 300, "--", *command)
 
 
