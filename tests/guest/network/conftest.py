@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""A channel for each side, and the kernel's tracing."""
+"""The kernel's tracing."""
 
 import pytest
 
-from pysupport.channels import clients, servers  # noqa: F401
 from pysupport.commands import run
 
 

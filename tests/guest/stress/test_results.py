@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""What real runs of hawser stress and hawser bench leave behind."""
+"""What real runs of hawser stress leave behind."""
 
 import json
 import os
@@ -12,20 +12,12 @@ from xml.etree import ElementTree
 import pytest
 
 from pysupport.environment import STACK
+from pysupport.evidence import named_folder
 from pysupport.stress_run import HAWSER, cycling, hawser, leftovers
 from pysupport.waiting import wait_until
 from test_stress_disturbed import SHORT_PATIENCE, open_target
 
-pytestmark = pytest.mark.harness
-
-
-@pytest.fixture(autouse=True)
-def results(tmp_path, monkeypatch):
-    """The guest's results folder, while the current one stays read-only."""
-    folder = tmp_path / "it's here"
-    folder.mkdir()
-    monkeypatch.setenv("HAWSER_RESULTS", str(folder))
-    return folder
+pytestmark = [pytest.mark.harness, pytest.mark.usefixtures("results")]
 
 
 @pytest.fixture
@@ -36,11 +28,6 @@ def hostile_name():
     comm.write_bytes(b'<b>&"\x1b[2J\xff]]>')
     yield r'<b>&"\x1b[2J\xff]]>'
     comm.write_bytes(before)
-
-
-def named_folder(stderr):
-    (name,) = shlex.split(stderr.splitlines()[-1].partition(" are in ")[2])
-    return Path(name)
 
 
 def test_a_pass(results):
@@ -83,17 +70,6 @@ def test_a_hang_leaves_one_folder(results, tmp_path, hostile_name):
     hawser("report", folder / "stress.json", "--output", page, check=True)
     assert "unfinished" in page.read_text("ascii") and "<b>&" not in page.read_text()
     assert not re.search(r"[^ -~\n]", "".join(files.values()) + stderr)
-
-
-def test_the_replay_of_a_failed_bench_fails_alike(results):
-    options = "--workloads serial:100k --limit 1ms --rounds 1 --quiet-time 1ms".split()
-    run = hawser("bench", *options, "--output", results / "out")
-    folder = named_folder(run.stderr)
-    assert (run.returncode, folder) == (1, results / "out/bench-failure")
-
-    again = subprocess.run([folder / "replay.sh"], capture_output=True, text=True)
-    assert (again.returncode, named_folder(again.stderr)) == (1, results / "bench-failure")
-    assert f"serial:100000 life on {STACK}: not finished within 0.001 s" in again.stdout
 
 
 @pytest.mark.parametrize(

@@ -14,10 +14,9 @@ import pytest
 
 from pysupport import modules
 from pysupport.environment import ADDRESS, STACK
+from pysupport.evidence import named_folder
 from pysupport.stress_run import HAWSER, hawser
 from pysupport.waiting import scaled
-
-pytestmark = pytest.mark.harness
 
 QUICK = ("--rounds", "1", "--quiet-time", "1ms")
 CONTROL_PORT = 20199
@@ -55,6 +54,7 @@ def started(*arguments):
             process.kill()
 
 
+@pytest.mark.harness
 def test_every_workload():
     try:
         report = bench("--workloads", "all", "--count", "1", *QUICK)
@@ -76,6 +76,7 @@ def test_every_workload():
     assert found["backlog", "connect"]["seconds"] >= 1
 
 
+@pytest.mark.harness
 def test_swapping_alternates_and_puts_the_stack_back():
     own, stock = os.environ["HAWSER_OWN_ROOT"], os.environ["HAWSER_STOCK_ROOT"]
     roots = ("--own-root", own, "--stock-root", stock)
@@ -87,12 +88,14 @@ def test_swapping_alternates_and_puts_the_stack_back():
         assert [sample["done"] for sample in result["stacks"][OTHER]["samples"]] == [4, 4]
 
 
+@pytest.mark.harness
 def test_the_limit_is_reported():
     report = bench("--workloads", "backlog:2", "--limit", "50ms", *QUICK, status=1)
     sample = samples(report)["backlog", "connect"]
     assert (report["result"], sample["finished"], sample["done"]) == ("fail", False, 0)
 
 
+@pytest.mark.harness
 def test_an_interrupt_cleans_up_and_reports():
     with started("--json", "--workloads", "binds:1,serial:1M", *QUICK) as run:
         run.send_signal(signal.SIGINT)
@@ -111,6 +114,7 @@ def test_a_client_and_a_server():
     assert [sample["done"] for sample in samples(report).values()] == [3, 3]
 
 
+@pytest.mark.harness
 def test_a_server_swaps_only_if_it_was_allowed_to():
     with started("--serve", ADDRESS) as server:
         with socket.create_connection((ADDRESS, CONTROL_PORT)) as line:
@@ -118,6 +122,18 @@ def test_a_server_swaps_only_if_it_was_allowed_to():
             answers = line.makefile().read().splitlines()
         assert server.wait(scaled(30)) == 3
     assert answers[1] == f"error loading the {OTHER} stack needs --own-root and --stock-root"
+
+
+@pytest.mark.harness
+def test_the_replay_of_a_failed_bench_fails_alike(results):
+    options = "--workloads serial:100k --limit 1ms --rounds 1 --quiet-time 1ms".split()
+    run = hawser("bench", *options, "--output", results / "out")
+    folder = named_folder(run.stderr)
+    assert (run.returncode, folder) == (1, results / "out/bench-failure")
+
+    again = subprocess.run([folder / "replay.sh"], capture_output=True, text=True)
+    assert (again.returncode, named_folder(again.stderr)) == (1, results / "bench-failure")
+    assert f"serial:100000 life on {STACK}: not finished within 0.001 s" in again.stdout
 
 
 @pytest.mark.parametrize(
@@ -131,6 +147,7 @@ def test_a_server_swaps_only_if_it_was_allowed_to():
         (f"--connect {ADDRESS} --workloads removal", "one host only"),
     ],
 )
+@pytest.mark.harness
 def test_bad_usage(arguments, words):
     run = hawser("bench", *arguments.split())
     assert (run.returncode, run.stdout) == (2, "")
