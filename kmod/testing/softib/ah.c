@@ -8,6 +8,7 @@
 #define SIB_MAX_SL 15
 #define SIB_MAX_ROCE_SL 7
 #define SIB_FIRMWARE_US 100
+#define SIB_SPINS_PER_READING 1000
 
 bool sib_address_valid(struct ib_device *device, const struct rdma_ah_attr *attr)
 {
@@ -15,11 +16,24 @@ bool sib_address_valid(struct ib_device *device, const struct rdma_ah_attr *attr
 	       rdma_ah_get_sl(attr) <= SIB_MAX_SL;
 }
 
+/*
+ * mdelay() pauses and reads the clock every few instructions. Both are very slow for an
+ * emulator whose clock counts instructions.
+ */
+static void sib_spin(ktime_t end)
+{
+	int i;
+
+	while (ktime_before(ktime_get(), end))
+		for (i = 0; i < SIB_SPINS_PER_READING; i++)
+			barrier();
+}
+
 /* A caller that may not sleep pays with a millisecond of its CPU. */
 static void sib_ask_firmware(bool may_sleep)
 {
 	if (!may_sleep) {
-		mdelay(1);
+		sib_spin(ktime_add_ms(ktime_get(), 1));
 		return;
 	}
 	if (WARN_ONCE(irqs_disabled() || preempt_count(), "sleepable call in atomic context"))
