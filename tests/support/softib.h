@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-// The software InfiniBand fabric of docs/software-device.md. Failures throw std::system_error.
+// The software InfiniBand fabric of docs/guests.md. Failures throw std::system_error.
 #pragma once
 
 #include <rdma/ib_user_sa.h>

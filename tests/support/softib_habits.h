@@ -10,7 +10,7 @@
 
 namespace hawser::softib {
 
-// By the names that docs/software-device.md gives them.
+// By the names that docs/guests.md gives them.
 const std::map<std::string, Habits>& roce_drivers();
 const std::map<std::string, Habits>& infiniband_drivers();
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* What ib_cm enters in the history of failures. docs/kernel-api.md has the fields. */
+/* What ib_cm enters in the history of failures. docs/inspect.md has the fields. */
 #include "core.h"
 
 static void cm_record_device(struct hawser_record *rec, const struct cm_device *dev)

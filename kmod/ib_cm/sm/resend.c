@@ -7,7 +7,7 @@
  *
  * The REQ sets a CM response timeout and a number of retries. The resends on that
  * schedule are called agreed, and nothing delays them. Early resends come in between,
- * to recover from a loss sooner. docs/timing.md has the rules.
+ * to recover from a loss sooner. docs/tuning.md has the rules.
  */
 #include "sm.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
  * What Hawser's ib_cm offers beyond <rdma/ib_cm.h>. Each function is
- * documented where it is defined, and docs/kernel-api.md has the overview.
+ * documented where it is defined, and docs/api.md has the overview.
  */
 #ifndef HAWSER_IB_CM_H
 #define HAWSER_IB_CM_H

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Limits that an operator can set, at load time or later. docs/limits.md lists them. */
+/* Limits that an operator can set, at load time or later. docs/tuning.md lists them. */
 #ifndef HAWSER_LIMIT_H
 #define HAWSER_LIMIT_H
 

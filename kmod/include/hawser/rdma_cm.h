@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* What Hawser's rdma_cm offers beyond <rdma/rdma_cm.h>; see docs/kernel-api.md. */
+/* What Hawser's rdma_cm offers beyond <rdma/rdma_cm.h>; see docs/api.md. */
 #ifndef HAWSER_RDMA_CM_H
 #define HAWSER_RDMA_CM_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR Linux-OpenIB */
-/* Hawser's options for rdma_set_option(). docs/timing.md describes them. */
+/* Hawser's options for rdma_set_option(). docs/tuning.md describes them. */
 #ifndef UAPI_HAWSER_CM_H
 #define UAPI_HAWSER_CM_H
 

@@ -2,7 +2,7 @@
 /*
  * ABI 5 of /dev/infiniband/ucmN. Each write() is a header and one command.
  * Members named response, data, info and *path hold user addresses.
- * docs/ib-ucm.md describes the behaviour.
+ * docs/api.md describes the behaviour.
  */
 #ifndef HAWSER_IB_USER_CM_H
 #define HAWSER_IB_USER_CM_H

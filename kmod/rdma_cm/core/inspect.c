@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * What rdma_cm reports about its ids and its failures; docs/kernel-api.md has the
+ * What rdma_cm reports about its ids and its failures; docs/inspect.md has the
  * fields. None of the id's locks is taken, so that this works while their holder is
  * stuck.
  */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Ways in which a hardware driver differs from rxe. docs/software-device.md describes each. */
+/* Ways in which a hardware driver differs from rxe. docs/guests.md describes each. */
 #ifndef HAWSER_SOFTIB_HABIT_H
 #define HAWSER_SOFTIB_HABIT_H
 

@@ -2,7 +2,7 @@
 /*
  * A software InfiniBand fabric: devices on one switch, with a subnet
  * administrator (SA), and RoCE devices on network interfaces.
- * docs/software-device.md is its manual.
+ * docs/guests.md is its manual.
  *
  * One spinlock, sib_lock, guards all that a packet touches, so a send is
  * delivered within the call that posts it. Consumers are never called under

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Each test that docs/scenarios.md names exists."""
+"""Each test that docs/testing.md names exists."""
 
 import fnmatch
 import functools
@@ -11,7 +11,7 @@ from pysupport.environment import CHECKOUT
 
 pytestmark = pytest.mark.host
 
-ROWS = re.findall(r"^\| (\d+) \|.*\|(.*)\|$", (CHECKOUT / "docs/scenarios.md").read_text(), re.M)
+ROWS = re.findall(r"^\| (\d+) \|.*\|(.*)\|$", (CHECKOUT / "docs/testing.md").read_text(), re.M)
 
 
 @functools.cache

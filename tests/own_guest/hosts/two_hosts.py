@@ -64,7 +64,7 @@ def test_passes(line):
 
 
 def test_the_hosts_stay_in_touch_when_their_interfaces_go(line, macvlan):
-    """Not by removing the NIC: docs/hardware.md says how that can deadlock virtio."""
+    """Not by removing the NIC: docs/stress.md says how that can deadlock virtio."""
     address, peer = macvlan
     index = Path("/sys/class/net/over0/ifindex")
     before = index.read_text()
