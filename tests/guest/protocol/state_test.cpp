@@ -157,9 +157,15 @@ TEST_P(InState, DestroyTellsThePeerAndDoesNotWait) {
     }
     if (deviates("orphan-reply")) {
         constexpr uint16_t invalid_id = 6;
-        EXPECT_EQ(peer.expect(Kind::rej), remote.from_kernel(Kind::rej)
-                                              .with(rej::subject, about_rep)
-                                              .with(rej::reason, invalid_id));
+        const std::vector refusal = {remote.from_kernel(Kind::rej)
+                                         .with(rej::subject, about_rep)
+                                         .with(rej::reason, invalid_id)};
+        // An id that was connected lasts until the DREP, and ignores the REP before that.
+        if (const auto answers = collect(peer); !answers.empty()) {
+            EXPECT_EQ(answers, refusal);
+        }
+        peer.send(remote.rep());
+        EXPECT_EQ(collect(peer), refusal);
     }
     EXPECT_TRUE(silence());
     peer.send(remote.dreq());
