@@ -99,7 +99,8 @@ static bool cm_rej_is_transient(const struct cm_id *id, const struct cm_msg *msg
 		return id->state == CM_SIDR_REQ_SENT && msg->status == IB_SIDR_UNSUPPORTED;
 	if (id->state == CM_REP_SENT)
 		return msg->status == IB_CM_REJ_STALE_CONN;
-	return (id->state == CM_REQ_SENT || id->state == CM_MRA_REQ_RCVD) &&
+	/* After an MRA, only a peer that has lost its id leaves that out. */
+	return (id->state == CM_REQ_SENT || (id->state == CM_MRA_REQ_RCVD && !msg->local_id)) &&
 	       (msg->status == IB_CM_REJ_INVALID_SERVICE_ID || msg->status == IB_CM_REJ_STALE_CONN);
 }
 

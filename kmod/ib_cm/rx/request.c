@@ -53,13 +53,19 @@ static void cm_init_passive(struct cm_id *id, const struct cm_event *ev)
 static bool cm_request_duplicate(struct cm_event *ev)
 {
 	struct cm_id *id = cm_remote_find_request(ev->from.port->dev, &ev->msg);
+	bool again;
 
 	if (id) {
 		spin_lock_irq(&id->lock);
-		cm_step_event(id, CM_RX_REQUEST_AGAIN, ev);
+		/* Linux would take it for new by now, and give it all of its resends again. */
+		again = !cm_resend_in_overtime(id);
+		if (again)
+			cm_step_event(id, CM_RX_REQUEST_AGAIN, ev);
+		else
+			cm_time_out(id);
 		spin_unlock_irq(&id->lock);
 		cm_id_unref(id);
-		return true;
+		return again;
 	}
 
 	/* An id enters the REJ cache before it leaves the remote table, so one of them has it. */

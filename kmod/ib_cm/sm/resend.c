@@ -106,6 +106,7 @@ void cm_resend_await(struct cm_id *id)
 					  cm_resends_to_outlast(resend->max_retries);
 	resend->early_left = resend->as_linux ? 0 : CM_EARLY_MAX;
 	resend->copy = CM_COPY_FIRST;
+	resend->extended = false;
 	resend->has_deadline = deadline_ms;
 	resend->probe_ms = deadline_ms ? cm_probe_ms(resend->interval_ms, deadline_ms) : 0;
 	resend->since = ktime_get();
@@ -181,6 +182,7 @@ void cm_resend_extend(struct cm_id *id, u8 service_timeout, bool again)
 	if (resend->pace == CM_PACE_QUEUED || (again && resend->as_linux))
 		return;
 
+	resend->extended |= resend->copy != CM_COPY_EARLY && ms > resend->interval_ms;
 	cm_pace_release_slot(id, false);
 	if (!again && resend->copy != CM_COPY_FIRST)
 		cm_pace_measure(id, cm_ms_since(resend->since), false);
@@ -211,7 +213,7 @@ void cm_resend_extend(struct cm_id *id, u8 service_timeout, bool again)
 /*
  * The peer has rejected our request for a reason that may be transient. If it may be
  * answering an early resend, Linux would have asked later, and might have been
- * accepted. In that case stop the early resends and return true: the caller drops the
+ * accepted. In that case end the early resends and return true: the caller drops the
  * REJ, and the answer to the next agreed resend counts.
  */
 bool cm_resend_ignore_rej(struct cm_id *id)
@@ -223,6 +225,7 @@ bool cm_resend_ignore_rej(struct cm_id *id)
 	    resend->agreed_due >= cm_timeout_due(resend))
 		return false;
 
+	resend->early_left = 0;
 	resend->early_due = KTIME_MAX;
 	return true;
 }
@@ -237,7 +240,7 @@ bool cm_resend_in_overtime(struct cm_id *id)
 
 	return (kind == CM_REP || kind == CM_DREQ) && resend->armed && !resend->has_deadline &&
 	       resend->left < cm_resends_to_outlast(resend->max_retries) - resend->max_retries &&
-	       !resend->as_linux;
+	       !resend->as_linux && !resend->extended;
 }
 
 /*
