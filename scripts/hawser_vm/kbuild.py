@@ -19,6 +19,7 @@ COVERAGE = ("GCOV_PROFILE=y", "CFLAGS_MODULE=-fprofile-update=atomic")
 # The test of an id's layout reads this object's debug information.
 LAYOUT = ("CFLAGS_core/restrack.o=-g",)
 
+
 @contextmanager
 def project(kernel: Kernel) -> Iterator[Path]:
     """Bring the working tree's modules up to date, and hold their folder still."""
@@ -36,10 +37,12 @@ def project(kernel: Kernel) -> Iterator[Path]:
               *(COVERAGE if kernel.name == "debug" else ()))
         yield out
 
+
 def built_modules(folder: Path) -> list[Path]:
     """List what the last build made; a module whose source is gone is not among it."""
     order = (folder / "modules.order").read_text().split()
     return [(folder / entry).with_suffix(".ko") for entry in order]
+
 
 def build_siw(kernel: Kernel) -> list[Path]:
     """Return the software iWARP driver, which Debian's kernels leave out."""
@@ -60,6 +63,7 @@ def build_siw(kernel: Kernel) -> list[Path]:
 
     return [cached(kernel.home / "siw", fill) / "siw.ko"]
 
+
 def mirror_sources(out: Path) -> None:
     """Link each source into out, since these kernels' Kbuild writes beside what it reads."""
     for link in list(out.rglob("*")):
@@ -72,11 +76,13 @@ def mirror_sources(out: Path) -> None:
             link.unlink(missing_ok=True)
             link.symlink_to(source)
 
+
 def _sources() -> Iterator[Path]:
     yield CHECKOUT / "Kbuild"
     for path in (CHECKOUT / "kmod").rglob("*"):
         if path.is_file() and not any(map(path.match, PRODUCTS)):
             yield path
+
 
 def _make(kernel: Kernel, folder: Path, *settings: str) -> None:
     jobs = os.environ.get("HAWSER_JOBS") or len(os.sched_getaffinity(0))

@@ -53,8 +53,9 @@ Dialogue::Dialogue(const Script& script, Lane& lane, Agenda& agenda, Switchboard
           rounds_by_peer_id_.emplace(message[peer::local_id], round);
           carry(Side::peer, message, round);
       }) {
-    if (!std::exchange(lane.has_spare_ip, lane.has_spare_ip || own_address_)) {
-        set_address(true);
+    // An AH can name only the first 256 GIDs, so no address stays that is not needed.
+    if (std::exchange(lane.has_spare_ip, own_address_) != own_address_) {
+        set_spare_address(own_address_);
     }
     const auto listen = [this] {
         if (scene_.script.active == Side::peer) {
@@ -127,6 +128,10 @@ size_t Dialogue::round_of(const Message& message) {
 
 void Dialogue::from_kernel(const Message& message) {
     const size_t round = round_of(message);
+    // Where the address's absence is only simulated, this could not have been sent.
+    if (absences_ != 0 && !own_address_) {
+        return;
+    }
     read_signs(message, round);
     carry(Side::kernel, message, round);
 }
@@ -252,7 +257,8 @@ void Dialogue::trigger(const Step& step, Fault::Type first, Fault::Type last) {
 void Dialogue::strike(const Fault& fault, size_t of_round) {
     using enum Fault::Type;
 
-    if (of_round != round()) {
+    // The next round may be waiting for the channel to clear, and for longer on one stack.
+    if (of_round != round() || (next_round_due_ && fault.lag >= beat)) {
         return;
     }
     if (fault.type == mra || fault.type == rej) {
@@ -291,9 +297,12 @@ void Dialogue::block(Side sender, Time length) {
 }
 
 void Dialogue::set_address(bool present) {
-    if (!own_address_) {
-        return;
+    if (own_address_) {
+        set_spare_address(present);
     }
+}
+
+void Dialogue::set_spare_address(bool present) const {
     if (present) {
         add_address(tap_name, lane_.spare_ip + "/32");
         return;
@@ -302,7 +311,8 @@ void Dialogue::set_address(bool present) {
     auto& header = request.add_header<ifaddrmsg>();
     header.ifa_family = AF_INET;
     header.ifa_index = if_nametoindex(tap_name);
-    mnl_attr_put(request.message(), IFA_LOCAL, scene_.host.ip.size(), scene_.host.ip.data());
+    const peer::Ipv4 ip = peer::parse_ipv4(lane_.spare_ip);
+    mnl_attr_put(request.message(), IFA_LOCAL, ip.size(), ip.data());
     request.send("delete " + lane_.spare_ip);
 }
 

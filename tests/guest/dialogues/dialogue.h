@@ -22,7 +22,7 @@ struct Lane {
     std::string spare_ip;
     // If false, an outage stands in for that.
     bool addresses_go;
-    // It stays between dialogues, for their last messages.
+    // It stays until the next dialogue, for the last messages.
     bool has_spare_ip = false;
 };
 
@@ -58,6 +58,7 @@ private:
     void strike(const Fault& fault, size_t round);
     void block(Side sender, Time length);
     void set_address(bool present);
+    void set_spare_address(bool present) const;
 
     const Lane& lane_;
     bool own_address_;

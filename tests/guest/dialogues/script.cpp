@@ -123,8 +123,8 @@ Fault draw_fault(Dice& dice, Side active, const Round& round) {
     switch (fault.type) {
     case Type::loss:
         // By time and not by count, which would favour the stack that sends more copies.
-        fault.length =
-            dice.one_in(2) ? milliseconds(90) : dice.pick({0, 2, 10, 19, 38, 130}) * beat + beat / 2;
+        fault.length = dice.one_in(2) ? milliseconds(90)
+                                      : dice.pick({0, 2, 10, 19, 38, 130}) * beat + beat / 2;
         break;
     case Type::duplicate:
     case Type::delay:

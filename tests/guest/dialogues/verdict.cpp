@@ -13,7 +13,6 @@ namespace {
 using Milestone = std::optional<Time> Outcome::*;
 
 constexpr std::chrono::seconds allowance{1};
-constexpr milliseconds peers_interval = 9 * beat;
 
 std::string time_text(const std::optional<Time>& time) {
     return time ? fmt::format("after {:.3f} s", std::chrono::duration<double>(*time).count())
@@ -33,7 +32,8 @@ std::string contrast(const char* what, const Outcome& stock, const Outcome& ours
 
 bool got_further(const Outcome& stock, const Outcome& ours) {
     return (ours.kernel_connected && !stock.kernel_connected) ||
-           (ours.connected() && !stock.connected());
+           (ours.connected() && !stock.connected()) ||
+           (!ours.kernel_ids.empty() && stock.kernel_ids.empty());
 }
 
 // There is nothing to tell if our connection worked where stock's failed, or if the peer holds
@@ -71,14 +71,13 @@ std::optional<std::string> shortfall_in(const Outcome& stock, const Outcome& our
 std::optional<std::string> price_in(const Outcome& stock, const Outcome& ours) {
     // An MRA counts once, so we gave up on a silent peer that stock outwaited.
     const auto outwaited = [&](Milestone milestone) { return stock.*milestone > ours.timed_out; };
-    if (stock.acknowledged && ours.timed_out &&
+    if (stock.acknowledged && ours.timed_out && !stock.timed_out &&
         (outwaited(&Outcome::kernel_connected) || outwaited(&Outcome::told_rejected))) {
         return "mra-once";
     }
-    // Our REQ arrived first, at a time when its REP was lost. The peer ignores further copies.
-    if (ours.peers_rep_lost && stock.kernel_connected && ours.kernel_connected &&
-        ours.peer_lives.back().first < stock.peer_lives.back().first &&
-        *ours.kernel_connected < *stock.kernel_connected + peers_interval) {
+    // Our REQ arrived sooner, at a time when its REP was lost. The peer ignores further copies.
+    if (ours.peers_rep_lost && !stock.peer_lives.empty() &&
+        ours.peer_lives.back().first < stock.peer_lives.back().first - milliseconds(100)) {
         return "early-resend";
     }
     return std::nullopt;

@@ -13,11 +13,13 @@ pytestmark = [pytest.mark.hawser_only, pytest.mark.distribution_kernel]
 
 MEMBER = re.compile(r"^\t\S.*?(\w+)(?: __attribute__\S+)?;\s+/\* +(\d+) +(\d+) \*/", re.MULTILINE)
 
+
 def members(struct, *source):
     """Return {name: (offset, size)}, from pahole's lines of "type name; /* offset size */"."""
     listing = run("pahole", "-C", struct, *source)
     found = MEMBER.findall(listing)
     return {name: (int(offset), int(size)) for name, offset, size in found}
+
 
 def test_our_id_matches_the_btf_of_ib_core():
     btf = "/sys/kernel/btf"
