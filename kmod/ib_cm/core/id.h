@@ -135,6 +135,7 @@ enum cm_copy {
  * @copy: an &enum cm_copy
  * @armed: if false, @timer is to do nothing
  * @extended: an MRA that Linux would have had too has asked for more time
+ * @refused: a REJ has been ignored, since it may have answered an early resend
  * @has_deadline: a deadline is set, and @end is that
  * @as_linux: the settings ask for Linux's timing
  * @in_dreqs: the message is a DREQ that was entered in cm_device.dreqs
@@ -161,7 +162,8 @@ struct cm_resend {
 	bool in_dreqs:1;
 	bool has_deadline;
 	bool as_linux;
-	bool extended;
+	bool extended:1;
+	bool refused:1;
 	enum cm_pace pace:8;
 	struct cm_flow *flow;
 	struct list_head pace_item;

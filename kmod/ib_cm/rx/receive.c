@@ -56,7 +56,7 @@ static bool cm_from_peer(struct cm_id *id, const struct cm_msg *msg)
 	/* Only answers to a request may come before we know the peer's id. */
 	switch (msg->kind) {
 	case CM_REP:
-		return !known || known == msg->local_id;
+		return id->state != CM_IDLE && (!known || known == msg->local_id);
 	case CM_SIDR_REP:
 		return !known;
 	case CM_REJ:

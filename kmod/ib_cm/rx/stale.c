@@ -16,6 +16,12 @@ static bool cm_dreq_is_fresh(struct cm_id *old, const struct cm_event *ev)
 	       (!ev->was_held && hawser_stamp_age_ms(old->dreq_stamp) < CM_DREQ_ANSWER_MS);
 }
 
+/* Whether Linux may have ended @old by now, and would then grant its QP a new connection. */
+static bool cm_outlasts_linux(struct cm_id *old)
+{
+	return cm_resend_in_overtime(old) || (old->state == CM_REP_SENT && old->resend.refused);
+}
+
 /*
  * The REQ or REP in @ev names a remote QP that @old was connected to. If it still is,
  * the peer has lost that connection without telling us: reject the message, and
@@ -30,8 +36,7 @@ bool cm_reject_stale(struct cm_event *ev, struct cm_id *old, void (*receive)(str
 	bool connected, closing;
 
 	spin_lock_irq(&old->lock);
-	/* Our extra resends must not cost the peer a connection that Linux would grant. */
-	if (cm_remote_has_qp(old) && cm_resend_in_overtime(old))
+	if (cm_remote_has_qp(old) && cm_outlasts_linux(old))
 		cm_time_out(old);
 	connected = cm_remote_has_qp(old);
 	closing = cm_dreq_is_fresh(old, ev);

@@ -107,6 +107,7 @@ void cm_resend_await(struct cm_id *id)
 	resend->early_left = resend->as_linux ? 0 : CM_EARLY_MAX;
 	resend->copy = CM_COPY_FIRST;
 	resend->extended = false;
+	resend->refused = false;
 	resend->has_deadline = deadline_ms;
 	resend->probe_ms = deadline_ms ? cm_probe_ms(resend->interval_ms, deadline_ms) : 0;
 	resend->since = ktime_get();
@@ -225,6 +226,7 @@ bool cm_resend_ignore_rej(struct cm_id *id)
 	    resend->agreed_due >= cm_timeout_due(resend))
 		return false;
 
+	resend->refused = true;
 	resend->early_left = 0;
 	resend->early_due = KTIME_MAX;
 	return true;

@@ -150,6 +150,7 @@ int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 {
 	struct cm_cell cell = cm_fsm_lookup(id->state, input);
 	unsigned int todo = cell.actions;
+	bool was_sent;
 
 	lockdep_assert_held(&id->lock);
 	if (!cell.valid)
@@ -160,8 +161,16 @@ int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 	if ((todo & CM_STOP) && input >= CM_RX_REQ && input < CM_TIMEOUT)
 		cm_resend_answered(id);
 	/* A request that was never sent needs no REJ. */
-	if ((todo & CM_STOP) && !cm_resend_stop(id))
+	was_sent = !(todo & CM_STOP) || cm_resend_stop(id);
+	if (!was_sent)
 		todo &= ~CM_SEND;
+
+	/* One of our extra resends may have just reached the peer, which would keep its QP. */
+	if (input == CM_TIMEOUT && was_sent && cm_wire_kind(&id->last_mad) == CM_REQ &&
+	    !id->resend.as_linux) {
+		cell.auto_msg = CM_AUTO_REJ_TIMEOUT;
+		todo |= CM_SEND;
+	}
 
 	if (cell.auto_msg)
 		cm_save_auto_msg(id, cell.auto_msg);

@@ -184,6 +184,31 @@ HAWSER_ONLY_TEST_F(EarlyResends, AnExtraResendDoesNotMakeTheNextRequestStale, "e
     EXPECT_EQ(types, std::set({EventType::unreachable, EventType::connect_request}));
 }
 
+HAWSER_ONLY_TEST_F(EarlyResends, NorDoesARepWhoseRefusalWasIgnored, "early-resend") {
+    Connection old = requested(Exchange::patient, 15);
+    accept(old);
+    peer.expect(Kind::rep);
+    peer.send(old.remote.rej(about_rep, rej::stale_connection));
+
+    Exchange next(peer);
+    next.qpn = old.remote.qpn;
+    peer.send(next.req(service));
+    const std::set types = {channel.wait_event(scaled(default_timeout)).value().type(),
+                            channel.wait_event(scaled(default_timeout)).value().type()};
+    EXPECT_EQ(types, std::set({EventType::unreachable, EventType::connect_request}));
+}
+
+HAWSER_ONLY_TEST_F(EarlyResends, ARequestThatTimesOutIsWithdrawn, "early-resend") {
+    const ucm::Id id = routed_with(HAWSER_OPTION_DEADLINE_MS, 300);
+    ucm::check(id.connect(ucm::conn_param(ucm::fresh_qpn())));
+    expect_event(EventType::unreachable);
+    const std::vector<Message> sent = collect(peer);
+    ASSERT_GE(sent.size(), 2U);
+    ASSERT_EQ(sent.back().kind(), Kind::rej);
+    EXPECT_EQ(sent.back()[rej::reason], rej::timeout);
+    EXPECT_EQ(sent.back()[local_id], sent.front()[local_id]);
+}
+
 HAWSER_ONLY_TEST_F(EarlyResends, SuchARefusalCountsAtTheAgreedTime, "early-resend") {
     Connection connection(peer);
     connect(connection, 8);
