@@ -193,7 +193,6 @@ void Dialogue::carry(Side sender, const Message& message, size_t round) {
         scene_.recorder.note(round, summary(sender, message) + (lost ? " is lost" : " is delayed"));
     }
     if (lost) {
-        scene_.recorder.outcome(round).peers_rep_lost |= step == Step{round, Side::peer, Kind::rep};
         return;
     }
     for (const Time delay : delays) {

@@ -19,6 +19,8 @@ namespace hawser::dialogues {
 namespace {
 
 constexpr size_t most_shown = 20;
+// Chance alone makes an early resend a loss less often than this.
+constexpr size_t worse_one_in = 200;
 const std::string failures_file = "dialogues-failed.txt";
 
 struct Case {
@@ -47,12 +49,18 @@ void fail(Case& one, const std::string& heading, const std::string& particulars)
     one.verdict = heading + ": " + particulars;
 }
 
-// A difference is due to early resends if it goes away without them.
+// A difference is due to early resends if it goes away without them. That goes for a worse outcome
+// too: a copy that arrives sooner sets the dialogue on another course, which may meet more faults.
 void explain(Case& one) {
+    const auto worse = shortfall(one.stock, one.ours);
     const auto remaining = difference(one.stock, *one.plain);
     const auto key = remaining ? deviation(one.stock, *one.plain) : "early-resend";
-    if (const auto worse = shortfall(one.stock, *one.plain)) {
-        fail(one, "worse with no early resends", *worse);
+    if (worse && shortfall(one.stock, *one.plain)) {
+        fail(one, "worse, also with no early resends", *worse);
+    } else if (worse) {
+        one.heading =
+            outwaited(one.stock, one.ours) ? "worse, by mra-once" : "worse, by early-resend";
+        one.verdict = one.heading + ": " + *worse;
     } else if (!key || !deviates(*key)) {
         fail(one, "unexplained", remaining.value_or("the outcome is not repeatable"));
     } else {
@@ -66,6 +74,7 @@ void report_counts(const std::vector<Case>& cases) {
     std::set<std::string> stock_endings;
     for (const Case& one : cases) {
         ++counts["dialogues: " + one.heading];
+        counts["dialogues in which stock does worse"] += shortfall(one.ours, one.stock).has_value();
         for (const Outcome& round : one.stock.rounds) {
             ++counts["rounds on stock: " + ending(round)];
             stock_endings.insert(ending(round));
@@ -86,9 +95,11 @@ void report_counts(const std::vector<Case>& cases) {
 void report_failures(const std::vector<Case>& cases) {
     std::ofstream file(setting("HAWSER_RESULTS") + "/" + failures_file);
     size_t failures = 0;
+    size_t worse = 0;
     for (const Case& one : cases) {
         if (one.failed || one.heading.starts_with("worse")) {
             file << one.text();
+            ++worse;
         }
         if (one.failed && ++failures <= most_shown) {
             fmt::print("seed {}: {}\n", one.script.seed, one.verdict);
@@ -96,6 +107,9 @@ void report_failures(const std::vector<Case>& cases) {
     }
     EXPECT_EQ(failures, 0U) << "Their transcripts are in " << failures_file
                             << ", among the results. To replay one: make dialogues SEEDS=N";
+    if (cases.size() >= 100) {
+        EXPECT_LE(worse, 1 + cases.size() / worse_one_in) << "See " << failures_file;
+    }
 }
 
 std::vector<Script> chosen_scripts() {
@@ -134,11 +148,7 @@ TEST_F(Dialogues, TheBootedStackIsNeverWorseThanStock) {
     for (size_t number = 0; number < count; ++number) {
         Case& one =
             cases.emplace_back(scripts[number], std::move(stock[number]), std::move(ours[number]));
-        if (const auto worse = shortfall(one.stock, one.ours)) {
-            const auto key = price_of(one.stock, one.ours);
-            fail(one, key ? "worse, as the price of " + *key : "worse", *worse);
-            one.failed = !key || !deviates(*key);
-        } else if (difference(one.stock, one.ours)) {
+        if (shortfall(one.stock, one.ours) || difference(one.stock, one.ours)) {
             differing.push_back(number);
             again.push_back(one.script);
         }

@@ -35,7 +35,6 @@ struct Outcome {
     std::vector<std::pair<Time, Time>> peer_lives;
     // An MRA reached the kernel.
     bool acknowledged = false;
-    bool peers_rep_lost = false;
     bool kernel_stays = false;
     bool peer_stays = false;
     // For each of an end's ids, its events and failed calls.

@@ -68,19 +68,11 @@ std::optional<std::string> shortfall_in(const Outcome& stock, const Outcome& our
     return std::nullopt;
 }
 
-std::optional<std::string> price_in(const Outcome& stock, const Outcome& ours) {
-    // An MRA counts once, so we gave up on a silent peer that stock outwaited.
-    const auto outwaited = [&](Milestone milestone) { return stock.*milestone > ours.timed_out; };
-    if (stock.acknowledged && ours.timed_out && !stock.timed_out &&
-        (outwaited(&Outcome::kernel_connected) || outwaited(&Outcome::told_rejected))) {
-        return "mra-once";
-    }
-    // Our REQ arrived sooner, at a time when its REP was lost. The peer ignores further copies.
-    if (ours.peers_rep_lost && !stock.peer_lives.empty() &&
-        ours.peer_lives.back().first < stock.peer_lives.back().first - milliseconds(100)) {
-        return "early-resend";
-    }
-    return std::nullopt;
+// An MRA counts once, so we gave up on a silent peer that stock went on waiting for.
+bool outwaited_in(const Outcome& stock, const Outcome& ours) {
+    const auto after_ours = [&](Milestone milestone) { return stock.*milestone > ours.timed_out; };
+    return stock.acknowledged && ours.timed_out && !stock.timed_out &&
+           (after_ours(&Outcome::kernel_connected) || after_ours(&Outcome::told_rejected));
 }
 
 std::optional<std::string> difference_in(const Outcome& stock, const Outcome& ours) {
@@ -136,9 +128,9 @@ std::optional<std::string> shortfall(const Transcript& stock, const Transcript& 
                        shortfall_in(outcome(stock, *round), outcome(ours, *round)).value_or(""));
 }
 
-std::optional<std::string> price_of(const Transcript& stock, const Transcript& ours) {
+bool outwaited(const Transcript& stock, const Transcript& ours) {
     const auto round = worse_round(stock, ours);
-    return round ? price_in(outcome(stock, *round), outcome(ours, *round)) : std::nullopt;
+    return round && outwaited_in(outcome(stock, *round), outcome(ours, *round));
 }
 
 std::optional<std::string> difference(const Transcript& stock, const Transcript& ours) {

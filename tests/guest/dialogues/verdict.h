@@ -12,8 +12,8 @@ namespace hawser::dialogues {
 // How `ours` does worse: stock connects or tells its peer, and it does not within a second more.
 std::optional<std::string> shortfall(const Transcript& stock, const Transcript& ours);
 
-// If that shortfall cannot be avoided by any stack that has a certain deviation, its key.
-std::optional<std::string> price_of(const Transcript& stock, const Transcript& ours);
+// Whether that is because stock waited for many times the MRA of a silent peer.
+bool outwaited(const Transcript& stock, const Transcript& ours);
 
 // The first other difference in outcome. To be sooner is none.
 std::optional<std::string> difference(const Transcript& stock, const Transcript& ours);
