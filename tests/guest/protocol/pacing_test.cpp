@@ -249,6 +249,14 @@ HAWSER_ONLY_TEST_F(Pacing, RepliesTeardownAndOtherPeersDoNotQueueBehindRequests,
     EXPECT_EQ(collect(other).size(), 1U);
 }
 
+TEST_F(Pacing, NorDoesARequestQueueBehindReplies) {
+    const ucm::Id id = routed_to(peer);
+    accept_burst();
+    ucm::check(id.connect(ucm::conn_param(ucm::fresh_qpn())));
+    catch_up();
+    EXPECT_EQ(seen_values(Kind::req, req::qpn).size(), 1U);
+}
+
 HAWSER_ONLY_TEST_F(Pacing, AFullBacklogDoesNotHoldUpAnotherPort, "pacing") {
     const ucm::Id elsewhere = ucm::routed(channel, ucm::Address(peer.ip(), peer_port + 1));
     connect_burst();
