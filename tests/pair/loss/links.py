@@ -12,13 +12,11 @@ LINKS = {
     "both": f"{_REORDER} loss 10% duplicate 10%",
 }
 
-# "both" can take minutes. A duplicate REP that comes before the application has confirmed the first
-# draws an MRA, and if the RTU is then lost, the next REP is over a minute away.
-DEFAULT_LINKS = "duplicating,lossy"
+DEFAULT_LINKS = "both,lossy"
 
 # Seconds for all connects, and again for all disconnects.
 #
 # A message and its answer both arrive with probability 0.81, and there are 16 tries. Suppose that
 # a slow application wastes four of them: then one of 3,250 exchanges fails in 3250 * 0.19**12, or
-# one in 130,000 runs. This leaves time for 12 tries even at the pace of an MRA.
+# one in 130,000 runs. The limit only has to outlast those tries on a slow machine.
 PATIENCE = 900
