@@ -11,7 +11,7 @@
 static void cm_set_av(struct cm_id *id, struct cm_av *slot, struct cm_av *av)
 {
 	spin_lock_irq(&id->lock);
-	/* If this fails, so does cm_av_from_path(), or else the same source is saved already. */
+	/* This fails only if the request's address has just gone. The peer will resend. */
 	if (slot == &id->av)
 		cm_source_save(id, av);
 	swap(*slot, *av);

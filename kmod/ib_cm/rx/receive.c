@@ -42,7 +42,6 @@ static struct cm_id *cm_find_recipient(struct cm_device *dev,
 		return cm_id_find(dev, msg->remote_id);
 
 	memcpy(&guid, msg->info, sizeof(guid));
-	cm_held_withdraw(dev, be64_to_cpu(guid), msg->local_id);
 	return cm_remote_find(dev, be64_to_cpu(guid), msg->local_id);
 }
 
@@ -179,7 +178,9 @@ again:
 
 	if (stale && !cm_reject_stale(ev, stale, cm_dispatch))
 		goto again;
-	if (input < 0)
+	if (stale)
+		cm_event_free(ev);
+	else if (input < 0)
 		cm_discard(ev);
 	else if (input == CM_RX_REJ || input == CM_RX_REJ_STALE)
 		cm_request_withdraw(id);
@@ -270,6 +271,6 @@ void cm_receive(struct ib_mad_agent *agent, struct ib_mad_send_buf *unused,
 	cm_count(port, CM_RX_MSGS, ev->msg.kind);
 	if (cm_is_request(ev->msg.kind))
 		cm_request_receive(ev);
-	else
+	else if (ev->msg.kind != CM_REJ || !cm_held_withdraw(ev, cm_dispatch))
 		cm_dispatch(ev);
 }

@@ -62,7 +62,7 @@ static bool cm_request_duplicate(struct cm_event *ev)
 		if (again)
 			cm_step_event(id, CM_RX_REQUEST_AGAIN, ev);
 		else
-			cm_time_out(id);
+			cm_time_out_early(id);
 		spin_unlock_irq(&id->lock);
 		cm_id_unref(id);
 		return again;

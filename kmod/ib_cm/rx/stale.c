@@ -30,14 +30,14 @@ static bool cm_outlasts_linux(struct cm_id *old)
  *
  * Returns false if @old has released the QP, and the caller should try again.
  */
-bool cm_reject_stale(struct cm_event *ev, struct cm_id *old, void (*receive)(struct cm_event *ev))
+bool cm_reject_stale(struct cm_event *ev, struct cm_id *old, cm_receive_fn *receive)
 {
 	struct cm_msg dreq = { .kind = CM_DREQ };
 	bool connected, closing;
 
 	spin_lock_irq(&old->lock);
 	if (cm_remote_has_qp(old) && cm_outlasts_linux(old))
-		cm_time_out(old);
+		cm_time_out_early(old);
 	connected = cm_remote_has_qp(old);
 	closing = cm_dreq_is_fresh(old, ev);
 	if (closing && (ev->was_held || !cm_hold(old, ev, receive)))

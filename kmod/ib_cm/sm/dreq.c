@@ -95,7 +95,8 @@ static void cm_dreq_send_from(struct cm_device *dev, const struct net_device *ne
 	/* Even if none was queued: the DREQs of destroyed ids may be on their way out. */
 	rdma_for_each_port(dev->ib, num) {
 		port = &dev->ports[num - 1];
-		if (cm_sends(port) && cm_port_has_source(port, netdev, gid))
+		if (cm_sends(port) && time_before(jiffies, deadline) &&
+		    cm_port_has_source(port, netdev, gid))
 			cm_send_flush(port);
 	}
 }

@@ -236,13 +236,13 @@ bool cm_resend_ignore_rej(struct cm_id *id)
 bool cm_resend_in_overtime(struct cm_id *id)
 {
 	struct cm_resend *resend = &id->resend;
-	enum cm_kind kind = cm_wire_kind(&id->last_mad);
 
 	lockdep_assert_held(&id->lock);
 
-	return (kind == CM_REP || kind == CM_DREQ) && resend->armed && !resend->has_deadline &&
-	       resend->left < cm_resends_to_outlast(resend->max_retries) - resend->max_retries &&
-	       !resend->as_linux && !resend->extended;
+	if (id->state != CM_REP_SENT && id->state != CM_MRA_REP_RCVD && id->state != CM_DREQ_SENT)
+		return false;
+	return !resend->has_deadline && !resend->as_linux && !resend->extended &&
+	       resend->left < cm_resends_to_outlast(resend->max_retries) - resend->max_retries;
 }
 
 /*

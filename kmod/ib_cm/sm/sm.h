@@ -60,6 +60,7 @@ void cm_proposed_av_free(struct cm_av *av);
 void cm_lap_end(struct cm_id *id, bool accepted);
 
 /* step.c */
+void cm_send_withdrawal(struct cm_id *id);
 int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg);
 int cm_step_event(struct cm_id *id, enum cm_input input, struct cm_event *ev);
 int cm_call(struct cm_id *id, enum cm_input input, struct cm_msg *msg);
@@ -71,7 +72,7 @@ static inline bool cm_allows(struct cm_id *id, enum cm_input input)
 }
 
 /* timeout.c */
-void cm_time_out(struct cm_id *id);
+void cm_time_out_early(struct cm_id *id);
 void cm_timer_work(struct work_struct *work);
 
 #endif

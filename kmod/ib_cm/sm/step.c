@@ -51,20 +51,42 @@ static void cm_save(struct cm_id *id, struct cm_msg *msg)
 	cm_wire_encode(msg, &id->last_mad);
 }
 
+static void cm_compose_rej_timeout(struct cm_id *id, struct cm_msg *msg)
+{
+	__be64 guid = cpu_to_be64(id->dev->guid);
+
+	/* We may not know the peer's id, so it looks us up by GUID. */
+	msg->kind = CM_REJ;
+	msg->status = IB_CM_REJ_TIMEOUT;
+	cm_wire_set_info(msg, &guid, sizeof(guid));
+}
+
+/* Tell a peer that may have the id's REQ or REP that we no longer wait for its answer. */
+noinline_for_stack void cm_send_withdrawal(struct cm_id *id)
+{
+	struct cm_msg rej = {};
+	struct cm_mad mad;
+
+	lockdep_assert_held(&id->lock);
+	if (id->resend.pace == CM_PACE_QUEUED)
+		return;
+
+	cm_compose_rej_timeout(id, &rej);
+	cm_msg_address(id, &rej);
+	cm_wire_encode(&rej, &mad);
+	cm_post(id, &mad, false);
+}
+
 static noinline_for_stack void cm_save_auto_msg(struct cm_id *id,
 						enum cm_auto_msg auto_msg)
 {
-	__be64 guid = cpu_to_be64(id->dev->guid);
 	struct cm_msg msg = {};
 
 	switch (auto_msg) {
 	case CM_AUTO_NONE:
 		return;
 	case CM_AUTO_REJ_TIMEOUT:
-		/* We may not know the peer's id, so it looks us up by GUID. */
-		msg.kind = CM_REJ;
-		msg.status = IB_CM_REJ_TIMEOUT;
-		cm_wire_set_info(&msg, &guid, sizeof(guid));
+		cm_compose_rej_timeout(id, &msg);
 		break;
 	case CM_AUTO_REJ_CONSUMER:
 		msg.kind = CM_REJ;
@@ -150,7 +172,6 @@ int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 {
 	struct cm_cell cell = cm_fsm_lookup(id->state, input);
 	unsigned int todo = cell.actions;
-	bool was_sent;
 
 	lockdep_assert_held(&id->lock);
 	if (!cell.valid)
@@ -161,16 +182,8 @@ int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 	if ((todo & CM_STOP) && input >= CM_RX_REQ && input < CM_TIMEOUT)
 		cm_resend_answered(id);
 	/* A request that was never sent needs no REJ. */
-	was_sent = !(todo & CM_STOP) || cm_resend_stop(id);
-	if (!was_sent)
+	if ((todo & CM_STOP) && !cm_resend_stop(id))
 		todo &= ~CM_SEND;
-
-	/* One of our extra resends may have just reached the peer, which would keep its QP. */
-	if (input == CM_TIMEOUT && was_sent && cm_wire_kind(&id->last_mad) == CM_REQ &&
-	    !id->resend.as_linux) {
-		cell.auto_msg = CM_AUTO_REJ_TIMEOUT;
-		todo |= CM_SEND;
-	}
 
 	if (cell.auto_msg)
 		cm_save_auto_msg(id, cell.auto_msg);

@@ -21,11 +21,9 @@ static enum ib_cm_event_type cm_timeout_type(struct cm_id *id)
 	}
 }
 
-void cm_time_out(struct cm_id *id)
+static void cm_time_out(struct cm_id *id)
 {
 	struct cm_event *ev;
-
-	lockdep_assert_held(&id->lock);
 
 	/* If the REP is still queued, drop it: the peer must not connect to a failed id. */
 	if (cm_wire_kind(&id->last_mad) == CM_REP)
@@ -38,7 +36,38 @@ void cm_time_out(struct cm_id *id)
 		return;
 	}
 	ev->type = cm_timeout_type(id);
+	/* One of our extra resends may have just reached the peer, which would keep its QP. */
+	if (ev->type == IB_CM_REQ_ERROR && !id->resend.as_linux)
+		cm_send_withdrawal(id);
 	cm_step_event(id, CM_TIMEOUT, ev);
+}
+
+/*
+ * End the wait for an RTU or a DREP now, since the peer has begun again and Linux would
+ * not be waiting any more. Without memory for the event, nothing changes.
+ */
+void cm_time_out_early(struct cm_id *id)
+{
+	struct cm_event *ev = cm_event_alloc(GFP_ATOMIC | __GFP_NOWARN);
+
+	lockdep_assert_held(&id->lock);
+	if (!ev)
+		return;
+
+	ev->type = cm_timeout_type(id);
+	/* The last REP may still be on its way, and must not leave the peer connected. */
+	if (ev->type == IB_CM_REP_ERROR)
+		cm_send_withdrawal(id);
+	if (!id->resend.refused) {
+		cm_step_event(id, CM_TIMEOUT, ev);
+		return;
+	}
+
+	/* The REJ that we ignored was the peer's last word. */
+	ev->type = IB_CM_REJ_RECEIVED;
+	ev->msg.kind = CM_REJ;
+	ev->msg.status = IB_CM_REJ_STALE_CONN;
+	cm_step_event(id, CM_RX_REJ_STALE, ev);
 }
 
 void cm_timer_work(struct work_struct *work)

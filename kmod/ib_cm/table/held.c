@@ -4,6 +4,7 @@
  * consumer has answered that DREQ, or for a moment at most, and is then received again.
  * One that cannot be held is dropped, and its sender will resend it.
  */
+#include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <linux/wait_bit.h>
 
@@ -21,40 +22,67 @@
  * @work: receives it again
  * @old: the id of that connection; constant, and only to be compared
  * @receive: constant; takes over @ev
- * @ev: the message; constant
- * @withdrawn: its sender has given up; under cm_device.lock
+ * @ev: the message; only @work uses it
+ * @kind: its kind; constant, like the next three
+ * @guid: its sender's GUID
+ * @local_id: its sender's id
+ * @remote_id: for a REP, our id
+ * @rej: the REJ with which its sender has withdrawn it, or NULL; under cm_device.lock
+ * @receive_rej: takes over @rej; likewise
  */
 struct cm_held {
 	struct list_head item;
 	struct delayed_work work;
 	const struct cm_id *old;
-	void (*receive)(struct cm_event *ev);
+	cm_receive_fn *receive;
 	struct cm_event *ev;
-	bool withdrawn;
+	enum cm_kind kind;
+	u64 guid;
+	u32 local_id;
+	u32 remote_id;
+	struct cm_event *rej;
+	cm_receive_fn *receive_rej;
 };
 
 static void cm_held_work(struct work_struct *work)
 {
 	struct cm_held *held = container_of(work, struct cm_held, work.work);
 	struct cm_device *dev = held->ev->from.port->dev;
+	/* Reclaim must not wait for storage that is reconnecting through this queue. */
+	unsigned int noio = memalloc_noio_save();
 	bool wanted;
 
 	spin_lock_irq(&dev->lock);
-	list_del(&held->item);
-	wanted = !dev->gone && !held->withdrawn;
+	wanted = !dev->gone && !held->rej;
 	spin_unlock_irq(&dev->lock);
 
 	if (wanted)
 		held->receive(held->ev);
 	else
 		cm_event_free(held->ev);
+
+	/* Only now, so that a REJ that came meanwhile does not overtake the message. */
+	spin_lock_irq(&dev->lock);
+	list_del(&held->item);
+	spin_unlock_irq(&dev->lock);
+	if (held->rej && wanted)
+		held->receive_rej(held->rej);
+	else if (held->rej)
+		cm_event_free(held->rej);
 	kfree(held);
+	memalloc_noio_restore(noio);
 
 	/* Removal reads the count under the lock, so @dev lasts until the unlock. */
 	spin_lock_irq(&dev->lock);
 	if (!--dev->held_count && dev->gone)
 		wake_up_var(&dev->replies);
 	spin_unlock_irq(&dev->lock);
+}
+
+static void cm_held_end_wait(struct cm_held *held)
+{
+	if (cancel_delayed_work(&held->work))
+		queue_delayed_work(cm_timer_wq, &held->work, 0);
 }
 
 static struct cm_held *cm_held_find(const struct cm_id *old)
@@ -64,13 +92,13 @@ static struct cm_held *cm_held_find(const struct cm_id *old)
 	lockdep_assert_held(&old->dev->lock);
 
 	list_for_each_entry(held, &old->dev->held, item)
-		if (held->old == old)
+		if (held->old == old && !held->rej)
 			return held;
 	return NULL;
 }
 
 /* Hold a copy of @ev until @old releases its remote QP. Returns false if there is no room. */
-bool cm_hold(struct cm_id *old, const struct cm_event *ev, void (*receive)(struct cm_event *ev))
+bool cm_hold(struct cm_id *old, const struct cm_event *ev, cm_receive_fn *receive)
 {
 	struct cm_held *held = kzalloc(sizeof(*held), GFP_NOWAIT | __GFP_NOWARN);
 	struct cm_event *copy = cm_event_alloc(GFP_NOWAIT | __GFP_NOWARN);
@@ -87,6 +115,10 @@ bool cm_hold(struct cm_id *old, const struct cm_event *ev, void (*receive)(struc
 		held->old = old;
 		held->receive = receive;
 		held->ev = copy;
+		held->kind = ev->msg.kind;
+		held->guid = ev->msg.guid;
+		held->local_id = ev->msg.local_id;
+		held->remote_id = ev->msg.remote_id;
 		list_add_tail(&held->item, &dev->held);
 		dev->held_count++;
 		INIT_DELAYED_WORK(&held->work, cm_held_work);
@@ -113,19 +145,42 @@ void cm_held_release(struct cm_id *old)
 
 	spin_lock(&old->dev->lock);
 	held = cm_held_find(old);
-	if (held && cancel_delayed_work(&held->work))
-		queue_delayed_work(cm_timer_wq, &held->work, 0);
+	if (held)
+		cm_held_end_wait(held);
 	spin_unlock(&old->dev->lock);
 }
 
-/* The peer with @guid has given up on the REQ of its id @remote_id. */
-void cm_held_withdraw(struct cm_device *dev, u64 guid, u32 remote_id)
+static bool cm_rej_withdraws(const struct cm_msg *rej, const struct cm_held *held)
 {
+	__be64 guid = cpu_to_be64(held->guid);
+
+	if (rej->local_id != held->local_id)
+		return false;
+	if (rej->status == IB_CM_REJ_TIMEOUT)
+		return !memcmp(rej->info, &guid, sizeof(guid));
+	return held->kind == CM_REP && rej->remote_id == held->remote_id;
+}
+
+/*
+ * Takes over @ev and returns true if its REJ withdraws a held message. If that is being
+ * received again already, @ev goes to @receive afterwards.
+ */
+bool cm_held_withdraw(struct cm_event *ev, cm_receive_fn *receive)
+{
+	struct cm_device *dev = ev->from.port->dev;
 	struct cm_held *held;
+	bool taken = false;
 
 	spin_lock_irq(&dev->lock);
-	list_for_each_entry(held, &dev->held, item)
-		if (held->ev->msg.guid == guid && held->ev->msg.local_id == remote_id)
-			held->withdrawn = true;
+	list_for_each_entry(held, &dev->held, item) {
+		taken = !held->rej && cm_rej_withdraws(&ev->msg, held);
+		if (taken) {
+			held->rej = ev;
+			held->receive_rej = receive;
+			cm_held_end_wait(held);
+			break;
+		}
+	}
 	spin_unlock_irq(&dev->lock);
+	return taken;
 }

@@ -313,6 +313,20 @@ TEST_F(Stale, ARequestRightBehindTheDreqForItsQpIsAnsweredWithNoResend) {
     accept(next);
 }
 
+// On a machine that is slow enough, the REP is rejected as stale before its REJ comes.
+TEST_F(Stale, AReplyRightBehindThatDreqCanBeWithdrawn) {
+    Connection old = reach(State::active_established);
+    Connection fresh = reach(State::req_sent);
+    peer.send(old.remote.dreq());
+    peer.send(fresh.remote.rep().with(rep::qpn, old.remote.qpn));
+    peer.send(fresh.remote.rej(about_other, rej::consumer));
+    expect_event(EventType::disconnected);
+    settle();
+    ucm::check(old.local.disconnect());
+    collect(peer);
+    EXPECT_TRUE(silence());
+}
+
 TEST_F(Stale, AReplyForAQpInUseEndsTheOldConnection) {
     Connection old = reach(State::active_established);
     Connection fresh = reach(State::req_sent);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // Early resends. The agreed interval is minutes unless a test says otherwise, so any resend that
 // comes at all is an early one.
+#include <algorithm>
 #include <set>
 
 #include "lib/wait.h"
@@ -29,6 +30,19 @@ protected:
                                 .with(req::max_retries, retries)
                                 .with(req::ack_timeout, 8));
         return connection;
+    }
+
+    // A new request for the QP of `old` is taken. That ends with `event`, and the peer is told.
+    void expect_successor(const Connection& old, EventType event) {
+        Exchange next(peer);
+        next.qpn = old.remote.qpn;
+        peer.send(next.req(service));
+        const std::set types = {channel.wait_event(scaled(default_timeout)).value().type(),
+                                channel.wait_event(scaled(default_timeout)).value().type()};
+        EXPECT_EQ(types, std::set({event, EventType::connect_request}));
+        EXPECT_TRUE(std::ranges::any_of(collect(peer), [&](const Message& message) {
+            return message.kind() == Kind::rej && message[remote_id] == old.remote.id;
+        }));
     }
 
     // Returns once a REQ that starts now has been resent twice.
@@ -176,12 +190,7 @@ HAWSER_ONLY_TEST_F(EarlyResends, AnExtraResendDoesNotMakeTheNextRequestStale, "e
     collect(peer);
     peer.expect(Kind::rep);
 
-    Exchange next(peer);
-    next.qpn = old.remote.qpn;
-    peer.send(next.req(service));
-    const std::set types = {channel.wait_event(scaled(default_timeout)).value().type(),
-                            channel.wait_event(scaled(default_timeout)).value().type()};
-    EXPECT_EQ(types, std::set({EventType::unreachable, EventType::connect_request}));
+    expect_successor(old, EventType::unreachable);
 }
 
 HAWSER_ONLY_TEST_F(EarlyResends, NorDoesARepWhoseRefusalWasIgnored, "early-resend") {
@@ -190,12 +199,7 @@ HAWSER_ONLY_TEST_F(EarlyResends, NorDoesARepWhoseRefusalWasIgnored, "early-resen
     peer.expect(Kind::rep);
     peer.send(old.remote.rej(about_rep, rej::stale_connection));
 
-    Exchange next(peer);
-    next.qpn = old.remote.qpn;
-    peer.send(next.req(service));
-    const std::set types = {channel.wait_event(scaled(default_timeout)).value().type(),
-                            channel.wait_event(scaled(default_timeout)).value().type()};
-    EXPECT_EQ(types, std::set({EventType::unreachable, EventType::connect_request}));
+    expect_successor(old, EventType::rejected);
 }
 
 HAWSER_ONLY_TEST_F(EarlyResends, ARequestThatTimesOutIsWithdrawn, "early-resend") {
