@@ -242,7 +242,8 @@ bool cm_resend_in_overtime(struct cm_id *id)
 	if (id->state != CM_REP_SENT && id->state != CM_MRA_REP_RCVD && id->state != CM_DREQ_SENT)
 		return false;
 	return !resend->has_deadline && !resend->as_linux && !resend->extended &&
-	       resend->left < cm_resends_to_outlast(resend->max_retries) - resend->max_retries;
+	       resend->pace != CM_PACE_QUEUED &&
+	       cm_ms_since(resend->since) >= (resend->max_retries + 1ULL) * resend->interval_ms;
 }
 
 /*

@@ -80,14 +80,16 @@ protected:
             EXPECT_TRUE(wait_until([] { return sent("rej") == 1; }));
             return;
         }
-        EXPECT_TRUE(kernel.await_either(server, Ib::rep_error, Ib::rej_received).is(Ib::rep_error));
+        // Only the resend is rejected, since it finds no id.
+        constexpr int rej_invalid_id = 6;
+        EXPECT_EQ(kernel.await(server, Ib::rej_received).status, rej_invalid_id);
 
         // Had the reply been remembered, one with the same QP number would be refused as stale.
         const Connection next = ib_request({}, spare);
         kernel.once(next.client, Ib::rep_received, {op::rtu});
         send_reply(next.server, qp_number);
-        kernel.await(next.server, Ib::rtu_received);
-        EXPECT_EQ(sent("rej"), 0U);
+        EXPECT_TRUE(kernel.await_either(next.server, Ib::rtu_received, Ib::rej_received)
+                        .is(Ib::rtu_received));
     }
 
     // A queued request is the only kind whose resend gets an MRA.

@@ -3,6 +3,7 @@
 // comes at all is an early one.
 #include <algorithm>
 #include <set>
+#include <thread>
 
 #include "lib/wait.h"
 #include "support/dialogue.h"
@@ -32,7 +33,7 @@ protected:
         return connection;
     }
 
-    // A new request for the QP of `old` is taken. That ends with `event`, and the peer is told.
+    // A new request for the QP of `old` is taken. That ends with `event`.
     void expect_successor(const Connection& old, EventType event) {
         Exchange next(peer);
         next.qpn = old.remote.qpn;
@@ -40,9 +41,6 @@ protected:
         const std::set types = {channel.wait_event(scaled(default_timeout)).value().type(),
                                 channel.wait_event(scaled(default_timeout)).value().type()};
         EXPECT_EQ(types, std::set({event, EventType::connect_request}));
-        EXPECT_TRUE(std::ranges::any_of(collect(peer), [&](const Message& message) {
-            return message.kind() == Kind::rej && message[remote_id] == old.remote.id;
-        }));
     }
 
     // Returns once a REQ that starts now has been resent twice.
@@ -182,13 +180,11 @@ HAWSER_ONLY_TEST_F(EarlyResends, NorItsStaleRefusalOfARep, "early-resend") {
     expect_event(EventType::established);
 }
 
-// With no resends agreed, Linux gives up as we send our extra one. The MRA stops the early ones.
+// With no resends agreed, Linux gives up after one interval, and we after two.
 HAWSER_ONLY_TEST_F(EarlyResends, AnExtraResendDoesNotMakeTheNextRequestStale, "early-resend") {
-    Connection old = requested(half_a_second, 0);
+    Connection old = requested(half_a_second + 1, 0);
     accept(old);
-    peer.send(old.remote.mra(about_rep, 20));
-    collect(peer);
-    peer.expect(Kind::rep);
+    std::this_thread::sleep_for(1030ms);
 
     expect_successor(old, EventType::unreachable);
 }
@@ -200,6 +196,9 @@ HAWSER_ONLY_TEST_F(EarlyResends, NorDoesARepWhoseRefusalWasIgnored, "early-resen
     peer.send(old.remote.rej(about_rep, rej::stale_connection));
 
     expect_successor(old, EventType::rejected);
+    EXPECT_TRUE(std::ranges::any_of(collect(peer), [&](const Message& message) {
+        return message.kind() == Kind::rej && message[remote_id] == old.remote.id;
+    }));
 }
 
 HAWSER_ONLY_TEST_F(EarlyResends, ARequestThatTimesOutIsWithdrawn, "early-resend") {

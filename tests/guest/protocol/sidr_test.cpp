@@ -117,19 +117,23 @@ TEST_F(Sidr, NoOtherMessageTouchesALookupBeforeOrAfterItsAnswer) {
     Connection connection(peer);
     look_up(connection);
     const Exchange& remote = connection.remote;
-    const auto send_the_others = [&] {
+    const auto send_the_others = [&](bool answered) {
+        peer.send(remote.rep());
+        if (answered && deviates("orphan-reply")) {
+            peer.expect(Kind::rej);
+        }
         for (const Message& message :
-             {remote.mra(about_req), remote.rej(about_req), remote.rep(), remote.rtu(),
-              remote.drep(), remote.message(Kind::lap), remote.message(Kind::apr), remote.dreq()}) {
+             {remote.mra(about_req), remote.rej(about_req), remote.rtu(), remote.drep(),
+              remote.message(Kind::lap), remote.message(Kind::apr), remote.dreq()}) {
             peer.send(message);
         }
         EXPECT_EQ(peer.expect(Kind::drep), remote.from_kernel(Kind::drep));
         EXPECT_TRUE(silence());
     };
-    send_the_others();
+    send_the_others(false);
     peer.send(remote.sidr_rep(ucm::udp_qkey));
     expect_event(EventType::established);
-    send_the_others();
+    send_the_others(true);
 }
 
 TEST_F(Sidr, AnAnswerThatIsOfNoUse) {

@@ -209,6 +209,9 @@ TEST_F(Timers, AReqIsGivenUpAfterFifteenResends) {
     EXPECT_EQ(collect(peer), std::vector(15, req));
 
     peer.send(connection.remote.rep());
+    if (deviates("orphan-reply")) {
+        peer.expect(Kind::rej);
+    }
     EXPECT_TRUE(silence());
 }
 
