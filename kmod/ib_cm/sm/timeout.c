@@ -65,6 +65,7 @@ void cm_time_out_early(struct cm_id *id)
 
 	/* The REJ that we ignored was the peer's last word. */
 	ev->type = IB_CM_REJ_RECEIVED;
+	ev->from.port = id->av.port;
 	ev->msg.kind = CM_REJ;
 	ev->msg.status = IB_CM_REJ_STALE_CONN;
 	cm_step_event(id, CM_RX_REJ_STALE, ev);
