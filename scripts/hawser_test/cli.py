@@ -8,7 +8,7 @@ import signal
 from hawser_vm import kernels, module_tree
 
 from . import execute, suites
-from .suites import Kind, Suite
+from .suites import NOT_ON_DEBUG, Kind, Suite
 from .tally import Tally
 
 
@@ -52,6 +52,7 @@ def main() -> int:
     if kernel_names == ["debug"] and not args.suites:
         # These two do not depend on the kernel, and `make test` has them.
         chosen = [suite for suite in chosen if suite.kind not in (Kind.CTEST, Kind.HOST_PYTEST)]
+        chosen = [suite for suite in chosen if suite.name not in NOT_ON_DEBUG]
     if not chosen:
         parser.error("--without leaves no suite to run")
     try:

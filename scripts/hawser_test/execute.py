@@ -18,7 +18,7 @@ GUEST_RESULTS = Path("/results")
 
 # For one boot. Only a hang comes near these.
 TIMEOUT = 1200
-DEBUG_TIMEOUT = 2400
+DEBUG_TIMEOUT = 3600
 
 
 def _run(title: str, command: list[str]) -> int:

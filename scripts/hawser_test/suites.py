@@ -33,6 +33,9 @@ ON_REQUEST = ("package",)
 # These load many other modules, so nothing runs after them in the same boot.
 LAST_IN_BOOT = ("network", "consumers")
 
+# These measure time, and KASAN makes a guest many times slower. There they run only when named.
+NOT_ON_DEBUG = ("dialogues", "isolation")
+
 # These wait for minutes, so they have a boot of their own, whose clock skips idle time.
 VIRTUAL_TIME = ("dialogues",)
 
