@@ -26,7 +26,8 @@ ucm::rdma_ucm_conn_param Application::parameters(const Connection& connection) c
 
 Application::Connection& Application::add(ucm::Id id, size_t round) {
     auto& ids = scene_.recorder.outcome(round).kernel_ids;
-    Connection& connection = connections_.emplace_back(std::move(id), round, ids.size());
+    Connection& connection =
+        connections_.emplace_back(Connection{std::move(id), round, ids.size()});
     ids.emplace_back();
     board_.watch(connection.id,
                  [this, &connection](const ucm::Event& event) { on_event(connection, event); });

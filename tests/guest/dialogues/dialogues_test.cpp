@@ -146,8 +146,8 @@ TEST_F(Dialogues, TheBootedStackIsNeverWorseThanStock) {
     std::vector<size_t> differing;
     std::vector<Script> again;
     for (size_t number = 0; number < count; ++number) {
-        Case& one =
-            cases.emplace_back(scripts[number], std::move(stock[number]), std::move(ours[number]));
+        Case& one = cases.emplace_back(
+            Case{scripts[number], std::move(stock[number]), std::move(ours[number])});
         if (shortfall(one.stock, one.ours) || difference(one.stock, one.ours)) {
             differing.push_back(number);
             again.push_back(one.script);

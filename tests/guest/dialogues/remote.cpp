@@ -32,8 +32,8 @@ Message Remote::reply_to(const Message& message, Kind kind) {
 
 Remote::Remote(Scene& scene, Sender send) : scene_(scene), send_(std::move(send)) {
     if (scene_.script.stale_qp) {
-        Connection& old = connections_.emplace_back(Exchange(scene_.peer), 0, std::nullopt,
-                                                    State::connected, 8 * beat, 15);
+        Connection& old = connections_.emplace_back(
+            Connection{Exchange(scene_.peer), 0, std::nullopt, State::connected, 8 * beat, 15});
         old.exchange.kernel_id = id_before_reboot;
         old.exchange.kernel_qpn = qp_number(scene_.script.rounds.front().kernel, 0, 0);
     }
@@ -48,7 +48,8 @@ Remote::Connection& Remote::create(size_t round) {
     const size_t place = outcome.peer_ids.size();
     outcome.peer_ids.emplace_back();
     outcome.peer_lives.emplace_back(scene_.recorder.age(round), Time::max());
-    Connection& connection = connections_.emplace_back(Exchange(scene_.peer), round, place);
+    Connection& connection =
+        connections_.emplace_back(Connection{Exchange(scene_.peer), round, place});
     connection.exchange.qpn = qp_number(conduct(connection), round, place);
     return connection;
 }

@@ -78,8 +78,8 @@ public:
         for (size_t number = 0; number < std::min(scripts.size(), most_lanes); ++number) {
             const size_t host = first_lane_host + number;
             const peer::Peer& peer = peers_.emplace_back(link_, peer_ip(host));
-            seats_.emplace_back(Lane{link_, peer, static_cast<uint16_t>(first_port + number),
-                                     fmt::format("198.51.100.{}", host), !stock});
+            seats_.push_back({Lane{link_, peer, static_cast<uint16_t>(first_port + number),
+                                   fmt::format("198.51.100.{}", host), !stock}});
         }
         // The clock would leap while the guest waited for a page of the program.
         check(mlockall(MCL_CURRENT), "mlockall");

@@ -228,7 +228,8 @@ private:
                 }
             }
         }
-        for (uint8_t index = 0; index < std::ssize(messages_); ++index) {
+        for (size_t number = 0; number < messages_.size(); ++number) {
+            const auto index = static_cast<uint8_t>(number);
             if (node.channel[index]) {
                 all.push_back({Move::deliver, index});
             }
