@@ -9,7 +9,7 @@
 #include "ib_cm/conn/conn.h"
 
 /* stale.c */
-bool cm_reject_stale(struct cm_event *ev, struct cm_id *old, cm_receive_fn *receive);
+bool cm_reject_stale(struct cm_event *ev, struct cm_id *old, cm_receive_fn receive);
 
 /* evict.c */
 void cm_evict(const struct cm_victim victims[CM_VICTIMS_MAX]);

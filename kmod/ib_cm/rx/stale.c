@@ -30,7 +30,7 @@ static bool cm_outlasts_linux(struct cm_id *old)
  *
  * Returns false if @old has released the QP, and the caller should try again.
  */
-bool cm_reject_stale(struct cm_event *ev, struct cm_id *old, cm_receive_fn *receive)
+bool cm_reject_stale(struct cm_event *ev, struct cm_id *old, cm_receive_fn receive)
 {
 	struct cm_msg dreq = { .kind = CM_DREQ };
 	bool connected, closing;

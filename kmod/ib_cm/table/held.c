@@ -34,14 +34,14 @@ struct cm_held {
 	struct list_head item;
 	struct delayed_work work;
 	const struct cm_id *old;
-	cm_receive_fn *receive;
+	cm_receive_fn receive;
 	struct cm_event *ev;
 	enum cm_kind kind;
 	u64 guid;
 	u32 local_id;
 	u32 remote_id;
 	struct cm_event *rej;
-	cm_receive_fn *receive_rej;
+	cm_receive_fn receive_rej;
 };
 
 static void cm_held_work(struct work_struct *work)
@@ -98,7 +98,7 @@ static struct cm_held *cm_held_find(const struct cm_id *old)
 }
 
 /* Hold a copy of @ev until @old releases its remote QP. Returns false if there is no room. */
-bool cm_hold(struct cm_id *old, const struct cm_event *ev, cm_receive_fn *receive)
+bool cm_hold(struct cm_id *old, const struct cm_event *ev, cm_receive_fn receive)
 {
 	struct cm_held *held = kzalloc(sizeof(*held), GFP_NOWAIT | __GFP_NOWARN);
 	struct cm_event *copy = cm_event_alloc(GFP_NOWAIT | __GFP_NOWARN);
@@ -165,7 +165,7 @@ static bool cm_rej_withdraws(const struct cm_msg *rej, const struct cm_held *hel
  * Takes over @ev and returns true if its REJ withdraws a held message. If that is being
  * received again already, @ev goes to @receive afterwards.
  */
-bool cm_held_withdraw(struct cm_event *ev, cm_receive_fn *receive)
+bool cm_held_withdraw(struct cm_event *ev, cm_receive_fn receive)
 {
 	struct cm_device *dev = ev->from.port->dev;
 	struct cm_held *held;

@@ -44,10 +44,10 @@ struct cm_id *cm_remote_find_request(struct cm_device *dev,
 				     const struct cm_msg *msg);
 
 /* held.c */
-typedef void cm_receive_fn(struct cm_event *ev);
-bool cm_hold(struct cm_id *old, const struct cm_event *ev, cm_receive_fn *receive);
+typedef void (*cm_receive_fn)(struct cm_event *ev);
+bool cm_hold(struct cm_id *old, const struct cm_event *ev, cm_receive_fn receive);
 void cm_held_release(struct cm_id *old);
-bool cm_held_withdraw(struct cm_event *ev, cm_receive_fn *receive);
+bool cm_held_withdraw(struct cm_event *ev, cm_receive_fn receive);
 
 /* peer_to_peer.c */
 struct cm_p2p_req *cm_p2p_alloc(const struct cm_msg *req, __be64 service_id);
