@@ -34,6 +34,8 @@ static int cm_check_ib_core(void)
 static void cm_cleanup(void)
 {
 	cm_workqueues_destroy();
+	rcu_barrier();
+	kmem_cache_destroy(cm_id_cache);
 	cm_debugfs_exit();
 	cm_guard_exit();
 	cm_dreq_exit();
@@ -55,7 +57,10 @@ static int __init cm_init(void)
 	cm_guard_init();
 	cm_sysfs_init();
 	cm_debugfs_init();
-	ret = cm_workqueues_create() ?: cm_client_register();
+	cm_id_cache = fallible_alloc(KMEM_CACHE(cm_id, 0));
+	ret = -ENOMEM;
+	if (cm_id_cache)
+		ret = cm_workqueues_create() ?: cm_client_register();
 	if (ret)
 		cm_cleanup();
 	return ret;

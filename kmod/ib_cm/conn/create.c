@@ -12,7 +12,7 @@ struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
 	u32 index;
 	int ret;
 
-	id = fallible_alloc(kzalloc(sizeof(*id), gfp));
+	id = fallible_alloc(kmem_cache_zalloc(cm_id_cache, gfp));
 	if (!id)
 		return ERR_PTR(-ENOMEM);
 
@@ -47,7 +47,7 @@ struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
 	}
 	xa_unlock(&dev->ids);
 	if (ret < 0) {
-		kfree(id);
+		kmem_cache_free(cm_id_cache, id);
 		return ERR_PTR(ret);
 	}
 

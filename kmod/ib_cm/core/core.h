@@ -111,6 +111,7 @@ void cm_av_release(struct cm_av *av);
 struct cm_id *cm_id_find(struct cm_device *dev, u32 local_id);
 struct cm_id *cm_id_next(struct cm_device *dev, unsigned long *index);
 void cm_id_detach(struct cm_id *id, struct cm_av *av, struct cm_av *alt);
+extern struct kmem_cache *cm_id_cache;
 void cm_id_free(struct cm_id *id);
 bool cm_id_enter(struct cm_id *id);
 void cm_id_leave(struct cm_id *id);

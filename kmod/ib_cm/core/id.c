@@ -52,12 +52,20 @@ void cm_id_detach(struct cm_id *id, struct cm_av *av, struct cm_av *alt)
 		wake_up_var(&dev->ids);
 }
 
+/* An id is a little over 1 KiB, for which kmalloc() would take 2. */
+struct kmem_cache *cm_id_cache;
+
+static void cm_id_free_rcu(struct rcu_head *rcu)
+{
+	kmem_cache_free(cm_id_cache, container_of(rcu, struct cm_id, rcu));
+}
+
 void cm_id_free(struct cm_id *id)
 {
 	cm_id_detach(id, &id->av, &id->alt_av);
 	cm_device_put(id->dev);
 	cm_object_add(CM_OBJ_LINGERING, -1);
-	kfree_rcu(id, rcu);
+	call_rcu(&id->rcu, cm_id_free_rcu);
 }
 
 /* Begin a callback or a sleeping call on @id. Returns false if the id is disabled. */
