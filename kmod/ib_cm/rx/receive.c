@@ -232,7 +232,7 @@ static struct cm_event *cm_decode(struct cm_port *port,
 
 	/* recv->mad_len is the size of the buffer. The count has the GRH, except on qedr. */
 	len = recv->wc->byte_len;
-	if (len != CM_MAD_SIZE)
+	if (port->dev->ib->ops.driver_id != RDMA_DRIVER_QEDR || len > CM_MAD_SIZE)
 		len -= min_t(u32, len, sizeof(struct ib_grh));
 	if (!cm_wire_decode(mad, len, &ev->msg) ||
 	    (ev->msg.mtu > CM_MTU_MAX_IB && !rdma_cap_opa_mad(port->dev->ib, port->num))) {

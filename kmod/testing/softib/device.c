@@ -78,7 +78,9 @@ static struct sib_device *sib_device_alloc(const char *name, u32 ports, bool roc
 	ib_set_device_ops(&dev->ib, &sib_qp_ops);
 	ib_set_device_ops(&dev->ib, &sib_datagram_ops);
 	ib_set_device_ops(&dev->ib, &sib_send_ops);
-	/* Nothing else tells a client that its ids are mapped. */
+	/* Nothing else tells a client what a length counts, or that its ids are mapped. */
+	if (sib_has(dev, SIB_BARE_LENGTH))
+		dev->ib.ops.driver_id = RDMA_DRIVER_QEDR;
 	if (sib_has(dev, SIB_ID_MAPPING))
 		dev->ib.ops.driver_id = RDMA_DRIVER_MLX4;
 	return dev;

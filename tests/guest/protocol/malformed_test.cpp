@@ -50,7 +50,7 @@ HAWSER_ONLY_TEST_F(Malformed, ShortMessages, "malformed-mad") {
     const Message req = connection.remote.req(service);
     // ib_core itself drops what seems too short for a GRH and a MAD's header.
     const size_t least = mad_header_size + (softib::chosen_habit("bare_length") ? 40 : 0);
-    for (const size_t length : {least, least + 4, size_t{200}}) {
+    for (const size_t length : {least, least + 4, size_t{200}, size_t{216}}) {
         expect_dropped(req, length);
     }
     // A count that includes the frame's headers hides a small loss.
