@@ -90,10 +90,13 @@ static bool cm_p2p_is_passive(struct cm_id *id, const struct cm_msg *req)
  */
 static bool cm_p2p_receive(struct cm_event *ev)
 {
-	struct cm_id *id = cm_p2p_find(ev->from.port->dev, &ev->msg);
-	struct cm_id *stale = NULL;
-	int ret = 0;
+	struct cm_id *id, *stale;
+	int ret;
 
+again:
+	stale = NULL;
+	ret = 0;
+	id = cm_p2p_find(ev->from.port->dev, &ev->msg);
 	if (!id)
 		return false;
 
@@ -112,7 +115,9 @@ static bool cm_p2p_receive(struct cm_event *ev)
 	spin_unlock_irq(&id->lock);
 	cm_id_unref(id);
 
-	if (ret && !(stale && cm_reject_stale(ev, stale, cm_request_receive)))
+	if (stale && !cm_reject_stale(ev, stale, cm_request_receive))
+		goto again;
+	if (ret && !stale)
 		cm_dropped(CM_DROP_UNEXPECTED);
 	if (ret)
 		cm_event_free(ev);
