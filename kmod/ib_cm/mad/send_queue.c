@@ -85,11 +85,19 @@ static void cm_send_drain(struct cm_port *port, unsigned int rest)
 		WRITE_ONCE(port->stalled_at, done);
 }
 
-/* For callers that send without pacing. Every other MAD of the port queues behind theirs. */
+/*
+ * For callers that send without pacing. Every other MAD of the port queues behind
+ * theirs. A worker that sleeps only makes way for the next, as in a device's removal,
+ * so it waits just to stay clear of max_sends.
+ */
 void cm_send_throttle(struct cm_port *port)
 {
-	if (cm_sends(port) > CM_SEND_QUEUE)
-		cm_send_drain(port, CM_SEND_QUEUE / 2);
+	unsigned int limit = CM_SEND_QUEUE;
+
+	if (current_work())
+		limit = max(limit, READ_ONCE(cm_max_sends) / 2);
+	if (cm_sends(port) > limit)
+		cm_send_drain(port, limit - CM_SEND_QUEUE / 2);
 }
 
 /* Wait, but not for long, until all of the port's present MADs have left. */
