@@ -8,8 +8,8 @@
  * A flow is the messages of one kind, service and process. Each flow has its own
  * queue, and may always fill an equal share of the window, whatever the others hold.
  * So a message only waits for its own flow. It waits long only while that flow gets
- * fast answers. Slow answers mean that the peer's application is slow, not that its
- * receive queue is full, and then holding messages back gains nothing.
+ * answers. If those are slow, the peer's application may just take its time over each,
+ * so the flow goes beyond its window, as far as the receive queue allows.
  *
  * Both sides work faster on a longer queue. So unless its size is set, a window gains
  * a credit, which is one more slot, with each fast answer, and loses one with each
@@ -34,6 +34,12 @@
 /* How long a message may be queued in a flow that gets no fast answers. */
 #define CM_QUEUE_MS 500
 
+/*
+ * While a flow gets answers, however slow, overdue messages leave only until it has
+ * this many unanswered. More could overrun Linux's receive queue.
+ */
+#define CM_UNANSWERED_MAX 512
+
 /* A flow's overdue messages leave a window at a time, with this pause. */
 #define CM_OVERDUE_PAUSE_MS 4
 
@@ -54,11 +60,13 @@ struct cm_flow_key {
  * @key: what its messages have in common; constant
  * @users: its messages, and @work while @scheduled
  * @queue: the ids whose message waits, oldest first; counted
+ * @queued: the length of @queue
  * @work: sends from @queue
  * @scheduled: @work is queued or running
  * @used: the slots that it has
  * @balance: its recent slots that ended in an answer, less those that ran out
  * @moved: when an answer last left @balance above zero
+ * @answered: when the last answer came
  * @response: how long its messages take to be answered
  * @early_since: when the count in @early began
  * @early: the early resends since then
@@ -70,11 +78,13 @@ struct cm_flow {
 	struct cm_flow_key key;
 	unsigned int users;
 	struct list_head queue;
+	unsigned int queued;
 	struct delayed_work work;
 	bool scheduled;
 	unsigned int used;
 	int balance;
 	ktime_t moved;
+	ktime_t answered;
 	struct cm_response_time response;
 	ktime_t early_since;
 	unsigned int early;
@@ -160,7 +170,9 @@ static bool cm_flow_has_room(const struct cm_flow *flow, const struct cm_id *id)
 /* While a message is queued, @since and @end are not written, and need no lock of the id's. */
 static bool cm_flow_overdue(const struct cm_flow *flow, const struct cm_id *id)
 {
-	ktime_t deadline = ktime_add_ms(max(id->resend.since, flow->moved), CM_QUEUE_MS);
+	unsigned int unanswered = flow->users - flow->scheduled - flow->queued;
+	ktime_t progress = unanswered < CM_UNANSWERED_MAX ? flow->moved : flow->answered;
+	ktime_t deadline = ktime_add_ms(max(id->resend.since, progress), CM_QUEUE_MS);
 
 	if (!id->resend.has_deadline)
 		deadline = min(deadline, id->resend.end);
@@ -202,11 +214,13 @@ static void cm_pace_move(struct cm_id *id, enum cm_pace pace)
 
 	if (resend->pace == CM_PACE_QUEUED) {
 		list_del(&resend->pace_item);
+		flow->queued--;
 		cm_id_unref_held(id);
 	}
 	if (pace == CM_PACE_QUEUED) {
 		cm_id_ref(id);
 		list_add_tail(&resend->pace_item, &flow->queue);
+		flow->queued++;
 	}
 	flow->used += slots;
 	flow->window->used += slots;
@@ -372,10 +386,12 @@ void cm_pace_measure(struct cm_id *id, u32 ms, bool answered)
 		return;
 
 	spin_lock(&flow->peer->lock);
-	if (answered)
+	if (answered) {
+		flow->answered = ktime_get();
 		cm_response_add(&flow->response, ms);
-	else
+	} else {
 		cm_response_exceeds(&flow->response, ms);
+	}
 	/* Each slot is accounted once at most. */
 	if (id->resend.pace == CM_PACE_SLOT)
 		cm_pace_account(flow, ms);

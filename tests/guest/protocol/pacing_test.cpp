@@ -278,6 +278,42 @@ HAWSER_ONLY_TEST_F(Pacing, NoMessageWaitsLongForASilentPeer, "pacing") {
     EXPECT_EQ(seen_values(Kind::req, req::qpn), qpns);
 }
 
+// Overdue messages fill the peer's receive queue, and then leave only as slots expire.
+HAWSER_ONLY_TEST_F(Pacing, APeerThatAnswersSlowlyIsNotFlooded, "pacing") {
+    constexpr size_t receive_queue = 512;
+    const FixedWindow fixed(window);
+    while (ids.size() < 4 * receive_queue) {
+        ids.push_back(routed_to(peer));
+    }
+    start = Clock::now();
+    auto last_answer = start;
+    size_t connected = 0;
+    for (size_t answers = 0; answers < 8; ++answers) {
+        const auto due = Clock::now() + slot_lifetime;
+        do {
+            ucm::check(connected < ids.size()
+                           ? ids[connected++].connect(ucm::conn_param(ucm::fresh_qpn()))
+                           : usleep(1000));
+        } while (Clock::now() < due);
+        catch_up();
+        const size_t expiries = (Clock::now() - start) / slot_lifetime;
+
+        Exchange remote(peer);
+        remote.learn(seen.at(answers));
+        const auto answering = Clock::now();
+        peer.send(remote.rej(about_req));
+        expect_event(EventType::rejected);
+        if (Clock::now() - std::exchange(last_answer, answering) >= longest_wait) {
+            break; // On so slow a machine, the peer counts as silent.
+        }
+        ASSERT_LE(seen.size(), receive_queue + answers + window * (expiries + 1));
+    }
+
+    // Their REJs would leave the link no room for the next test.
+    ids.clear();
+    collect(peer);
+}
+
 // Two windows of connections are disconnected, and the peer does not answer.
 class QueuedDreqs : public Pacing {
 protected:
