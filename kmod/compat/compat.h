@@ -79,6 +79,6 @@ static inline bool compat_charge(void *object, gfp_t gfp)
  * and handlers written for it may flush any queue; __WQ_LEGACY keeps that from
  * raising the workqueue code's dependency warning.
  */
-#define COMPAT_WQ_HANDLERS (WQ_MEM_RECLAIM | WQ_PERCPU | __WQ_LEGACY)
+#define COMPAT_WQ_HANDLERS (WQ_MEM_RECLAIM | __WQ_LEGACY)
 
 #endif

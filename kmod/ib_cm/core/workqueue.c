@@ -17,7 +17,8 @@ struct workqueue_struct *cm_timer_wq;
 /* Even if this fails, call cm_workqueues_destroy(). */
 int cm_workqueues_create(void)
 {
-	cm_event_wq = fallible_alloc(alloc_workqueue("ib_cm", COMPAT_WQ_HANDLERS, WQ_MAX_ACTIVE));
+	cm_event_wq = fallible_alloc(alloc_workqueue("ib_cm", COMPAT_WQ_HANDLERS | WQ_PERCPU,
+						     WQ_MAX_ACTIVE));
 	cm_reply_wq = fallible_alloc(alloc_workqueue("ib_cm_reply", WQ_MEM_RECLAIM | WQ_PERCPU,
 						     CM_REPLY_WORKERS));
 	cm_timer_wq = fallible_alloc(alloc_workqueue("ib_cm_timer", WQ_MEM_RECLAIM | WQ_PERCPU, 0));
