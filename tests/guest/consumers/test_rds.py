@@ -31,7 +31,8 @@ def rds_socket(address):
 
 def test_checked_datagrams_both_ways():
     generator = random.Random(0)
-    with soft_device("rxe1", *(f"{a}/24" for a in ADDRESSES)) as device, loaded("rds_rdma"):
+    # The device goes first: Linux 7.3's rds_rdma leaves live connections behind when it unloads.
+    with loaded("rds_rdma"), soft_device("rxe1", *(f"{a}/24" for a in ADDRESSES)) as device:
         with rds_socket(ADDRESSES[0]) as one, rds_socket(ADDRESSES[1]) as other:
             for size in SIZES:
                 for sender, receiver in (one, other), (other, one):

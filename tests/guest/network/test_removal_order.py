@@ -3,6 +3,7 @@
 
 ib_core tells its clients of a removal in the reverse of their load order, and ib_uverbs then
 waits for its files to close. An application closes its own only when it gets the event.
+A driver that can disassociate its files spares that wait, as newer rxe does, so these use siw.
 """
 
 from contextlib import contextmanager
@@ -21,8 +22,9 @@ VERBS = Path("/sys/class/infiniband_verbs")
 
 
 def reload(*order):
-    """rxe needs ib_uverbs, so the guest's own device goes and comes back."""
+    """Drivers may need ib_uverbs, so the guest's own device goes and comes back."""
     modules.unload_cm()
+    modules.unload("rdma_rxe")
     modules.unload("ib_uverbs")
     run("modprobe", "-a", *order)
     run("modprobe", "-a", "rdma_ucm", "rdma_rxe")
@@ -41,9 +43,10 @@ def uverbs_loaded_last():
 
 
 def event_comes_while_uverbs_is_open():
-    with soft_device("rxe1", f"{REMOVED}/24") as device, Channel() as channel:
+    run("modprobe", "siw")
+    with soft_device("siw1", f"{REMOVED}/24", driver="siw") as device, Channel() as channel:
         listener = channel.listener(REMOVED, 7000)
-        (node,) = (n for n in VERBS.glob("uverbs*") if (n / "ibdev").read_text() == "rxe1\n")
+        (node,) = (n for n in VERBS.glob("uverbs*") if (n / "ibdev").read_text() == "siw1\n")
         with open(f"/dev/infiniband/{node.name}", "r+b", buffering=0) as uverbs:
             with Background("rdma", "link", "delete", device.name) as removal:
                 try:
