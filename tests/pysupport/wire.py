@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Two rxe devices on the ends of a veth, so that packets really cross a link.
 
-Both ends are in one network namespace, as rxe works in no other. Traffic takes the link only
+Both ends are in one network namespace, as older rxe works in no other. Traffic takes the link only
 if its source address is bound: that ties the route to a netdev, and so passes over loopback.
 """
 
