@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/workload_options.h"
 #include "lib/units.h"
 
 namespace hawser {
@@ -20,22 +21,15 @@ struct Where {
 unplug::Method parse_method(const std::string& text) {
     const auto found = std::ranges::find(unplug::method_names, text);
     if (found == unplug::method_names.end()) {
-        throw std::invalid_argument("'" + text +
-                                    "' is not link, netdev, unload, unbind, pci, flap or commands");
+        throw std::invalid_argument(
+            "'" + text + "' is not link, netdev, unload, unbind, pci, flap, commands or none");
     }
     return static_cast<unplug::Method>(found - unplug::method_names.begin());
 }
 
-std::string parse_command(const std::string& text) {
-    if (text.empty()) {
-        throw std::invalid_argument("the command is empty");
-    }
-    return text;
-}
-
 unplug::Request complete_request(const CLI::App& command, const Where& where) {
     unplug::Request request = where.request;
-    if (!where.yes) {
+    if (!where.yes && request.method != unplug::Method::none) {
         throw CLI::ValidationError("--device",
                                    "the run will remove '" + request.device +
                                        "' and cut off all that uses it or its interface; add --yes "
@@ -58,9 +52,14 @@ unplug::Request complete_request(const CLI::App& command, const Where& where) {
 void complete_where(const CLI::App& command, const Where& where, stress::Options& options) {
     if (command.count("--device") != 0) {
         options.device = complete_request(command, where);
+        options.device->longer_flap = options.pause;
     }
     if (where.mpi) {
         options.bootstrap.kind = BootstrapKind::mpi;
+    }
+    if (options.removal() == unplug::Method::none &&
+        options.bootstrap.kind == BootstrapKind::alone) {
+        throw CLI::ValidationError("--removal", "none needs --serve, --connect or --mpi");
     }
     if (auto& server = options.bootstrap.server) {
         server = server->with_port(where.port);
@@ -87,7 +86,8 @@ void add_placement_options(CLI::App& command, stress::Options& options) {
         [=](Text text) { where->request.device = text; });
     command.add_flag("--yes", where->yes, "Allow the removal of --device")->needs(device);
     add_option(command, "--removal", "METHOD",
-               "link, netdev, unload, unbind, pci, flap or commands (link)",
+               "link, netdev, unload, unbind, pci, flap, commands, or none if only the other host "
+               "removes (link)",
                [=](Text text) { where->request.method = parse_method(text); })
         ->needs(device);
     CLI::Option* remove = add_option(

@@ -15,6 +15,8 @@ public:
     // Call before the run. Throws if a place cannot be written.
     void check() const { results::check_writable(destination_); }
 
+    const results::Destination& destination() const { return destination_; }
+
     // Writes the files, prints the report, and names the folder of a failure.
     void deliver(const results::Record& record, bool as_json) const;
 

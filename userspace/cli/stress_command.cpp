@@ -7,8 +7,10 @@
 #include "cli/placement_options.h"
 #include "cli/result_options.h"
 #include "cli/subcommand.h"
+#include "cli/workload_options.h"
 #include "lib/units.h"
 #include "lib/wait.h"
+#include "tools/results/pending.h"
 #include "tools/stress/run.h"
 
 namespace hawser {
@@ -36,6 +38,16 @@ std::vector<stress::Api> parse_apis(const std::string& text) {
     return apis;
 }
 
+// A guest's replay can reach a run within a script only through the environment.
+uint32_t default_seed() {
+    const char* text = getenv("HAWSER_SEED");
+    try {
+        return text != nullptr ? parse_count(text, 0, UINT32_MAX) : std::random_device()();
+    } catch (const std::invalid_argument& error) {
+        throw EnvironmentError(std::string("HAWSER_SEED: ") + error.what());
+    }
+}
+
 int run_stress(Arguments arguments) {
     stress::Options& options = arguments.options;
     if (!options.cycles && !options.duration) {
@@ -45,10 +57,18 @@ int run_stress(Arguments arguments) {
     if (options.hang_timeout.count() == 0) {
         options.hang_timeout = scaled_timeout;
     }
+    if (options.workload.timeout.count() == 0) {
+        options.workload.timeout = options.hang_timeout;
+    }
 
     arguments.results.check();
+    const results::Pending pending(arguments.results.destination());
+    stress::Checkpoint checkpoint;
+    if (pending.wanted()) {
+        checkpoint = [&](const stress::Report& so_far) { pending.update(to_json(so_far)); };
+    }
     group::Group group;
-    const stress::Report report = stress::run(options, group);
+    const stress::Report report = stress::run(options, group, checkpoint);
     if (speaks(options, group)) {
         arguments.results.deliver(to_record(report), arguments.json);
     } else if (!report.findings.empty()) {
@@ -63,7 +83,6 @@ int run_stress(Arguments arguments) {
 Action define_stress(CLI::App& command) {
     const auto arguments = std::make_shared<Arguments>();
     stress::Options* options = &arguments->options;
-    options->seed = std::random_device()();
 
     add_option(
         command, "--cycles", "N", "Remove the device N times (10, without --duration)",
@@ -75,9 +94,9 @@ Action define_stress(CLI::App& command) {
                [=](const std::string& text) {
                    options->connections = parse_count(text, 1, stress::most_connections);
                });
-    add_option(command, "--workers", "N", "Processes that listen and connect (2)",
+    add_option(command, "--workers", "N", "Processes that listen and connect, or 0 for none (2)",
                [=](const std::string& text) {
-                   options->workers = parse_count(text, 1, stress::most_workers);
+                   options->workers = parse_count(text, 0, stress::most_workers);
                });
     add_option(command, "--api", "NAME",
                "rdma_ucm, ib_ucm, or both, each with its own workers and connections (rdma_ucm)",
@@ -86,11 +105,17 @@ Action define_stress(CLI::App& command) {
                [=](const std::string& text) { options->seed = parse_count(text, 0, UINT32_MAX); });
     add_option(command, "--hang-timeout", "TIME", "Report a hang after TIME without progress (60s)",
                [=](const std::string& text) { options->hang_timeout = parse_duration(text); });
+    add_workload_options(command, *options);
     command.add_flag("--json", arguments->json, "Print the report as JSON");
     arguments->results.add_to(command);
     add_placement_options(command, *options);
 
-    return [arguments] { return run_stress(*arguments); };
+    return [&command, arguments] {
+        if (command.count("--seed") == 0) {
+            arguments->options.seed = default_seed();
+        }
+        return run_stress(*arguments);
+    };
 }
 
 const Subcommand

@@ -28,6 +28,7 @@ constexpr int link_fd = STDERR_FILENO + 1;
             check(dup2(null, fd), "dup2");
         }
         closefrom(link_fd + 1);
+        check(fcntl(link_fd, F_SETFD, FD_CLOEXEC), "fcntl");
         // The link closes only with the process, after all that `body` owns.
         const Link link{Fd(link_fd)};
         body(link);

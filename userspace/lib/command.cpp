@@ -2,10 +2,9 @@
 #include "lib/command.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#include <array>
 
 #include "lib/error.h"
 #include "lib/fd.h"
@@ -18,17 +17,16 @@ CommandResult run_command(const std::vector<std::string>& argv) {
     if (argv.empty()) {
         throw std::invalid_argument("a command needs a program name");
     }
-    std::array<int, 2> ends{};
-    check(pipe2(ends.data(), O_CLOEXEC), "pipe");
-    const Fd reader(ends[0]);
-    Fd writer(ends[1]);
-    const pid_t pid = spawn(argv, writer.get());
-    writer.reset();
-
-    std::string output = read_to_end(reader.get());
+    // Not a pipe, which a daemon that the command starts would keep open, or die of.
+    const Fd file(check(memfd_create("output", MFD_CLOEXEC), "memfd_create"));
+    check(fcntl(file.get(), F_SETFL, O_APPEND), "fcntl");
+    const pid_t pid = spawn(argv, file.get());
     int status = 0;
     check(TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)), "waitpid");
-    return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), std::move(output)};
+
+    std::string output(check(lseek(file.get(), 0, SEEK_END), "lseek"), '\0');
+    output.resize(check(pread(file.get(), output.data(), output.size(), 0), "read the output"));
+    return {shell_status(status), std::move(output)};
 }
 
 std::string check_command(const std::vector<std::string>& argv) {

@@ -7,6 +7,7 @@
 #include <array>
 #include <climits>
 #include <functional>
+#include <map>
 #include <optional>
 
 #include "lib/fd.h"
@@ -39,6 +40,13 @@ std::optional<Task> read_task(const std::string& parent, pid_t pid) {
         return std::nullopt;
     }
     return Task{pid, stat.substr(open + 1, close - open - 1), stat[close + 2], {}};
+}
+
+// The state is followed by the parent. 0 if there is none, or no such task.
+pid_t parent_of(pid_t task, const std::string& proc) {
+    const std::string stat = try_read_file(folder(proc, task) + "/stat").value_or("");
+    const size_t close = stat.rfind(") ");
+    return close == std::string::npos || close + 4 >= stat.size() ? 0 : atoi(&stat[close + 4]);
 }
 
 // Each line reads "[<address>] function+offset/size [module]".
@@ -115,6 +123,44 @@ std::vector<Task> deleted_file_holders(const std::string& prefix, const std::str
         return name.starts_with(prefix) && name.ends_with(deleted_mark);
     };
     return holders_of(wanted, proc);
+}
+
+std::vector<Task> holders_of_files(const std::vector<std::string>& prefixes,
+                                   const std::string& proc) {
+    const auto wanted = [&](std::string_view name) {
+        return std::ranges::any_of(prefixes,
+                                   [&](auto& prefix) { return name.starts_with(prefix); });
+    };
+    std::vector<Task> holders;
+    for (const pid_t pid : pids_in(proc)) {
+        if (const auto task =
+                has_open(folder(proc, pid), wanted) ? read_task(proc, pid) : std::nullopt) {
+            holders.push_back(*task);
+        }
+    }
+    return holders;
+}
+
+bool descends_from(pid_t task, pid_t ancestor, const std::string& proc) {
+    do {
+        task = parent_of(task, proc);
+    } while (task != 0 && task != ancestor);
+    return task != 0;
+}
+
+std::vector<pid_t> descendants_of(pid_t ancestor, const std::string& proc) {
+    std::multimap<pid_t, pid_t> children;
+    for (const pid_t pid : pids_in(proc)) {
+        children.emplace(parent_of(pid, proc), pid);
+    }
+    std::vector<pid_t> found = {ancestor};
+    for (size_t next = 0; next < found.size(); next++) {
+        while (const auto child = children.extract(found[next])) {
+            found.push_back(child.mapped());
+        }
+    }
+    found.erase(found.begin());
+    return found;
 }
 
 } // namespace hawser

@@ -27,4 +27,12 @@ std::vector<Task> file_holders(const std::string& path, const std::string& proc 
 std::vector<Task> deleted_file_holders(const std::string& prefix,
                                        const std::string& proc = "/proc");
 
+// The processes that have a file open whose path starts with one of `prefixes`.
+std::vector<Task> holders_of_files(const std::vector<std::string>& prefixes,
+                                   const std::string& proc = "/proc");
+
+// Whether a process or a thread is a child of `ancestor`, or a child's child, and so on.
+bool descends_from(pid_t task, pid_t ancestor, const std::string& proc = "/proc");
+std::vector<pid_t> descendants_of(pid_t ancestor, const std::string& proc = "/proc");
+
 } // namespace hawser

@@ -75,16 +75,13 @@ def test_a_request_from_outside_is_a_violation():
     assert report["findings"][0]["message"].endswith("private data no worker sent")
 
 
-@pytest.mark.hawser_only
-def test_an_object_that_stays_is_a_leak():
-    with cycling(*SHORT_PATIENCE) as run, open("/dev/infiniband/rdma_cm", "wb", 0) as channel:
-        create_id(channel)
-        status, report = run.finish()
+def test_the_live_ids_of_another_program_are_no_leak():
+    with cycling(*SHORT_PATIENCE, "--cycles", "2") as run:
+        with open("/dev/infiniband/rdma_cm", "wb", 0) as channel:
+            create_id(channel)
+            status, report = run.finish()
 
-    assert status == 1
-    (finding,) = report["findings"]
-    assert finding["kind"] == "leak"
-    assert any(line.startswith("rdma_cm/") for line in finding["details"])
+    assert (status, report["findings"]) == (0, [])
 
 
 def test_a_worker_that_dies_fails_the_run():
@@ -107,6 +104,16 @@ def test_ctrl_c_on_a_terminal_cleans_up_and_reports():
         assert not leftovers()
 
     assert (status, report["result"], report["findings"]) == (130, "interrupted", [])
+
+
+def test_sigterm_does_not_wait_for_a_worker_that_takes_its_time():
+    """As one does that has tens of thousands of ids to destroy."""
+    with cycling("--hang-timeout", "1h") as run:
+        os.kill(run.children()["hawser-work0"], signal.SIGSTOP)
+        run.process.terminate()
+        status, report = run.finish()
+
+    assert (status, report["result"], report["findings"]) == (143, "interrupted", [])
 
 
 def test_the_devices_go_even_if_the_supervisor_is_killed():

@@ -13,7 +13,7 @@ from pysupport.environment import KERNEL, STACK
 from pysupport.stress_run import hawser, leftovers
 from pysupport.waiting import scaled
 
-CYCLES = 3 if KERNEL == "debug" else 6
+CYCLES = 3 if KERNEL == "debug" else 7
 
 
 @pytest.mark.timeout(scaled(300))
@@ -26,6 +26,8 @@ def test_every_cycle_passes_under_the_full_load():
     assert (report["result"], report["cycles"], report["findings"]) == ("pass", CYCLES, [])
     assert report["stack"] == STACK
     assert report["object_counts_checked"] == (STACK == "hawser")
+    assert report["kernel_memory_checked"] == report["module_references_checked"] == (CYCLES >= 7)
+    assert report["transfers"] == 16 * CYCLES + 2
     assert run.stderr.startswith(f"Seed {report['seed']}:")
 
     least = report["least_at_removal"]

@@ -29,7 +29,7 @@ def test_help_and_version():
         ("stress --fast", "--fast"),
         ("stress --cycles", "--cycles"),
         ("stress --cycles 0", "--cycles: '0' is not a whole number from 1"),
-        ("stress --workers 65", "from 1 to 64"),
+        ("stress --workers 65", "from 0 to 64"),
         ("stress --api verbs", "'verbs' is not rdma_ucm, ib_ucm or both"),
         ("stress --duration 90", "such as 500ms, 90s"),
         ("stress --connections \x1b[2J", r"'\x1b[2J'"),

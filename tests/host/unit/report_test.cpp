@@ -64,6 +64,8 @@ TEST(Report, KeepsVersionOneOfItsJson) {
                    "messages": 5, "events": 6, "wildcard_requests": 7, "address_requests": 8,
                    "unaccepted_at_removal": 9},
         "removed_by_state": {"bound": 3, "established": 600},
+        "driver": "rxe", "transfers": 0, "workloads": [], "module_references_checked": false,
+        "kernel_memory_checked": false,
         "object_counts_checked": false, "findings": [], "api": "rdma_ucm"})");
     expected["by_api"]["rdma_ucm"] = {{"totals", expected["totals"]},
                                       {"removed_by_state", expected["removed_by_state"]}};

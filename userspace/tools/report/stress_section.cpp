@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "lib/text.h"
 #include "tools/report/html.h"
 #include "tools/report/page.h"
 
@@ -105,6 +106,62 @@ std::string totals_table(const Field& result) {
     return folded("Totals by API", html_table(rows));
 }
 
+std::string workloads_figure(const Field& result) {
+    const std::vector<Field> workloads =
+        result["workloads"] ? result["workloads"].items() : std::vector<Field>();
+    Table rows = {{"workload", "starts", "exit codes"}};
+    std::string outputs;
+    for (const Field& workload : workloads) {
+        Cells codes;
+        for (const auto& [code, count] : workload["exit_codes"].members()) {
+            codes.push_back(fmt::format("{} ({})", code, plural(count.number(), "time")));
+        }
+        outputs += folded(fmt::format("The last output of workload {}", rows.size()),
+                          element("pre tabindex='0'", join(workload["output"].lines(), "\n")));
+        rows.push_back({workload["command"].text(), count_text(workload["starts"].number()),
+                        join(codes, ", ")});
+    }
+    return workloads.empty() ? ""
+                             : figure("Workloads", "The run ends each one by SIGTERM.",
+                                      html_table(rows) + outputs);
+}
+
+// Also adds the worst of each column to the headline figures.
+std::string recoveries_table(const Field& removals, Pairs& figures) {
+    Table rows = {{"cycle", "workload's connections", "recovery"}};
+    std::vector<double> counts;
+    std::vector<double> times;
+    for (const Field& removal : removals ? removals.items() : std::vector<Field>()) {
+        const std::optional<double> met = removal["workload_connections"].number_if_any();
+        const std::optional<double> recovery = removal["recovery_seconds"].number_if_any();
+        if (met) {
+            counts.push_back(*met);
+        }
+        if (recovery) {
+            times.push_back(*recovery);
+        }
+        rows.push_back({count_text(removal["cycle"].number()), met ? count_text(*met) : "",
+                        recovery ? time_text(recovery) : ""});
+    }
+    if (!counts.empty()) {
+        figures.emplace_back("fewest workload connections", count_text(std::ranges::min(counts)));
+    }
+    if (!times.empty()) {
+        figures.emplace_back("slowest recovery", time_text(std::ranges::max(times)));
+    }
+    return counts.empty() && times.empty() ? "" : folded("Recovery by cycle", html_table(rows));
+}
+
+// What the summary row says first: the kind of finding, and what was tested.
+std::string subject(const Field& result) {
+    const std::vector<Field> findings = result["findings"].items();
+    std::string text = findings.empty() ? "" : key_text(findings[0]["kind"].text()) + " finding, ";
+    if (result["driver"]) {
+        text += fmt::format("{} (driver {}), ", result["device"].text(), result["driver"].text());
+    }
+    return text;
+}
+
 // What must be alike, besides the load, for two runs' removals to be compared.
 std::string manner(const Field& result) {
     std::string text = "API " + result["api"].text();
@@ -122,12 +179,14 @@ std::string manner(const Field& result) {
 Section stress_section(const Field& result) {
     const std::string stack = result["stack"].text();
     const double cycles = result["cycles"].number();
-    const std::string load = plural(result["connections"].number(), "connection");
+    const bool has_workers = result["workers"].number_if_any() != 0;
+    const std::string load =
+        has_workers ? plural(result["connections"].number(), "connection") : "no workers";
     Section section{
         fmt::format("Stress: {} stack", stack),
-        fmt::format("{} in {}, {}, API {}, Linux {}, seed {:.0f}", plural(cycles, "cycle"),
-                    time_text(result["seconds"]["total"].number()), load, result["api"].text(),
-                    result["kernel"].text(), result["seed"].number()),
+        fmt::format("{}{} in {}, {}, API {}, Linux {}, seed {:.0f}", subject(result),
+                    plural(cycles, "cycle"), time_text(result["seconds"]["total"].number()), load,
+                    result["api"].text(), result["kernel"].text(), result["seed"].number()),
         ""};
     for (const Field& finding : result["findings"].items()) {
         section.html += finding_box(finding);
@@ -151,8 +210,9 @@ Section stress_section(const Field& result) {
     if (!times.empty()) {
         figures.emplace_back("slowest removal", time_text(std::ranges::max(times)));
     }
-    section.html += tiles(figures) + removals_figure(result, stems) + breakdowns(result) +
-                    totals_table(result) + settings(result);
+    const std::string recoveries = recoveries_table(result["removals"], figures);
+    section.html += tiles(figures) + removals_figure(result, stems) + workloads_figure(result) +
+                    recoveries + breakdowns(result) + totals_table(result) + settings(result);
     return section;
 }
 

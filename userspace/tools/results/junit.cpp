@@ -14,8 +14,9 @@ std::string to_junit(const Record& record) {
     }
     const auto add = [&](const Case& test, std::string_view outcome) {
         body += fmt::format(
-            "    <testcase classname=\"hawser.{}\" name=\"{}\" time=\"{:.3f}\">{}</testcase>\n",
-            record.command, markup_text(test.name), test.seconds, outcome);
+            "    <testcase classname=\"hawser.{}\" name=\"{}\" time=\"{:.3f}\">{}{}</testcase>\n",
+            record.command, markup_text(test.name), test.seconds, outcome,
+            test.output.empty() ? "" : "<system-out>" + markup_text(test.output) + "</system-out>");
     };
     size_t failures = 0;
     for (const Case& test : record.cases) {

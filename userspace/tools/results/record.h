@@ -17,6 +17,7 @@ struct Case {
     double seconds = 0;
     std::string failure{}; // One line, or empty for a pass.
     std::string details{};
+    std::string output{};
 };
 
 // Its strings have been through printable(), line by line.

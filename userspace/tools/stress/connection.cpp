@@ -121,7 +121,8 @@ void Connection::on_completion(const ibv_wc& completion) {
     try {
         const DataPath::Result result = data_->on_completion(completion);
         if (result == DataPath::Result::corrupt) {
-            model().fail(fmt::format("message {} is not what the peer sent", data_->received()));
+            model().fail(
+                fmt::format("SEND {} is corrupt: it is not what the peer sent", data_->received()));
         }
         if (result != DataPath::Result::received) {
             return;

@@ -32,6 +32,14 @@ void check_addresses_are_free() {
     }
 }
 
+// Only the initial network namespace has this setting.
+void check_network_namespace() {
+    if (!path_exists("/proc/sys/net/core/netdev_budget")) {
+        throw EnvironmentError("the run needs rxe, which receives only in the initial network "
+                               "namespace; run it outside this one");
+    }
+}
+
 // Loading a module here could silently pick another stack than the one that was meant.
 void check_api(Api api) {
     const bool loaded = module_stack(name(api)) != Stack::none;
@@ -60,6 +68,7 @@ Stack check_environment(const Options& options) {
     if (stack != Stack::stock && object_counts().empty()) {
         throw EnvironmentError(fmt::format("no object counts in {}; mount debugfs", debugfs_root));
     }
+    check_network_namespace();
     check_names_are_free();
     check_addresses_are_free();
     return stack;

@@ -48,7 +48,7 @@ void run_hotplug(const Link& link, unplug::NamedDevice* named, Scoreboard& board
             own_target = make_rxe_device(target_name, {Host::target_first, Host::target_second});
             target = own_target.get();
         }
-        return uverbs_file(*target);
+        return {};
     };
 
     while (const std::optional<std::string> message = link.receive()) {

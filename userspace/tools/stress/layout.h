@@ -31,6 +31,10 @@ inline const char* host_address(Host host) {
     return addresses.at(static_cast<size_t>(host));
 }
 
+// A worker's process is named so, with its number.
+inline constexpr const char* worker_name = "hawser-work";
+
+inline constexpr uint16_t transfer_port = 20099;
 inline constexpr unsigned most_workers = 64;
 inline constexpr unsigned most_workers_on_a_machine = 4096;
 
@@ -58,11 +62,15 @@ struct Seat {
 struct Layout {
     std::string target = target_name;
     bool iwarp = false;
-    bool flap = false; // The target stays, and only its port goes down.
+    bool flap = false; // The target stays, and at most its port goes down.
     uint16_t rank = 0;
     std::vector<Seat> seats = {Seat{}};
 
     bool named() const { return seats.at(rank).named.has_value(); }
+
+    Address target_address() const {
+        return seats.at(rank).named.value_or(Address(host_address(Host::target_first)));
+    }
 };
 
 // It is set before the workers are forked, and never afterwards.

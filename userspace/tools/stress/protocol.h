@@ -8,15 +8,16 @@
 namespace hawser::stress {
 
 enum class Phase : uint8_t {
-    prepare, // Hotplug: make the spare. Workers: listen on the wildcard and on the spare.
-    settle,  // Workers: connect the bystanders.
-    add,     // Hotplug: add the target, and reply with its uverbs file.
-    listen,  // Workers: listen on the target's two addresses.
-    connect, // Workers: make the lasting connections.
-    churn,   // Workers: stall some connections, start and end others, and keep data moving.
-    remove,  // Hotplug: remove the target. The workers churn on.
-    release, // Workers: check that each id has heard, destroy it, and close the uverbs file.
-    verify,  // Workers: move data between the bystanders.
+    prepare,  // Hotplug: make the spare. Workers: listen on the wildcard and on the spare.
+    settle,   // Workers: connect the bystanders.
+    add,      // Hotplug: add the target.
+    listen,   // Workers: listen on the target's two addresses.
+    transfer, // Workers: the first checks each kind of transfer on the target.
+    connect,  // Workers: make the lasting connections.
+    churn,    // Workers: stall some connections, start and end others, and keep data moving.
+    remove,   // Hotplug: remove the target. The workers churn on.
+    release,  // Workers: check that each id has heard, destroy it, and close the uverbs file.
+    verify,   // Workers: move data between the bystanders.
 };
 
 struct Order {

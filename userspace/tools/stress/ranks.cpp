@@ -28,7 +28,7 @@ void follow_leader(group::Group& group, Options& options) {
     }
     options.seed = parse_count(words[0], 0, UINT32_MAX);
     options.connections = parse_count(words[1], 1, most_connections);
-    options.workers = parse_count(words[2], 1, most_workers);
+    options.workers = parse_count(words[2], 0, most_workers);
     if (group.rank() != 0) {
         options.cycles.reset();
     }
@@ -39,8 +39,7 @@ std::vector<Setting> gather_settings(group::Group& group, const Options& options
     std::vector<Setting> settings;
     for (const group::Words& words :
          group.allgather(fmt::format("{} {} {}", address ? address->host() : own_device,
-                                     name(options.device.value_or(unplug::Request{}).method),
-                                     layout().iwarp ? "iwarp" : "ib"))) {
+                                     name(options.removal()), layout().iwarp ? "iwarp" : "ib"))) {
         if (words.size() != 3) {
             throw EnvironmentError(fmt::format("rank {} sent bad settings", settings.size()));
         }
@@ -52,11 +51,12 @@ std::vector<Setting> gather_settings(group::Group& group, const Options& options
 } // namespace
 
 bool take_seats(group::Group& group, Options& options) {
-    group.join(group::enter(options.bootstrap), "hawser-stress-1", 2 * options.hang_timeout);
+    group.join(group::enter(options.bootstrap), "hawser-stress-2", 2 * options.hang_timeout);
     follow_leader(group, options);
     const std::vector<Setting> settings = gather_settings(group, options);
 
     bool shared = false;
+    bool removes = false;
     bool network_stays = true;
     layout().rank = group.rank();
     layout().seats.clear();
@@ -75,6 +75,11 @@ bool take_seats(group::Group& group, Options& options) {
         if (setting.transport != settings[0].transport) {
             refuse("and rank 0 have devices of different kinds");
         }
+        const bool keeps_device = setting.method == name(unplug::Method::none);
+        if (keeps_device && options.workers > 0) {
+            refuse("has --removal none, so the run needs --workers 0");
+        }
+        removes |= !keeps_device;
         const unsigned first_worker = group.place(rank) * options.workers;
         if (first_worker + options.workers > most_workers_on_a_machine) {
             refuse("is one too many for its machine's ports");
@@ -84,7 +89,10 @@ bool take_seats(group::Group& group, Options& options) {
             seat.named.emplace(setting.address);
         }
         shared |= group.place(rank) != 0;
-        network_stays &= setting.method == name(unplug::Method::link);
+        network_stays &= keeps_device || setting.method == name(unplug::Method::link);
+    }
+    if (!removes) {
+        throw EnvironmentError("every rank has --removal none, so nothing would be tested");
     }
     return shared || network_stays;
 }

@@ -15,14 +15,15 @@ namespace hawser::stress {
 
 // Its strings are raw. The printers escape them.
 struct Finding {
-    enum class Kind : uint8_t { violation, hang, kernel_log, leak, error };
+    enum class Kind : uint8_t { violation, hang, kernel_log, leak, error, workload, device };
 
     Kind kind;
     uint32_t cycle; // 0 before the first.
     std::string message;
     std::vector<std::string> details{};
-    std::vector<Task> blocked{}; // For a hang.
-    std::vector<Task> holders{}; // For a hang: who has the uverbs file open.
+    std::vector<Task> blocked{};      // For a hang.
+    std::vector<Task> holders{};      // For a hang: who has the uverbs file open.
+    std::optional<size_t> workload{}; // The index of the one that is at fault, if that is known.
 };
 
 // Where the cycles' time went.
@@ -39,6 +40,15 @@ struct Removal {
     double start;                    // In seconds since the run began.
     int connections;                 // Those that were up.
     std::optional<double> seconds{}; // Nothing if the run stopped first.
+    std::optional<unsigned> workload_connections{};
+    std::optional<double> recovery{}; // From the device's return until the workload was well.
+};
+
+struct WorkloadResult {
+    std::string command;
+    unsigned starts = 0;
+    std::map<int, unsigned> exit_codes{}; // How often it ended with each.
+    std::vector<std::string> output{};    // The last lines.
 };
 
 // The sum of some workers' scores.
@@ -63,7 +73,10 @@ struct Report {
     Options options;
     Stack stack = Stack::none;
     std::string kernel;
+    std::string driver = "rxe";
     bool objects_checked = false;
+    bool growth_checked = false; // There were enough cycles to tell a leak from noise.
+    bool memory_checked = true;  // Or only the growth of counts.
     unsigned rank = 0;
     unsigned ranks = 1;
 
@@ -72,7 +85,9 @@ struct Report {
     Seconds seconds;
     std::optional<Load> least_load; // The least of each figure, over removals and APIs.
     std::array<Totals, api_count> by_api{};
+    uint64_t transfers = 0;
     std::vector<Removal> removals;
+    std::vector<WorkloadResult> workloads;
 
     std::vector<Finding> findings;
     bool stopped_by_other = false;                // The first finding is only that of another rank.

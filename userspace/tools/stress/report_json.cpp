@@ -16,6 +16,25 @@ double rounded(double seconds) {
     return std::round(seconds * 1000) / 1000;
 }
 
+Json rounded_or_null(std::optional<double> seconds) {
+    return seconds ? Json(rounded(*seconds)) : Json();
+}
+
+Json workloads(const Report& report) {
+    Json list = Json::array();
+    for (const WorkloadResult& workload : report.workloads) {
+        Json codes = Json::object();
+        for (const auto& [code, count] : workload.exit_codes) {
+            codes[std::to_string(code)] = count;
+        }
+        list.push_back({{"command", printable(workload.command)},
+                        {"starts", workload.starts},
+                        {"exit_codes", codes},
+                        {"output", printable_lines(workload.output)}});
+    }
+    return list;
+}
+
 Json findings(const Report& report) {
     Json list = Json::array();
     for (const Finding& finding : report.findings) {
@@ -52,10 +71,14 @@ Json least_load(const Report& report) {
 Json timeline(const Report& report) {
     Json list = Json::array();
     for (const Removal& removal : report.removals) {
-        list.push_back({{"cycle", list.size() + 1},
-                        {"start_seconds", rounded(removal.start)},
-                        {"seconds", removal.seconds ? Json(rounded(*removal.seconds)) : Json()},
-                        {"connections", removal.connections}});
+        list.push_back(
+            {{"cycle", list.size() + 1},
+             {"start_seconds", rounded(removal.start)},
+             {"seconds", rounded_or_null(removal.seconds)},
+             {"connections", removal.connections},
+             {"workload_connections",
+              removal.workload_connections ? Json(*removal.workload_connections) : Json()},
+             {"recovery_seconds", rounded_or_null(removal.recovery)}});
     }
     return list;
 }
@@ -103,7 +126,8 @@ std::string to_json(const Report& report) {
         {"kernel", printable(report.kernel)},
         {"api", report.options.api_name()},
         {"device", printable(layout().target)},
-        {"removal", name(report.options.device.value_or(unplug::Request{}).method)},
+        {"driver", printable(report.driver)},
+        {"removal", name(report.options.removal())},
         {"rank", report.rank},
         {"ranks", report.ranks},
         {"workers", report.options.workers},
@@ -121,6 +145,10 @@ std::string to_json(const Report& report) {
         {"removed_by_state", removed_by_state(report.totals())},
         {"by_api", by_api(report)},
         {"object_counts_checked", report.objects_checked},
+        {"module_references_checked", report.growth_checked},
+        {"kernel_memory_checked", report.growth_checked && report.memory_checked},
+        {"transfers", report.transfers},
+        {"workloads", workloads(report)},
         {"findings", findings(report)},
         {"removals", timeline(report)},
     };

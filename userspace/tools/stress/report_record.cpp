@@ -8,6 +8,29 @@
 #include "tools/stress/report.h"
 
 namespace hawser::stress {
+namespace {
+
+std::string failure_line(const Finding& finding) {
+    return fmt::format("{}: {}", name(finding.kind), printable(finding.message));
+}
+
+// A finding that names no one workload counts against them all.
+results::Case workload_case(const Report& report, size_t index) {
+    const WorkloadResult& workload = report.workloads[index];
+    results::Case test{fmt::format("workload {}: {}", index + 1, printable(workload.command)),
+                       report.elapsed};
+    test.output = join(printable_lines(workload.output), "\n");
+    const auto finding = std::ranges::find_if(report.findings, [&](const Finding& one) {
+        return one.kind == Finding::Kind::workload && one.workload.value_or(index) == index;
+    });
+    if (finding != report.findings.end()) {
+        test.failure = failure_line(*finding);
+        test.details = join(printable_lines(finding->details), "\n");
+    }
+    return test;
+}
+
+} // namespace
 
 void Report::keep_histories() {
     if (!findings.empty() && histories.empty()) {
@@ -24,11 +47,13 @@ results::Record to_record(Report report) {
                                    report.options.api_name(), to_string(report.stack)),
                        report.elapsed};
     if (!report.findings.empty()) {
-        const Finding& first = report.findings.front();
-        test.failure = fmt::format("{}: {}", name(first.kind), printable(first.message));
+        test.failure = failure_line(report.findings.front());
         test.details = record.text;
     }
     record.cases = {test};
+    for (size_t index = 0; index < report.workloads.size(); index++) {
+        record.cases.push_back(workload_case(report, index));
+    }
     record.evidence = std::move(report.histories);
     return record;
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "lib/text.h"
+#include "tools/stress/growth.h"
 #include "tools/stress/report.h"
 
 namespace hawser::stress {
@@ -47,21 +48,8 @@ std::string removals(const Totals& totals) {
                        totals[Tally::unaccepted], rows);
 }
 
-} // namespace
-
-std::string to_text(const Report& report) {
-    std::string text = fmt::format("Stack          {} on Linux {}\n"
-                                   "API            {}\n"
-                                   "Cycles         {} in {:.1f} s\n",
-                                   to_string(report.stack), printable(report.kernel),
-                                   report.options.api_name(), report.cycles, report.elapsed);
-    if (const auto& device = report.options.device) {
-        text += fmt::format("Device         {}, removal: {}\n", printable(device->device),
-                            name(device->method));
-    }
-    if (report.ranks > 1) {
-        text += fmt::format("Rank           {} of {}\n", report.rank, report.ranks);
-    }
+std::string workers_text(const Report& report) {
+    std::string text;
     if (const auto& least = report.least_load) {
         text += fmt::format("Each removal   began with at least {} connections, {} messages and {} "
                             "handshakes in flight\n",
@@ -74,13 +62,89 @@ std::string to_text(const Report& report) {
             text += fmt::format("  {:<13}{}\n", name(api), connections(report.totals(api)));
         }
     }
+    return text +
+           fmt::format("Requests       {} to wildcard listeners, {} to bound ones\n",
+                       totals[Tally::wildcard_requests], totals[Tally::address_requests]) +
+           removals(totals);
+}
+
+std::string workloads_text(const Report& report) {
+    std::string text;
+    for (size_t number = 1; const WorkloadResult& workload : report.workloads) {
+        text += fmt::format("Workload {:<6}{}\n  starts: {}", number++, printable(workload.command),
+                            workload.starts);
+        for (const auto& [code, count] : workload.exit_codes) {
+            text += fmt::format("; exits with {}: {}", code, count);
+        }
+        text += "\n";
+    }
+    std::vector<unsigned> met;
+    std::vector<double> recoveries;
+    for (const Removal& removal : report.removals) {
+        if (removal.workload_connections) {
+            met.push_back(*removal.workload_connections);
+        }
+        if (removal.recovery) {
+            recoveries.push_back(*removal.recovery);
+        }
+    }
+    if (!met.empty()) {
+        text += fmt::format("Each removal   met {} to {} of the workload's connections\n",
+                            std::ranges::min(met), std::ranges::max(met));
+    }
+    if (!recoveries.empty()) {
+        text += fmt::format("Recovery       took {:.2f} to {:.2f} s\n",
+                            std::ranges::min(recoveries), std::ranges::max(recoveries));
+    }
+    return text;
+}
+
+std::string checks_text(const Report& report) {
+    std::vector<std::string> checked;
+    std::vector<std::string> unchecked;
+    if (report.options.workers > 0) {
+        const Totals totals = report.totals();
+        checked.push_back(fmt::format("{} events, {} messages, {} transfers", totals[Tally::events],
+                                      totals[Tally::messages], report.transfers));
+    }
+    checked.emplace_back("the kernel log");
+    if (report.objects_checked) {
+        checked.emplace_back("object counts");
+    } else {
+        unchecked.emplace_back("object counts (stock has none)");
+    }
+    if (!report.growth_checked) {
+        unchecked.push_back(fmt::format("module references and kernel memory (they need {} cycles)",
+                                        Growth::rises_of_a_leak + 1));
+    } else if (report.memory_checked) {
+        checked.emplace_back("module references, kernel memory");
+    } else {
+        checked.emplace_back("module references");
+        unchecked.emplace_back("kernel memory (KASAN holds it back)");
+    }
+    return fmt::format("Checked        {}\n", join(checked, ", ")) +
+           (unchecked.empty() ? "" : fmt::format("Not checked    {}\n", join(unchecked, ", ")));
+}
+
+} // namespace
+
+std::string to_text(const Report& report) {
+    std::string text = fmt::format("Stack          {} on Linux {}\n"
+                                   "API            {}\n"
+                                   "Cycles         {} in {:.1f} s\n",
+                                   to_string(report.stack), printable(report.kernel),
+                                   report.options.api_name(), report.cycles, report.elapsed);
     text +=
-        fmt::format("Requests       {} to wildcard listeners, {} to bound ones\n"
-                    "Checked        {} events, {} messages, the kernel log{}\n",
-                    totals[Tally::wildcard_requests], totals[Tally::address_requests],
-                    totals[Tally::events], totals[Tally::messages],
-                    report.objects_checked ? ", object counts" : " (stock has no object counts)");
-    text += removals(totals);
+        fmt::format("Device         {} (driver {}{}), removal: {}\n", printable(layout().target),
+                    printable(report.driver), report.options.device ? "" : ", the run's own",
+                    name(report.options.removal()));
+    if (report.ranks > 1) {
+        text += fmt::format("Rank           {} of {}\n", report.rank, report.ranks);
+    }
+    if (report.options.workers > 0) {
+        text += workers_text(report);
+    }
+    text += workloads_text(report) + checks_text(report);
     for (const Finding& finding : report.findings) {
         text += "\n" + to_text(finding);
     }

@@ -20,7 +20,8 @@ std::string_view Report::verdict() const {
 }
 
 std::string_view name(Finding::Kind kind) {
-    constexpr std::array names = {"violation", "hang", "kernel_log", "leak", "error"};
+    constexpr std::array names = {"violation", "hang",     "kernel_log", "leak",
+                                  "error",     "workload", "device"};
     return names.at(static_cast<size_t>(kind));
 }
 

@@ -8,12 +8,15 @@
 
 #include "lib/error.h"
 #include "lib/objects.h"
+#include "tools/stress/audit.h"
+#include "tools/stress/diagnosis.h"
 #include "tools/stress/environment.h"
 #include "tools/stress/journal.h"
 #include "tools/stress/progress.h"
 #include "tools/stress/random.h"
 #include "tools/stress/ranks.h"
 #include "tools/stress/supervisor.h"
+#include "tools/stress/workloads.h"
 
 namespace hawser::stress {
 namespace {
@@ -30,12 +33,14 @@ double seconds_since(Clock::time_point start) {
 // ranks on one machine, only the first adds and removes devices, and audits.
 class Run {
 public:
-    Run(Report& report, unplug::NamedDevice* named, group::Group& group, bool barrier_while_away)
+    Run(Report& report, unplug::NamedDevice* named, group::Group& group, bool barrier_while_away,
+        const Checkpoint& checkpoint)
         : report_(report), options_(report.options), group_(group),
           first_on_machine_(group.place(group.rank()) == 0),
-          barrier_while_away_(barrier_while_away),
+          barrier_while_away_(barrier_while_away), checkpoint_(checkpoint),
           supervisor_(report, *board_, first_on_machine_ ? named : nullptr, [this] {
               show_progress();
+              workloads_.watch();
               group_.keep_in_touch();
           }) {}
 
@@ -50,9 +55,16 @@ private:
     bool more_cycles(uint32_t done) const;
     void run_cycle();
     void step(Phase phase, std::string_view what);
-    void remove_target(const std::string& uverbs_file);
+    void add_target();
+    void load_target();
+    void remove_target();
     void check_load(Api api);
-    void audit(const Counts& baseline);
+    void check_qp1();
+    void note_recovery();
+    void wind_down();
+    void diagnose();
+    void add_up_scores();
+    void save_checkpoint();
     void finish();
     void lap(double& total);
     void show_progress();
@@ -62,15 +74,20 @@ private:
     group::Group& group_;
     const bool first_on_machine_;
     const bool barrier_while_away_; // Else the way to the other ranks may go with the device.
-    bool last_cycle_ = false;       // As rank 0 says.
+    const Checkpoint& checkpoint_;
+    bool last_cycle_ = false; // As rank 0 says.
     std::shared_ptr<Scoreboard> board_ = Scoreboard::create();
     Counts counts_at_start_ = object_counts();
     Counts counts_between_cycles_;
     Clock::time_point start_ = Clock::now();
     Clock::time_point lap_start_;
-    bool started_ = false; // The first device has been added, so the machine can host the run.
+    Clock::time_point target_back_;
+    std::string uverbs_file_; // The target's, if it has one.
+    bool started_ = false;    // The workers can use the target, so the machine can host the run.
     Progress progress_;
     Supervisor supervisor_;
+    Workloads workloads_{report_, supervisor_};
+    Audit audit_{report_, supervisor_};
 };
 
 void Run::run() {
@@ -80,6 +97,7 @@ void Run::run() {
             run_cycle();
             report_.cycles++;
         } while (group_.size() > 1 ? !last_cycle_ : more_cycles(report_.cycles));
+        wind_down();
     });
     if (!completed && !started_ && !report_.findings.empty() &&
         report_.findings.front().kind == Finding::Kind::error) {
@@ -104,9 +122,37 @@ bool Run::attempt(const std::function<void()>& work) {
     } catch (const Stop&) {
         // It is recorded.
     }
-    report_.keep_histories();
+    if (!report_.findings.empty()) {
+        report_.keep_histories();
+        diagnose();
+        save_checkpoint();
+    }
     tell_ranks();
     return false;
+}
+
+void Run::diagnose() {
+    if (!started_ || report_.stopped_by_other) {
+        return;
+    }
+    std::vector<Finding>& findings = report_.findings;
+    const Finding::Kind kind = findings.front().kind;
+    if (kind == Finding::Kind::hang && supervisor_.hotplug_busy()) {
+        explain_hang(findings.front(), workloads_);
+    } else if (kind != Finding::Kind::device && kind != Finding::Kind::kernel_log &&
+               !supervisor_.hotplug_busy()) {
+        if (const std::optional<Finding> cause = find_dead_qp1(supervisor_.cycle())) {
+            findings.insert(findings.begin(), *cause);
+        }
+    }
+    report_.histories["why.txt"] = ask_why();
+}
+
+void Run::save_checkpoint() {
+    if (checkpoint_) {
+        add_up_scores();
+        checkpoint_(report_);
+    }
 }
 
 void Run::tell_ranks() {
@@ -122,6 +168,7 @@ std::vector<group::Words> Run::allgather(const std::string& words) {
 }
 
 void Run::set_up() {
+    save_checkpoint();
     if (first_on_machine_) {
         supervisor_.tell_hotplug(Phase::prepare);
         supervisor_.watch_spare_file(supervisor_.await_hotplug("adding the spare device"));
@@ -131,6 +178,9 @@ void Run::set_up() {
     step(Phase::settle, "connecting on the spare device");
     barrier();
     counts_between_cycles_ = object_counts();
+    supervisor_.set_cycle(1);
+    lap_start_ = Clock::now();
+    add_target();
 }
 
 bool Run::more_cycles(uint32_t done) const {
@@ -143,21 +193,80 @@ void Run::step(Phase phase, std::string_view what) {
     supervisor_.await_workers(what);
 }
 
+// A cycle ends with the device's return, so that the last one's is judged too.
 void Run::run_cycle() {
-    const uint32_t cycle = report_.cycles + 1;
-    supervisor_.set_cycle(cycle);
-    lap_start_ = Clock::now();
+    supervisor_.set_cycle(report_.cycles + 1);
+    save_checkpoint();
+    load_target();
 
+    remove_target();
+    report_.removals.back().seconds = seconds_since(lap_start_);
+    lap(report_.seconds.remove);
+
+    step(Phase::verify, "moving data on the spare device");
+    if (first_on_machine_) {
+        // These go with their device, or after 20 s.
+        audit_.check_objects(counts_between_cycles_,
+                             layout().flap ? Lingering::ignore : Lingering::compare);
+        audit_.check_growth();
+    }
+    if (barrier_while_away_) {
+        barrier();
+    }
+    lap(report_.seconds.audit);
+
+    if (!layout().flap) {
+        supervisor_.pause(options_.pause);
+    }
+    lap_start_ = Clock::now();
+    add_target();
+    if (layout().flap) {
+        check_qp1();
+    }
+    workloads_.await_check();
+    if (!options_.workload.check.empty()) {
+        note_recovery();
+    }
+    lap(report_.seconds.add);
+}
+
+void Run::add_target() {
     board_->removing = false;
     if (first_on_machine_) {
         supervisor_.tell_hotplug(Phase::add);
         supervisor_.await_hotplug("adding the device");
     }
     barrier();
-    const std::string uverbs_file = uverbs_path_of(layout().target).value_or("");
-    supervisor_.watch_target_file(uverbs_file);
-    started_ = true;
+    target_back_ = Clock::now();
+    uverbs_file_ = uverbs_path_of(layout().target).value_or("");
+    supervisor_.watch_target_file(uverbs_file_);
+}
+
+void Run::check_qp1() {
+    if (const std::optional<Finding> finding = find_dead_qp1(supervisor_.cycle())) {
+        report_.findings.push_back(*finding);
+        throw Stop();
+    }
+}
+
+void Run::note_recovery() {
+    if (!report_.removals.empty() && !report_.removals.back().recovery) {
+        report_.removals.back().recovery = seconds_since(target_back_);
+    }
+}
+
+// Returns at the moment for the removal, which it has entered in the report.
+void Run::load_target() {
+    const uint32_t cycle = supervisor_.cycle();
     step(Phase::listen, "listening on the new device");
+    started_ = true;
+    workloads_.await_ready();
+    if (!report_.workloads.empty()) {
+        note_recovery();
+    }
+    if (first_on_machine_) {
+        step(Phase::transfer, "checking each kind of transfer");
+    }
     barrier();
     lap(report_.seconds.add);
 
@@ -165,9 +274,9 @@ void Run::run_cycle() {
     lap(report_.seconds.connect);
 
     step(Phase::churn, "ending connections");
-    const auto moment = Clock::now() + std::chrono::milliseconds(
-                                           Random{options_.seed, cycle}.below(longest_pause_ms));
-    supervisor_.await("pausing", [&] { return Clock::now() >= moment; });
+    supervisor_.pause(
+        std::chrono::milliseconds(Random{options_.seed, cycle}.below(longest_pause_ms)));
+    const std::optional<unsigned> met = workloads_.await_connections();
     if (group_.size() > 1) {
         // Each rank has to expect the removal before any begins it.
         last_cycle_ = !allgather(more_cycles(cycle) ? "" : "last").front().empty();
@@ -175,32 +284,35 @@ void Run::run_cycle() {
         barrier();
     }
     lap(report_.seconds.churn);
+    report_.removals.push_back({seconds_since(start_), board_->established(), {}, met});
+}
 
-    report_.removals.push_back({seconds_since(start_), board_->established()});
-    remove_target(uverbs_file);
-    report_.removals.back().seconds = seconds_since(lap_start_);
-    lap(report_.seconds.remove);
-
-    step(Phase::verify, "moving data on the spare device");
-    audit(counts_between_cycles_);
-    if (barrier_while_away_) {
-        barrier();
+// The workload has to get over the last removal too.
+void Run::wind_down() {
+    workloads_.await_ready();
+    if (!report_.workloads.empty()) {
+        note_recovery();
     }
-    lap(report_.seconds.audit);
+    workloads_.excuse_exits();
+    barrier();
+    workloads_.stop();
 }
 
 // The kernel takes a device from its clients in turn, the connection manager before ib_uverbs,
 // which deletes the device's file and then waits for it to be closed. So once the file is gone,
 // an id that has not heard of the removal will not hear in time, and none can hear again.
-void Run::remove_target(const std::string& uverbs_file) {
+void Run::remove_target() {
     if (first_on_machine_) {
         supervisor_.tell_hotplug(Phase::remove);
     }
     if (layout().flap) {
+        supervisor_.pause(options_.pause);
         supervisor_.await_hotplug("the port was going down and up");
+    } else if (options_.workers == 0) {
+        supervisor_.await_hotplug("removing the device");
     } else {
         supervisor_.await("the connection manager was letting go of the device",
-                          [&] { return board_->removing && !path_exists(uverbs_file); });
+                          [&] { return board_->removing && !path_exists(uverbs_file_); });
     }
     if (barrier_while_away_) {
         barrier();
@@ -213,6 +325,9 @@ void Run::remove_target(const std::string& uverbs_file) {
 }
 
 void Run::check_load(Api api) {
+    if (options_.workers == 0) {
+        return;
+    }
     const Load& load = board_->of(api).load_at_removal;
     const Load least = report_.least_load.value_or(load);
     report_.least_load = {std::min(least.established, load.established),
@@ -229,35 +344,29 @@ void Run::check_load(Api api) {
     }
 }
 
-void Run::audit(const Counts& baseline) {
-    std::vector<std::string> excesses;
-    if (first_on_machine_ && !supervisor_.holds_in_time([&] {
-            Counts counts = object_counts();
-            if (layout().flap) {
-                counts.erase("ib_cm/lingering"); // These go with their device, or after 20 s.
-            }
-            excesses = count_excesses(baseline, counts);
-            return excesses.empty();
-        })) {
-        supervisor_.record(Finding::Kind::leak, "objects outlived their device",
-                           std::move(excesses));
-        throw Stop();
+void Run::add_up_scores() {
+    report_.elapsed = seconds_since(start_);
+    report_.by_api = {};
+    report_.transfers = 0;
+    for (size_t api = 0; api < api_count; api++) {
+        for (const Score& score : board_->teams.at(api).scores) {
+            report_.by_api.at(api).add(score);
+            report_.transfers += score.transfers;
+        }
     }
 }
 
 void Run::finish() {
-    report_.keep_histories();
-    if (supervisor_.dismiss() && report_.verdict() == "pass") {
-        attempt([&] { audit(counts_at_start_); });
+    workloads_.abandon();
+    if (supervisor_.dismiss() && report_.verdict() == "pass" && first_on_machine_) {
+        attempt([&] {
+            audit_.check_objects(counts_at_start_,
+                                 options_.device ? Lingering::ignore : Lingering::compare);
+        });
     }
     supervisor_.scan_kernel_log();
 
-    report_.elapsed = seconds_since(start_);
-    for (size_t api = 0; api < api_count; api++) {
-        for (const Score& score : board_->teams.at(api).scores) {
-            report_.by_api.at(api).add(score);
-        }
-    }
+    add_up_scores();
     if (report_.verdict() == "pass") {
         attempt([&] { add_up(group_, report_); });
     } else {
@@ -293,7 +402,7 @@ bool speaks(const Options& options, const group::Group& group) {
     return options.bootstrap.kind != group::Bootstrap::Kind::mpi || group.rank() == 0;
 }
 
-Report run(const Options& options, group::Group& group) {
+Report run(const Options& options, group::Group& group, const Checkpoint& checkpoint) {
     Report report;
     report.options = options;
     report.stack = check_environment(options);
@@ -304,9 +413,11 @@ Report run(const Options& options, group::Group& group) {
     if (named) {
         layout() = {named->name(),
                     named->iwarp(),
-                    options.device->method == unplug::Method::flap,
+                    options.removal() == unplug::Method::flap ||
+                        options.removal() == unplug::Method::none,
                     0,
                     {Seat{named->address()}}};
+        report.driver = named->driver();
         // Lets libibverbs free the objects of a hardware device that has gone.
         setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 0);
     }
@@ -321,7 +432,7 @@ Report run(const Options& options, group::Group& group) {
                    report.options.workers, options.api_name());
     }
     journal::open();
-    Run(report, named ? &*named : nullptr, group, barrier_while_away).run();
+    Run(report, named ? &*named : nullptr, group, barrier_while_away, checkpoint).run();
     return report;
 }
 

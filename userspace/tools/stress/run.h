@@ -12,6 +12,8 @@ bool speaks(const Options& options, const group::Group& group);
 
 // Writes its seed and its progress to standard error. Throws EnvironmentError or
 // std::system_error if the run cannot start. It joins `group` if the options name other ranks.
-Report run(const Options& options, group::Group& group);
+// `checkpoint`, which may be empty, gets the report so far before each cycle and at a finding.
+using Checkpoint = std::function<void(const Report&)>;
+Report run(const Options& options, group::Group& group, const Checkpoint& checkpoint);
 
 } // namespace hawser::stress

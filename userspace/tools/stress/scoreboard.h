@@ -40,6 +40,7 @@ struct Score {
     // Grows with the work that a phase waits for, and with no other: the watchdog reads it.
     std::atomic<uint64_t> progress;
 
+    std::atomic<uint64_t> transfers; // Those of check_transfers().
     std::array<std::atomic<uint64_t>, tally_count> tallies;
     std::array<std::atomic<uint64_t>, state_count> removed_in;
 

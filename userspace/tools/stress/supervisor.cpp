@@ -13,6 +13,7 @@
 
 #include "lib/error.h"
 #include "lib/wait.h"
+#include "tools/group/interrupt.h"
 #include "tools/stress/worker.h"
 
 namespace hawser::stress {
@@ -24,6 +25,7 @@ using Clock = std::chrono::steady_clock;
 constexpr auto message_tick = 250ms; // When a child's message ends the wait.
 constexpr auto polling_tick = 10ms;
 constexpr auto grace_after_hang = 2000ms;
+constexpr auto grace_after_signal = 2000ms;
 constexpr size_t longest_log_excerpt = 100;
 
 // The children inherit the mask, so a signal to every process leaves them to clean up in order.
@@ -60,7 +62,7 @@ Supervisor::Supervisor(Report& report, Scoreboard& board, unplug::NamedDevice* n
             const auto work = [&](const Link& link) {
                 run_worker(link, report.options, api, index, board);
             };
-            workers_.push_back({Child(fmt::format("hawser-work{}", workers_.size()), work)});
+            workers_.push_back({Child(worker_name + std::to_string(workers_.size()), work)});
         }
     }
 }
@@ -97,14 +99,16 @@ void Supervisor::await_workers(std::string_view what) {
 }
 
 void Supervisor::await(std::string_view what, const std::function<bool()>& condition) {
-    if (!holds_in_time(condition)) {
+    if (!wait(condition, polling_tick)) {
         record_hang(what);
         throw Stop();
     }
 }
 
-bool Supervisor::holds_in_time(const std::function<bool()>& condition) {
-    return wait(condition, polling_tick);
+void Supervisor::pause(std::chrono::milliseconds time) {
+    for (const auto end = Clock::now() + time; Clock::now() < end;) {
+        attend(std::min(group::until(end), message_tick));
+    }
 }
 
 bool Supervisor::wait(const std::function<bool()>& condition, std::chrono::milliseconds tick) {
@@ -140,16 +144,14 @@ void Supervisor::listen(std::chrono::milliseconds timeout) {
     std::vector<pollfd> files;
     files.reserve(members.size() + 1);
     for (Member* member : members) {
-        files.push_back({member->child.link().fd(), POLLIN, 0});
+        files.push_back({dismissed_ ? -1 : member->child.link().fd(), POLLIN, 0});
     }
     files.push_back({signals_.get(), POLLIN, 0});
     check(TEMP_FAILURE_RETRY(poll(files.data(), files.size(), static_cast<int>(timeout.count()))),
           "poll");
 
     if (files.back().revents != 0) {
-        signalfd_siginfo info{};
-        check(read(signals_.get(), &info, sizeof(info)), "read a signal");
-        report_.signal = static_cast<int>(info.ssi_signo);
+        read_signal();
     }
     for (size_t index = 0; index < members.size(); index++) {
         if (files[index].revents != 0) {
@@ -158,9 +160,16 @@ void Supervisor::listen(std::chrono::milliseconds timeout) {
     }
 }
 
+void Supervisor::read_signal() {
+    signalfd_siginfo info{};
+    check(read(signals_.get(), &info, sizeof(info)), "read a signal");
+    report_.signal = static_cast<int>(info.ssi_signo);
+}
+
 void Supervisor::hear(Member& member) {
     const std::optional<std::string> message = member.child.link().receive();
     if (!message) {
+        scan_kernel_log(); // An oops kills the process in which it happens, and is the cause.
         record(Finding::Kind::error, member.child.name() + " ended unasked");
         return;
     }
@@ -227,15 +236,24 @@ void Supervisor::record_holders(const std::string& file) {
     }
 }
 
+bool Supervisor::out_of_patience() const {
+    return leave_by_ && Clock::now() > *leave_by_;
+}
+
 // Waits for a child whose link is closed to exit.
-bool Supervisor::see_out(Member& member, std::chrono::milliseconds timeout) {
+bool Supervisor::see_out(Member& member, bool hurry_after_signal) {
     member.busy = true;
-    const auto deadline = Clock::now() + timeout;
+    const auto deadline = Clock::now() + (hung_ ? grace_after_hang : report_.options.hang_timeout);
     while (!member.child.status()) {
-        if (Clock::now() > deadline) {
+        if (report_.signal != 0 && !leave_by_) {
+            leave_by_ = Clock::now() + scaled(grace_after_signal);
+        }
+        if (Clock::now() > deadline || (hurry_after_signal && out_of_patience())) {
             return false;
         }
-        std::this_thread::sleep_for(polling_tick);
+        if (wait_readable(signals_.get(), polling_tick)) {
+            read_signal();
+        }
     }
     member.busy = false;
     const int status = *member.child.status();
@@ -246,37 +264,56 @@ bool Supervisor::see_out(Member& member, std::chrono::milliseconds timeout) {
     return true;
 }
 
-bool Supervisor::dismiss() {
-    const auto patience = [&] { return hung_ ? grace_after_hang : report_.options.hang_timeout; };
-    bool all_gone = true;
+bool Supervisor::dismiss_workers() {
     for (Member& worker : workers_) {
         worker.child.link().close();
     }
+    bool all_gone = true;
     for (Member& worker : workers_) {
-        if (!see_out(worker, patience())) {
-            if (!hung_) {
+        if (!see_out(worker, true)) {
+            if (!hung_ && !out_of_patience()) {
                 record_hang("a worker was destroying its ids");
             }
             worker.child.kill();
             all_gone = false;
         }
     }
-    // A stuck hotplug process is left alive: it cleans up when whatever blocks it lets go.
-    hotplug_.child.link().stop_sending();
-    if (!see_out(hotplug_, patience())) {
-        if (!hung_) {
-            record_hang("removing the devices at the end");
-            record_holders(spare_file_);
-        }
-        report_.findings.back().details.push_back(fmt::format(
-            "{} (pid {}) stays, and {} when it can", hotplug_.child.name(), hotplug_.child.pid(),
-            report_.options.device ? "restores the device" : "removes the devices"));
-        all_gone = false;
-    } else if (report_.options.device && hotplug_.child.status() != 0) {
-        record(Finding::Kind::error, report_.options.device->device + " could not be restored",
-               last_words(hotplug_.child.link()));
-    }
     return all_gone;
+}
+
+// A hotplug process that is stuck, or behind workers with very many ids, is left alive: it cleans
+// up when whatever holds it up lets go.
+bool Supervisor::dismiss_hotplug() {
+    const std::optional<unplug::Request>& device = report_.options.device;
+    // The user's own device is worth waiting for, once nothing of the run's is in its way.
+    const bool hurry = !device || out_of_patience();
+    hotplug_.child.link().stop_sending();
+    if (see_out(hotplug_, hurry)) {
+        if (device && hotplug_.child.status() != 0) {
+            record(Finding::Kind::error, device->device + " could not be restored",
+                   last_words(hotplug_.child.link()));
+        }
+        return true;
+    }
+    const std::string note =
+        fmt::format("{} (pid {}) stays, and {} when it can", hotplug_.child.name(),
+                    hotplug_.child.pid(), device ? "restores the device" : "removes the devices");
+    if (hurry && out_of_patience()) {
+        fmt::print(stderr, "{}\n", note);
+        return false;
+    }
+    if (!hung_) {
+        record_hang("removing the devices at the end");
+        record_holders(spare_file_);
+    }
+    report_.findings.back().details.push_back(note);
+    return false;
+}
+
+bool Supervisor::dismiss() {
+    dismissed_ = true;
+    const bool workers_gone = dismiss_workers();
+    return dismiss_hotplug() && workers_gone;
 }
 
 } // namespace hawser::stress

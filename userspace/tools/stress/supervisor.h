@@ -22,6 +22,7 @@ public:
 
     // Findings are put down to this cycle.
     void set_cycle(uint32_t cycle) { cycle_ = cycle; }
+    uint32_t cycle() const { return cycle_; }
 
     void tell_hotplug(Phase phase);
     void tell_workers(Phase phase);
@@ -32,8 +33,8 @@ public:
     void await_workers(std::string_view what);
     void await(std::string_view what, const std::function<bool()>& condition);
 
-    // The same, but polls `condition` and returns false where await() would report a hang.
-    bool holds_in_time(const std::function<bool()>& condition);
+    // Lets time pass, and throws Stop likewise.
+    void pause(std::chrono::milliseconds time);
 
     // Hears the children, the signals and the kernel log once, and throws Stop likewise.
     void attend(std::chrono::milliseconds timeout = {});
@@ -45,7 +46,7 @@ public:
     void watch_spare_file(std::string path) { spare_file_ = std::move(path); }
 
     // Ends the children, which removes the devices. Records what goes wrong, and does not throw
-    // Stop. False if some child is stuck.
+    // Stop. False if some child is stuck, or is left to finish alone after a signal.
     bool dismiss();
 
     // Records a finding if the kernel has logged a problem.
@@ -65,7 +66,11 @@ private:
     void hear(Member& member);
     void record_hang(std::string_view what);
     void record_holders(const std::string& file);
-    bool see_out(Member& member, std::chrono::milliseconds timeout);
+    void read_signal();
+    bool see_out(Member& member, bool hurry_after_signal);
+    bool out_of_patience() const;
+    bool dismiss_workers();
+    bool dismiss_hotplug();
 
     Report& report_;
     Scoreboard& board_;
@@ -78,6 +83,8 @@ private:
     std::string target_file_;
     std::string spare_file_;
     bool hung_ = false;
+    bool dismissed_ = false;
+    std::optional<std::chrono::steady_clock::time_point> leave_by_; // Set by a signal.
 };
 
 } // namespace hawser::stress

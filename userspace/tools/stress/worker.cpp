@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "tools/stress/worker.h"
 
+#include <fmt/core.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 #include "tools/stress/frontend.h"
 #include "tools/stress/protocol.h"
 #include "tools/stress/random.h"
+#include "tools/stress/transfers.h"
 
 namespace hawser::stress {
 namespace {
@@ -23,6 +25,18 @@ constexpr uint64_t fleeting_quota = 8; // These first ones must end before the r
 constexpr uint64_t flap_quota = 64;    // On a port that is down they fail at once, without end.
 constexpr size_t exchange_window = 2;  // Lasting connections with a message under way.
 constexpr int batch = 32;              // Events or completions taken in one turn.
+
+// librdmacm would only refuse to bind, which looks like the connection manager's fault.
+void require_provider(const std::string& device) {
+    try {
+        const cm::Domain trial(device);
+    } catch (const std::system_error& error) {
+        throw EnvironmentError(fmt::format(
+            "libibverbs cannot use {} ({}); install its provider, or give --workers 0 and a "
+            "--workload that runs in the kernel, such as the NVMe-oF example",
+            device, error.what()));
+    }
+}
 
 class Worker final : public Keeper {
 public:
@@ -166,6 +180,7 @@ void Worker::obey(const Order& order) {
 
     switch (phase_) {
     case Phase::prepare:
+        require_provider(spare_name);
         frontend_ =
             planner_.api == Api::ib_ucm ? make_ib_frontend(*this) : make_rdma_frontend(*this);
         open(Place::spare);
@@ -174,7 +189,15 @@ void Worker::obey(const Order& order) {
         unstarted_ = planner_.bystanders();
         break;
     case Phase::listen:
+        if (planner_.cycle == 1) {
+            require_provider(layout().target);
+        }
         open(Place::target);
+        break;
+    case Phase::transfer:
+        if (planner_.worker == 0 && planner_.api == Api::rdma_ucm) {
+            check_transfers(planner_, score_, options_.hang_timeout * 3 / 4);
+        }
         break;
     case Phase::connect:
         unstarted_ = planner_.lasting(options_.connections);

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <thread>
 
 #include "lib/command.h"
@@ -14,7 +15,7 @@
 namespace hawser::unplug {
 namespace {
 
-constexpr std::chrono::seconds flap_time(1);
+constexpr std::chrono::seconds shortest_flap(1);
 
 std::string rdma_entry(const std::string& device = {}) {
     return "/sys/class/infiniband/" + device;
@@ -32,8 +33,10 @@ std::function<void()> shell(const std::string& command, const std::string& devic
 
 NamedDevice::NamedDevice(const Request& request, std::chrono::milliseconds patience)
     : name_(request.device), method_(request.method), by_commands_(!request.remove_command.empty()),
-      patience_(patience), home_(first_rdma_address(name_)), soft_(soft_link(name_)),
-      guid_(read_file(rdma_entry(name_) + "/node_guid")) {
+      patience_(patience), flap_time_(shortest_flap + request.longer_flap),
+      home_(first_rdma_address(name_)), soft_(soft_link(name_)),
+      guid_(read_file(rdma_entry(name_) + "/node_guid")),
+      has_uverbs_file_(uverbs_path_of(name_).has_value()) {
     steps_ = choose_steps(request);
     if (!by_commands_) {
         check_nothing_else_goes();
@@ -44,7 +47,24 @@ bool NamedDevice::iwarp() const {
     return read_file(rdma_entry(name_) + "/node_type").find("RNIC") != std::string::npos;
 }
 
+std::string NamedDevice::driver() const {
+    if (soft_) {
+        return soft_->type;
+    }
+    for (const char* link : {"/device/driver", "/device"}) {
+        std::error_code missing;
+        const auto target = std::filesystem::read_symlink(rdma_entry(name_) + link, missing);
+        if (!missing) {
+            return target.filename();
+        }
+    }
+    return "unknown";
+}
+
 Steps NamedDevice::choose_steps(const Request& request) {
+    if (method_ == Method::none) {
+        return {[] {}};
+    }
     const std::string interface = soft_ ? soft_->netdev : home_.interface;
     if (!soft_ && (method_ == Method::link || method_ == Method::netdev)) {
         throw EnvironmentError(fmt::format("--removal {} is only for rxe and siw; for {}, choose "
@@ -122,11 +142,14 @@ bool NamedDevice::holds_in_time(const std::function<bool()>& condition) const {
 }
 
 void NamedDevice::remove() {
+    if (method_ == Method::none) {
+        return;
+    }
     taken_ = true;
     steps_.take();
     if (method_ == Method::flap) {
         was_down_ = !by_commands_;
-        std::this_thread::sleep_for(flap_time);
+        std::this_thread::sleep_for(flap_time_);
         add();
         return;
     }
@@ -136,9 +159,11 @@ void NamedDevice::remove() {
     // A software device follows its interface in the background, and waits for its users.
     while (!holds_in_time([&] { return !present(); })) {
     }
+    gone_ = true;
 }
 
 void NamedDevice::add() {
+    gone_ = false;
     if (taken_) {
         steps_.give();
         taken_ = false;
@@ -176,24 +201,24 @@ void NamedDevice::put_back() const {
     if (*owner != name_) {
         rename_device(*owner, name_);
     }
-    if (!path_exists(uverbs_path().value_or(""))) {
+    if (has_uverbs_file_ && !path_exists(uverbs_path().value_or(""))) {
         throw EnvironmentError("it has no file in /dev/infiniband");
     }
 }
 
 void NamedDevice::restore() {
-    try {
-        if (std::exchange(taken_, false)) {
-            steps_.give();
-        }
-    } catch (const std::exception&) {
-        // The device may never have gone.
+    FirstError trouble;
+    if (std::exchange(taken_, false)) {
+        // Unless it is gone, it may never have left, or this step's failure is known already.
+        FirstError excused;
+        (gone_ ? trouble : excused).attempt(steps_.give);
     }
     // Once rxe has tried to send on an interface that is down, it may never connect again.
     if (was_down_ && soft_ && soft_->type == "rxe" && present()) {
         remove_soft_device(name_);
     }
-    add();
+    trouble.attempt([&] { add(); });
+    trouble.throw_if_any();
 }
 
 } // namespace hawser::unplug

@@ -22,6 +22,9 @@ public:
     const Address& address() const { return home_.address; }
     bool iwarp() const;
 
+    // "rxe", "siw", or the driver of the adapter, such as "mlx5_core".
+    std::string driver() const;
+
     // Returns once the device has its name, its interfaces and its address again.
     void add() override;
 
@@ -42,12 +45,15 @@ private:
     Method method_;
     bool by_commands_;
     std::chrono::milliseconds patience_;
+    std::chrono::milliseconds flap_time_;
     LocalAddress home_;
     std::optional<SoftLink> soft_;
     std::string guid_;
+    bool has_uverbs_file_;
     std::vector<SavedInterface> interfaces_;
     Steps steps_;
     bool taken_ = false;
+    bool gone_ = false;     // It was removed, and nothing has been tried yet to bring it back.
     bool was_down_ = false; // Whether a flap has set the interface down.
 };
 
