@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 import socket
+import sys
 import tempfile
 import time
 from dataclasses import replace
@@ -14,13 +15,13 @@ from functools import partial
 from pathlib import Path
 
 from . import custom, guest_packages, kbuild, kernels, module_tree, supervisor
-from .host import BUILD, RunnerError, say
+from .host import BUILD, CHECKOUT, RunnerError, say
 from .job import Job, Link
 from .outcome import Status
 
 EXIT_CODES = """\
 exit status: the command's own, or
-  121  the kernel panicked
+  121  the kernel panicked or oopsed
   122  the guest stopped without a verdict
   123  the kernel reported a bug or a leak
   124  time ran out
@@ -114,6 +115,18 @@ def _kernel(args: argparse.Namespace) -> kernels.Kernel:
     return kernels.obtain(args.kernel or "6.12")
 
 
+def _runner_words(command: list[str]) -> list[str]:
+    """This command line up to the guest's command, less --results: a replay overwrites nothing."""
+    words = [str(CHECKOUT / "scripts/vm")]
+    given = iter(sys.argv[1 : len(sys.argv) - len(command)])
+    for word in given:
+        if word == "--results":
+            next(given, None)
+        elif word != "--" and not word.startswith("--results="):
+            words.append(word)
+    return words
+
+
 def _job(args: argparse.Namespace) -> Job:
     kernel = _kernel(args)
     if kernel.name in ("custom", "host"):
@@ -142,6 +155,7 @@ def _job(args: argparse.Namespace) -> Job:
         kmemleak=args.kmemleak,
         virtual_time=getattr(args, "virtual_time", False),
         memory=args.memory,
+        runner=_runner_words(getattr(args, "command", [])),
     )
 
 

@@ -49,6 +49,7 @@ def _script(job: Job, tree: Path, kvm: bool, work: Path) -> str:
         "HAWSER_KERNEL": job.kernel.name,
         "HAWSER_STACK": job.stack,
         "HAWSER_RESULTS": "/results",
+        "HAWSER_PENDING": f"/results/{job.pending.name}",
         "HAWSER_SLOWDOWN": str(job.slowdown(kvm)),
         "HAWSER_OWN_ROOT": str(work / "hawser"),
         "HAWSER_STOCK_ROOT": str(work / "stock"),
@@ -60,9 +61,13 @@ def _script(job: Job, tree: Path, kvm: bool, work: Path) -> str:
         env["HAWSER_GUEST"] = str(job.link.number)
         env["HAWSER_ADDRESS"] = f"192.0.2.{job.link.number}"
         env["HAWSER_PEER"] = f"192.0.2.{3 - job.link.number}"
+    built = BUILD / "user/bin/hawser"
+    hawser = str(built) if built.exists() else shutil.which("hawser") or "hawser"
     settings = {
         "job_stack": job.stack,
         "job_cwd": Path.cwd(),
+        "job_pending": env["HAWSER_PENDING"],
+        "job_hawser": hawser,
         "job_modules": tree.parent,
         "job_device": job.device,
         "job_nic": job.nic,

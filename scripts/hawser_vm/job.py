@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """What one guest is asked to do."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -32,6 +33,12 @@ class Job:
     virtual_time: bool = False  # the clock counts instructions, and skips idle time
     memory: int | None = None  # in MiB
     link: Link | None = None
+    runner: list[str] = field(default_factory=list)  # the words of a replay, up to the command
+
+    @property
+    def pending(self) -> Path:
+        """Where the guest leaves what the runner needs if it dies. It lasts as long as the run."""
+        return self.results / f".pending-{os.getpid()}-{self.link.number if self.link else 1}"
 
     @property
     def label(self) -> str:

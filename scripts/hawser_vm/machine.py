@@ -11,7 +11,7 @@ from pathlib import Path
 
 from . import initramfs, qemu
 from .job import Job
-from .outcome import Outcome, judge
+from .outcome import OOPS, Outcome, judge
 
 PR_SET_PDEATHSIG = 1
 
@@ -25,6 +25,8 @@ class Machine:
     def __init__(self, job: Job, tree: Path, kvm: bool, work: Path) -> None:
         self.job = job
         self.timed_out = False
+        self.oopsed = False
+        self._console_line = ""
         self._verdict = b""
         self._unfinished = {"stdout": b"", "stderr": b""}
         archive = initramfs.pack(job, tree, kvm, work)
@@ -49,6 +51,9 @@ class Machine:
         """Whether the guest has shown any sign of life."""
         return bool(self._verdict) or self.job.console_log.stat().st_size > 0
 
+    def said(self, word: str) -> bool:
+        return word.encode() in self._verdict.split(b"\n")
+
     def receive(self, name: str) -> bool:
         """Pass on what a readable channel holds; return False at its end."""
         try:
@@ -57,6 +62,9 @@ class Machine:
             data = b""
         if name == "console":
             self._console.write(data.replace(b"\r", b""))
+            text = self._console_line + data.decode(errors="replace")
+            self.oopsed |= bool(OOPS.search(text))
+            self._console_line = text.rpartition("\n")[2]
         elif name == "verdict":
             self._verdict += data
             if data and self._verdict.endswith(b"\nend\n"):

@@ -70,7 +70,6 @@ def _kernel_arguments(job: Job) -> list[str]:
         "log_buf_len=4M",
         "printk.devkmsg=on",
         "panic=-1",
-        "oops=panic",
         "mitigations=off",
         # Both checks compare against real time, and fail at random on a busy host.
         "no_timer_check",

@@ -2,19 +2,23 @@
 """Run guests to their end, or to a deadline."""
 
 import selectors
+import shutil
 import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from . import module_tree, qemu
+from . import evidence, module_tree, qemu
 from .host import BUILD, say
 from .job import Job
 from .machine import Machine
 
 # A guest that KVM really runs speaks well within this many seconds.
 KVM_PATIENCE = 20
+
+# For a guest to say what it is stuck on: one that has begun its command, and any other.
+ALARM_PATIENCE, BOOT_ALARM_PATIENCE = 20, 3
 
 
 def run(jobs: list[Job], timeout: float | None) -> int:
@@ -28,6 +32,11 @@ def run(jobs: list[Job], timeout: float | None) -> int:
             module_tree.assemble(job.kernel, job.stack, job.modules, work)
             for job, work in zip(jobs, works)
         ]
+
+        for job in jobs:
+            job.pending.mkdir(exist_ok=True)
+            stack.callback(shutil.rmtree, job.pending, ignore_errors=True)
+        earlier_failures = evidence.failure_folders(jobs[0])
 
         def start(kvm: bool) -> Supervisor:
             machines = []
@@ -44,6 +53,7 @@ def run(jobs: list[Job], timeout: float | None) -> int:
                 machine.stop()
             supervisor = start(False)
         code = supervisor.finish(timeout)
+        evidence.add_replays(jobs[0], earlier_failures)
     return code
 
 
@@ -65,15 +75,19 @@ class Supervisor:
 
     def finish(self, timeout: float | None) -> int:
         left = None if timeout is None else self._began + timeout - time.monotonic()
-        self._pump(left, self._one_died)
-        if self._one_died():
-            judged = self._ended()  # its peer would only wait for it in vain
-        else:
+        self._pump(left, lambda: bool(self._dead()))
+        judged = self._dead()  # a peer would only wait for such a guest in vain
+        if not judged:
             judged = self.machines
-            self._show_blocked_tasks()
+            for machine in self._running():
+                machine.timed_out = True
+        self._raise_alarm([machine for machine in self._running() if machine in judged])
 
         outcomes = [machine.outcome() for machine in judged]
         for machine, outcome in zip(judged, outcomes):
+            if outcome.problem and machine.job.command:
+                machine.stop()  # or it might still write results of its own
+                evidence.keep(machine.job, outcome)
             outcome.report(machine.job.label, machine.job.console_log)
         return max(outcomes, key=lambda outcome: (bool(outcome.problem), outcome.code != 0)).code
 
@@ -81,18 +95,24 @@ class Supervisor:
         open_channels = [key.data[0] for key in self._selector.get_map().values()]
         return [machine for machine in self.machines if machine in open_channels]
 
-    def _ended(self) -> list[Machine]:
-        return [machine for machine in self.machines if machine not in self._running()]
+    def _dead(self) -> list[Machine]:
+        running = self._running()
+        return [
+            machine
+            for machine in self.machines
+            if machine.oopsed or (machine not in running and machine.outcome().problem)
+        ]
 
-    def _one_died(self) -> bool:
-        return any(machine.outcome().problem for machine in self._ended())
+    def _raise_alarm(self, machines: list[Machine]) -> None:
+        """Give each of these guests a moment to say what it is stuck on."""
 
-    def _show_blocked_tasks(self) -> None:
-        """Give each guest that is out of time a moment to say what it is stuck on."""
-        for machine in self._running():
-            machine.timed_out = True
+        def answered() -> bool:
+            return all(one.said("answered") or one not in self._running() for one in machines)
+
+        for machine in machines:
             machine.send("alarm", b"\n")
-        self._pump(3)
+        ready = any(machine.said("ready") for machine in machines)
+        self._pump(ALARM_PATIENCE if ready else BOOT_ALARM_PATIENCE, answered)
 
     def _pump(self, seconds: float | None, done: Callable[[], bool] = lambda: False) -> None:
         """Move output until every guest has ended, done() holds, or the time is over."""

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Start scripts/vm, for the tests that run on the host."""
 
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -22,8 +23,7 @@ def fresh_results(config: pytest.Config, suite: str) -> Path:
     """Return a suite's folder of results, with nothing in it from an earlier run."""
     group = f"{config.getoption('stack')}-{config.getoption('kernel')}"
     folder = CHECKOUT / "build/results" / group / suite
-    for old in folder.glob("*"):
-        old.unlink()
+    shutil.rmtree(folder, ignore_errors=True)
     return folder
 
 

@@ -49,3 +49,14 @@ def test_the_wrong_stack_is_a_failed_set_up():
 
 def test_console_text_cannot_drive_the_terminal():
     assert printable("a\x1b[2Jb") == "a\\x1b[2Jb"
+
+
+def test_an_oops_is_shown_and_not_an_older_warning():
+    lines = [
+        "WARNING: CPU: 0 PID: 1 at old.c:1",
+        "BUG: kernel NULL pointer dereference, address: 0000000000000000",
+        "#PF: supervisor write access in kernel mode",
+        "Oops: Oops: 0002 [#1] PREEMPT SMP NOPTI",
+    ]
+    outcome = judge(PASSED, "".join(f"[    2.5] {line}\n" for line in lines), False)
+    assert (outcome.code, outcome.cause, len(outcome.excerpt)) == (Status.PANIC, lines[1], 3)

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -16,6 +17,11 @@ pytestmark = pytest.mark.host
 @pytest.fixture
 def options(tmp_path):
     return ["run", "--stack", "stock", "--no-device", "--results", tmp_path / "a, b"]
+
+
+def failure_message(tmp_path):
+    junit = ElementTree.parse(tmp_path / "a, b/guest-failure/junit.xml")
+    return junit.find(".//failure").get("message")
 
 
 def test_output_files_and_exit_code_pass_through(options, tmp_path):
@@ -45,18 +51,20 @@ def test_output_files_and_exit_code_pass_through(options, tmp_path):
     ],
     ids=["panic", "no-verdict", "warning"],
 )
-def test_a_sick_guest_has_its_own_code(options, script, code, shown):
+def test_a_sick_guest_has_its_own_code(options, tmp_path, script, code, shown):
     done = vm(*options, "--", "sh", "-c", script)
     assert done.returncode == code
     assert shown in done.stderr
+    assert shown in failure_message(tmp_path)
 
 
-def test_a_hang_has_its_own_code(options):
+def test_a_hang_has_its_own_code(options, tmp_path):
     """Whether or not the guest has booted when time runs out."""
     done = vm(*options, "--timeout", 10, "--", "sleep", "infinity")
     assert done.returncode == 124
     assert "time ran out" in done.stderr
     assert done.stderr.splitlines()[-1].endswith("console.log")
+    assert failure_message(tmp_path).startswith("time ran out")
 
 
 def test_ctrl_c_leaves_nothing_behind(options):
