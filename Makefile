@@ -20,6 +20,7 @@ STRESS = build/user/bin/hawser stress
 
 .PHONY: help modules demo test test-debug coverage soak flood fuzz bench lint clean
 .PHONY: dialogues isolation test-habits
+.PHONY: soak-storage
 .PHONY: deb test-deb install install-modules install-tools uninstall-modules
 .PHONY: install-dkms uninstall-dkms
 .PHONY: deps configure harness programs
@@ -32,6 +33,7 @@ help:
 	@echo 'make coverage    the same, and then how many lines of kmod/ they ran'
 	@echo "make test-habits the protocol suite with each RoCE driver's habits, or with HABITS"
 	@echo 'make soak        unplug cycles by the thousand, and by the hundred on the debug kernel'
+	@echo 'make soak-storage  50 unplug cycles under NVMe-oF and under NFS, on both stacks'
 	@echo 'make flood       300,000 hostile messages to a guest with 512 MiB'
 	@echo 'make dialogues   10,000 seeded dialogues on both stacks; SEEDS=N replays one'
 	@echo 'make isolation   time a bystander in each kind of storm, of 10,000 connections'
@@ -109,6 +111,12 @@ soak: configure harness
 		sh -c 'modprobe ib_ucm && $(STRESS) --api both --connections 10 --cycles 200'
 	$(VM) --kernel debug --kmemleak --timeout 7200 -- \
 		sh -c 'modprobe ib_ucm && $(STRESS) --api both --cycles 20'
+
+soak-storage: configure harness
+	for stack in hawser stock; do for example in 'nvme-of both' nfs; do \
+		scripts/vm run --stack $$stack --kernel $(lastword $(KERNELS)) --timeout 3600 -- \
+			examples/workloads/$$example 192.0.2.1 --device rxe0 --yes --cycles 50 || exit; \
+	done; done
 
 flood: programs
 	$(VM) --memory 512 --timeout 1800 --env HAWSER_FLOOD=100000 -- \

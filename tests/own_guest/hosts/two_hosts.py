@@ -1,12 +1,14 @@
 """Both guests of a pair run these in step. Guest 1 is the client."""
 
 import json
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from pysupport.commands import run
 from pysupport.devices import SoftDevice, add_address
+from pysupport.environment import CHECKOUT
 from pysupport.pair import ADDRESS, GUEST, PEER, Line
 from pysupport.stress_run import hawser, leftovers
 from pysupport.waiting import scaled
@@ -79,3 +81,23 @@ def test_a_finding_stops_both(line):
     message = report["findings"][0]["message"]
     assert message.endswith("jammed")
     assert message.startswith("rank 1 stopped: ") == (GUEST == 1)
+
+
+@pytest.mark.parametrize("remover", ["host", "target"])
+def test_nvme_with_the_device_of_one_side_removed(line, remover):
+    line.barrier()
+    role, target, control = (
+        ("host", PEER, f"--connect {PEER} --cycles 1")
+        if GUEST == 1
+        else ("target", ADDRESS, f"--serve {ADDRESS}")
+    )
+    removal = "--yes" if role == remover else "--removal none"
+    arguments = f"{role} {target} --json --device rxe0 {removal} {control}".split()
+    command = [CHECKOUT / "examples/workloads/nvme-of", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    report = json.loads(done.stdout)
+    assert report["removal"] == ("link" if role == remover else "none")
+    assert report["removals"][0]["workload_connections"] == 3
+    if role == "host":
+        assert "acknowledged are there" in " ".join(report["workloads"][0]["output"])
