@@ -148,10 +148,9 @@ void Dialogue::read_signs(const Message& message, size_t round) {
         ++signs[Sign::dreq_after_destroy];
     }
     if (kind == Kind::rej) {
-        constexpr uint16_t invalid_id = 6;
         rejected_[round] = scene_.now();
         signs[Sign::stale_rej] += message[peer::rej::reason] == peer::rej::stale_connection;
-        signs[Sign::orphan_rej] += message[peer::rej::reason] == invalid_id;
+        signs[Sign::orphan_rej] += message[peer::rej::reason] == peer::rej::invalid_id;
     }
     if ((kind == Kind::req || kind == Kind::rep) &&
         arrived_.contains({round, Side::peer, Kind::mra})) {

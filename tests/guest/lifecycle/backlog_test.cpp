@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "lib/peer/message.h"
 #include "lib/wait.h"
 #include "lifecycle/fixture.h"
 #include "lifecycle/user_ids.h"
@@ -81,8 +82,7 @@ protected:
             return;
         }
         // Only the resend is rejected, since it finds no id.
-        constexpr int rej_invalid_id = 6;
-        EXPECT_EQ(kernel.await(server, Ib::rej_received).status, rej_invalid_id);
+        EXPECT_EQ(kernel.await(server, Ib::rej_received).status, peer::rej::invalid_id);
 
         // Had the reply been remembered, one with the same QP number would be refused as stale.
         const Connection next = ib_request({}, spare);

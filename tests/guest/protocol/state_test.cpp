@@ -156,10 +156,9 @@ TEST_P(InState, DestroyTellsThePeerAndDoesNotWait) {
         peer.send(build(kind, phase(), remote));
     }
     if (deviates("orphan-reply")) {
-        constexpr uint16_t invalid_id = 6;
         const std::vector refusal = {remote.from_kernel(Kind::rej)
                                          .with(rej::subject, about_rep)
-                                         .with(rej::reason, invalid_id)};
+                                         .with(rej::reason, rej::invalid_id)};
         // An id that was connected lasts until the DREP, and ignores the REP before that.
         if (const auto answers = collect(peer); !answers.empty()) {
             EXPECT_EQ(answers, refusal);

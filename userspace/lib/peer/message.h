@@ -117,6 +117,7 @@ constexpr Block data = block(84, 148);
 
 enum Reason : uint16_t {
     timeout = 4,
+    invalid_id = 6,
     invalid_service = 8,
     stale_connection = 10,
     consumer = 28,
