@@ -60,6 +60,7 @@ bool iucm_may_use(__be64 service_id, __be64 service_mask)
 static int iucm_ctx_open(struct iucm_ctx *ctx, struct iucm_device *dev)
 {
 	int ret = iucm_attach(ctx, dev);
+	struct hawser_owner owner;
 	struct ib_cm_id *cm_id;
 
 	lockdep_assert_held(&ctx->ucm.mutex);
@@ -69,6 +70,8 @@ static int iucm_ctx_open(struct iucm_ctx *ctx, struct iucm_device *dev)
 	cm_id = ib_create_cm_id(dev->ib, iucm_event_handler, ctx);
 	if (IS_ERR(cm_id))
 		return PTR_ERR(cm_id);
+	hawser_owner_set_current(&owner);
+	ib_cm_set_label(cm_id, &owner, NULL);
 	ctx->cm_id = cm_id;
 	return 0;
 }
@@ -131,7 +134,7 @@ int iucm_listen(struct ucm_call *call)
 		return -EINVAL;
 
 	/* Requests can arrive before the call returns. */
-	WRITE_ONCE(ctx->ucm.backlog, READ_ONCE(iucm_max_backlog));
+	ucm_ctx_set_backlog(&ctx->ucm, READ_ONCE(iucm_max_backlog));
 	ret = ib_cm_listen_match(ctx->cm_id, cmd->service_id, mask, NULL);
 	if (ret)
 		WRITE_ONCE(ctx->ucm.backlog, 0);

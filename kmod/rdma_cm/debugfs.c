@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* /sys/kernel/debug/hawser/rdma_cm/ */
 #include <linux/seq_file.h>
+#include <linux/slab.h>
 
 #include "cma.h"
 
@@ -15,65 +16,184 @@ static void cma_show_addr(struct seq_file *s, const char *label, const union cma
 }
 
 /* Takes none of the id's locks, so that it works while their holder is stuck. */
-static void cma_show_id(struct cma_id *id, void *arg)
+static void cma_show_id(struct seq_file *s, struct cma_id *id)
 {
-	struct seq_file *s = arg;
+	struct cma_device *dev = READ_ONCE(id->dev);
 
-	seq_printf(s, "%s %s", id->dev ? dev_name(&id->dev->ib->dev) : "*",
+	seq_printf(s, "%s %s", dev ? dev_name(&dev->ib->dev) : "*",
 		   cma_state_name(READ_ONCE(id->state)));
 	cma_show_addr(s, "src", cma_src(id));
 	cma_show_addr(s, "dst", cma_dst(id));
-	seq_printf(s, " handler=%ps%s%s\n", id->pub.event_handler,
+	seq_printf(s, " handler=%s%s%s\n", hawser_query_handler(s->private, id->pub.event_handler),
 		   id->wildcard.owner ? " proxy" : "",
 		   mutex_is_locked(&id->handler_lock) ? " in_handler" : "");
 }
 
-static void cma_show_list(struct seq_file *s, struct list_head *ids,
-			  void (*show)(struct cma_id *id, void *arg))
+/**
+ * struct cma_reader - an open file of ids; under seq_file.lock
+ * @query: the ids that it wants
+ * @show: writes the line of one, under RCU
+ * @ids: those that there were at the first read, until the last; counted. So no lock is
+ *	held while they are put in words, nor is any id shown twice.
+ * @count: how many there are
+ * @room: how many fit
+ */
+struct cma_reader {
+	struct hawser_query query;
+	void (*show)(struct seq_file *s, struct cma_id *id);
+	struct cma_id **ids;
+	size_t count;
+	size_t room;
+};
+
+static void cma_reader_add(struct cma_id *id, void *arg)
+{
+	struct cma_reader *reader = arg;
+
+	if (reader->count == reader->room)
+		return;
+	cma_id_get(id);
+	reader->ids[reader->count++] = id;
+}
+
+static void cma_reader_add_list(struct cma_reader *reader, struct list_head *ids)
 {
 	struct cma_id *id;
 
-	list_for_each_entry(id, ids, dev_item) {
-		if (seq_has_overflowed(s))
-			break;
-		show(id, s);
-	}
+	list_for_each_entry(id, ids, dev_item)
+		cma_reader_add(id, reader);
 }
 
-static int cma_show_all(struct seq_file *s, void (*show)(struct cma_id *id, void *arg))
+static void cma_reader_empty(struct cma_reader *reader)
+{
+	while (reader->count) {
+		cma_id_put(reader->ids[--reader->count]);
+		cond_resched();
+	}
+	kvfree(reader->ids);
+	reader->ids = NULL;
+}
+
+/* The ids can outgrow the room while it is being allocated, and then this starts again. */
+static int cma_reader_fill(struct cma_reader *reader)
 {
 	struct cma_device *dev;
 
-	mutex_lock(&cma_topology);
-	cma_visit_wildcards(show, s);
-	list_for_each_entry(dev, &cma_devices, item) {
-		spin_lock(&dev->lock);
-		cma_show_list(s, &dev->notified, show);
-		cma_show_list(s, &dev->kernel_ids, show);
-		cma_show_list(s, &dev->user_ids, show);
-		spin_unlock(&dev->lock);
-	}
-	mutex_unlock(&cma_topology);
+	do {
+		cma_reader_empty(reader);
+		reader->room = 2 * atomic_long_read(&cma_objects[CMA_OBJ_ID].value) + 1;
+		reader->ids = kvmalloc_array(reader->room, sizeof(*reader->ids), GFP_KERNEL);
+		if (!reader->ids)
+			return -ENOMEM;
+
+		if (reader->show == cma_show_wait)
+			cma_port_visit_unattached(cma_reader_add, reader);
+		mutex_lock(&cma_topology);
+		cma_visit_wildcards(cma_reader_add, reader);
+		list_for_each_entry(dev, &cma_devices, item) {
+			spin_lock(&dev->lock);
+			cma_reader_add_list(reader, &dev->notified);
+			cma_reader_add_list(reader, &dev->kernel_ids);
+			cma_reader_add_list(reader, &dev->user_ids);
+			spin_unlock(&dev->lock);
+		}
+		mutex_unlock(&cma_topology);
+	} while (reader->count == reader->room);
 	return 0;
 }
 
-static int cma_ids_show(struct seq_file *s, void *unused)
+static void *cma_ids_start(struct seq_file *s, loff_t *pos)
 {
-	return cma_show_all(s, cma_show_id);
-}
-DEFINE_SHOW_ATTRIBUTE(cma_ids);
+	struct cma_reader *reader = s->private;
 
-static int cma_connections_show(struct seq_file *s, void *unused)
-{
-	return cma_show_all(s, cma_inspect_id);
+	if (!*pos && cma_reader_fill(reader))
+		return ERR_PTR(-ENOMEM);
+	if (*pos < reader->count)
+		return reader->ids[*pos];
+	cma_reader_empty(reader);
+	return NULL;
 }
-DEFINE_SHOW_ATTRIBUTE(cma_connections);
+
+static void *cma_ids_next(struct seq_file *s, void *id, loff_t *pos)
+{
+	struct cma_reader *reader = s->private;
+
+	cond_resched();
+	return ++*pos < reader->count ? reader->ids[*pos] : NULL;
+}
+
+static void cma_ids_stop(struct seq_file *s, void *id)
+{
+}
+
+static int cma_ids_show(struct seq_file *s, void *item)
+{
+	struct cma_reader *reader = s->private;
+	struct cma_id *id = item;
+
+	/* Skip an id that has been destroyed since the first read. */
+	rcu_read_lock();
+	if (READ_ONCE(id->dev) || READ_ONCE(id->state) != CMA_DESTROYING)
+		reader->show(s, id);
+	rcu_read_unlock();
+	return 0;
+}
+
+static const struct seq_operations cma_ids_ops = {
+	.start = cma_ids_start,
+	.next = cma_ids_next,
+	.stop = cma_ids_stop,
+	.show = cma_ids_show,
+};
+
+static int cma_ids_open(struct inode *inode, struct file *file)
+{
+	struct cma_reader *reader = __seq_open_private(file, &cma_ids_ops, sizeof(*reader));
+
+	if (!reader)
+		return -ENOMEM;
+	reader->show = inode->i_private;
+	return 0;
+}
+
+static int cma_ids_release(struct inode *inode, struct file *file)
+{
+	struct seq_file *s = file->private_data;
+
+	cma_reader_empty(s->private);
+	return seq_release_private(inode, file);
+}
+
+static const struct file_operations cma_ids_fops = {
+	.owner = THIS_MODULE,
+	.open = cma_ids_open,
+	.read = seq_read,
+	.write = hawser_query_write,
+	.llseek = seq_lseek,
+	.release = cma_ids_release,
+};
+
+static int cma_states_show(struct seq_file *s, void *unused)
+{
+	int state;
+
+	for (state = 0; state < CMA_STATES; state++)
+		seq_printf(s, "%s %ld\n", cma_state_name(state),
+			   hawser_percpu_sum(cma_ids_in_state[state]));
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(cma_states);
+
+DEFINE_SHOW_ATTRIBUTE(cma_connect_times);
 
 void cma_debugfs_init(void)
 {
 	cma_debugfs = hawser_debugfs_dir(KBUILD_MODNAME, cma_objects);
-	debugfs_create_file("ids", 0400, cma_debugfs, NULL, &cma_ids_fops);
-	debugfs_create_file("connections", 0400, cma_debugfs, NULL, &cma_connections_fops);
+	debugfs_create_file("ids", 0400, cma_debugfs, cma_show_id, &cma_ids_fops);
+	debugfs_create_file("connections", 0600, cma_debugfs, cma_show_connection, &cma_ids_fops);
+	debugfs_create_file("waits", 0400, cma_debugfs, cma_show_wait, &cma_ids_fops);
+	debugfs_create_file("states", 0400, cma_debugfs, NULL, &cma_states_fops);
+	debugfs_create_file("connect_times", 0400, cma_debugfs, NULL, &cma_connect_times_fops);
 }
 
 void cma_debugfs_exit(void)

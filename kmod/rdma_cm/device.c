@@ -41,8 +41,7 @@ static void cma_notify_all(struct cma_device *dev, bool *closed, struct list_hea
 
 	spin_lock(&dev->lock);
 	WRITE_ONCE(*closed, true);
-	if (!list_empty(ids))
-		cma_device_failed(dev);
+	cma_device_failed(ids);
 	while ((id = list_first_entry_or_null(ids, struct cma_id, dev_item))) {
 		list_move_tail(&id->dev_item, &dev->notified);
 		cma_id_get(id);

@@ -95,7 +95,7 @@ int ucma_listen(struct ucm_call *call)
 
 	/* Requests can arrive before the call returns. */
 	backlog = min(cmd->backlog ?: limit, limit);
-	WRITE_ONCE(ctx->backlog, backlog);
+	ucm_ctx_set_backlog(ctx, backlog);
 	ret = rdma_listen(ucma_id(call), backlog);
 	if (ret)
 		WRITE_ONCE(ctx->backlog, 0);

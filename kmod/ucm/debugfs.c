@@ -11,7 +11,7 @@ static int ucm_backlogs_show(struct seq_file *s, void *unused)
 	u32 backlog;
 
 	rcu_read_lock();
-	xa_for_each(&ucm_handles, handle, ctx) {
+	xa_for_each_marked(&ucm_handles, handle, ctx, UCM_LISTENER) {
 		backlog = READ_ONCE(ctx->backlog);
 		if (backlog)
 			seq_printf(s, "context=%p\tunread=%d\tbacklog=%u\n", ctx,

@@ -288,6 +288,16 @@ int ucm_event_read(struct ucm_call *call, int (*deliver)(struct ucm_call *call))
 
 /* context.c */
 extern struct xarray ucm_handles;
+
+/* Marks the handles that have a backlog, so that debugfs need not look at the others. */
+#define UCM_LISTENER XA_MARK_1
+
+static inline void ucm_ctx_set_backlog(struct ucm_ctx *ctx, u32 backlog)
+{
+	WRITE_ONCE(ctx->backlog, backlog);
+	xa_set_mark(&ucm_handles, ctx->handle, UCM_LISTENER);
+}
+
 struct ucm_ctx *ucm_ctx_create(void);
 struct ucm_ctx *ucm_ctx_find(struct xarray *table, struct ucm_file *file, u32 handle);
 struct ucm_ctx *ucm_ctx_find_live(struct xarray *table, struct ucm_file *file, u32 handle);

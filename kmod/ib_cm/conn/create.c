@@ -22,6 +22,7 @@ struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
 	id->pub.remote_cm_qpn = 1;
 	id->dev = dev;
 	id->created = hawser_stamp();
+	id->entered = id->created;
 	id->creator = task_tgid_nr(current);
 	kref_init(&id->users);
 	refcount_set(&id->refs, 1);
@@ -52,5 +53,6 @@ struct cm_id *cm_id_create(struct cm_device *dev, ib_cm_handler handler,
 	}
 
 	cm_object_add(CM_OBJ_ID, 1);
+	this_cpu_inc(cm_ids_in_state[CM_IDLE]);
 	return id;
 }

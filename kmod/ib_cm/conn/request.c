@@ -211,7 +211,7 @@ static void cm_request_complete(struct cm_id *id, struct cm_event *ev)
 	int ret;
 
 	if (cm_response_av(&ev->from, &av)) {
-		cm_message_failed(ev, "no_way_back");
+		cm_message_failed(ev, HAWSER_WHY(NO_ROUTE, "local_stack", "way_back"), NULL);
 		cm_id_finish(id, CM_ABANDON);
 		return;
 	}

@@ -77,6 +77,7 @@ static inline bool cm_is_request(enum cm_kind kind)
 /* counters.c */
 extern struct hawser_stat cm_objects[CM_OBJECTS + 1];
 extern struct hawser_stat cm_drops[CM_DROPS + 1];
+DECLARE_PER_CPU(long [CM_STATES], cm_ids_in_state);
 void cm_dropped(enum cm_drop why);
 
 static inline void cm_object_add(enum cm_object kind, long n)
@@ -108,6 +109,7 @@ struct cm_device *cm_device_find(struct ib_device *device);
 void cm_av_release(struct cm_av *av);
 
 /* id.c */
+struct cm_id *cm_id_find_rcu(struct cm_device *dev, u32 local_id);
 struct cm_id *cm_id_find(struct cm_device *dev, u32 local_id);
 struct cm_id *cm_id_next(struct cm_device *dev, unsigned long *index);
 void cm_id_detach(struct cm_id *id, struct cm_av *av, struct cm_av *alt);
@@ -148,13 +150,27 @@ u32 cm_setting(const struct cm_id *id, enum hawser_option option);
 u32 cm_window_size(const struct cm_id *id, unsigned int credits);
 void cm_settings_inherit(struct cm_id *id, const struct cm_id *listener);
 
-/* record.c */
+/* history.c */
 int cm_failures_show(struct seq_file *s, void *unused);
+int cm_causes_show(struct seq_file *s, void *unused);
+
+/* describe.c */
+extern const char * const cm_unsent_names[];
+void cm_id_party(const struct cm_id *id, struct hawser_party *party);
+ib_cm_handler cm_shown_handler(const struct cm_id *id);
+bool cm_port_is_down(const struct cm_port *port);
+bool cm_awaits_peer(const struct cm_id *id);
+bool cm_is_overdue(const struct cm_id *id);
+void cm_record_path(struct hawser_record *rec, const struct cm_id *id);
+void cm_record_history(struct hawser_record *rec, const struct cm_id *id);
+void cm_record_subject(struct hawser_record *rec, const struct cm_id *id);
+void cm_record_wait(struct hawser_record *rec, const struct cm_id *id);
 
 /* failure.c */
-void cm_record_id(struct hawser_record *rec, struct cm_id *id);
 void cm_record_step(struct cm_id *id, enum cm_input input, enum cm_auto_msg auto_msg,
 		    const struct cm_msg *msg);
-void cm_message_failed(const struct cm_event *ev, const char *what);
+void cm_record_ousted(struct cm_id *id);
+void cm_record_send(struct cm_port *port, const void *mad, enum cm_unsent why);
+void cm_message_failed(const struct cm_event *ev, struct hawser_why why, struct cm_id *other);
 
 #endif

@@ -26,6 +26,8 @@ struct hawser_stat cm_drops[CM_DROPS + 1] = {
 	[CM_DROP_TX_FULL]	= { "tx_full" },
 };
 
+DEFINE_PER_CPU(long [CM_STATES], cm_ids_in_state);
+
 void cm_dropped(enum cm_drop why)
 {
 	trace_icm_drop(cm_drops[why].name);

@@ -10,13 +10,19 @@ static unsigned long cm_id_index(struct cm_device *dev, u32 local_id)
 	return local_id ^ dev->id_salt;
 }
 
+/* Returns the id or NULL. It may have lost its last reference, but its memory is valid. */
+struct cm_id *cm_id_find_rcu(struct cm_device *dev, u32 local_id)
+{
+	return xa_load(&dev->ids, cm_id_index(dev, local_id));
+}
+
 /* Returns the id with a reference, or NULL. */
 struct cm_id *cm_id_find(struct cm_device *dev, u32 local_id)
 {
 	struct cm_id *id;
 
 	rcu_read_lock();
-	id = xa_load(&dev->ids, cm_id_index(dev, local_id));
+	id = cm_id_find_rcu(dev, local_id);
 	if (id && !refcount_inc_not_zero(&id->refs))
 		id = NULL;
 	rcu_read_unlock();
@@ -64,6 +70,7 @@ void cm_id_free(struct cm_id *id)
 {
 	cm_id_detach(id, &id->av, &id->alt_av);
 	cm_device_put(id->dev);
+	this_cpu_dec(cm_ids_in_state[id->state]);
 	cm_object_add(CM_OBJ_LINGERING, -1);
 	call_rcu(&id->rcu, cm_id_free_rcu);
 }

@@ -115,6 +115,15 @@ enum cm_copy {
 	CM_COPY_AGREED,
 };
 
+/* Why a message did not leave this host. */
+enum cm_unsent {
+	CM_SENT,
+	CM_UNSENT_SOURCE_GONE,	/* its source address has been deleted */
+	CM_UNSENT_QP_ERROR,	/* QP1 is in the error state, and flushed it */
+	CM_UNSENT_NO_ROOM,	/* the port is at max_sends, or memory is short */
+	CM_UNSENT_DRIVER,	/* the driver refused its AH or the send, or failed that */
+};
+
 /**
  * struct cm_resend - the timer and resend state of an id
  * @timer: fires at the first of the next three, or to give up a pacing slot
@@ -210,6 +219,7 @@ struct cm_pending {
  * @settings: by &enum hawser_option, or 0; each is read and written once
  * @listener: the entry in the listener tables, or NULL; under cm_device.lock
  * @backlog: for a listener, its undelivered requests
+ * @ends: for a connection of rdma_cm, its addresses; under @lock, and only to be shown
  * @pending: for a peer's request, its entries in the port's list and the backlog
  * @lock: guards the members below
  * @state: the protocol state
@@ -220,9 +230,16 @@ struct cm_pending {
  * @draining: the work item or the receiving thread is delivering @events
  * @passive: the id was made for a peer's request, which @request identifies
  * @migrated: @av is the former alternate path, and @alt_av only keeps the old one
+ * @has_ends: @ends is set
+ * @explained: why it is being refused has been recorded already
+ * @has_heard: a message has come for it
+ * @heard: the &enum cm_kind of the latest
+ * @unsent: the &enum cm_unsent of our latest message; written without the lock
  * @busy: the number of running callbacks and calls that use the device
  * @created: the hawser_stamp() of its creation; constant
- * @dreq_stamp: the hawser_stamp() of the peer's DREQ
+ * @entered: that of its last change of state
+ * @heard_stamp: that of @heard
+ * @owner: see ib_cm_set_label(); a request starts with its listener's
  * @events: &struct cm_event that wait for delivery
  * @direct_handler: see ib_cm_set_direct_handler(); may be NULL
  * @tid: the transaction that our next answer belongs to
@@ -240,8 +257,6 @@ struct cm_pending {
  * @quota: cm_port.timewait or cm_port.closing, while it is counted there; or NULL
  * @resend: the timer
  * @last_mad: our latest message, to be resent or repeated
- *
- * Without lock debugging this just fits in 1 KiB, past which kmalloc() would take 2.
  */
 struct cm_id {
 	struct ib_cm_id pub;
@@ -254,7 +269,10 @@ struct cm_id {
 	};
 	u32 settings[HAWSER_OPTIONS];
 	struct cm_listener *listener;
-	struct cm_backlog backlog;
+	union {
+		struct cm_backlog backlog;
+		struct hawser_ends ends;
+	};
 	struct cm_pending pending;
 
 	spinlock_t lock; /* see above */
@@ -266,9 +284,16 @@ struct cm_id {
 	bool draining;
 	bool passive;
 	bool migrated;
+	bool has_ends;
+	bool explained;
+	bool has_heard;
+	u8 heard;
+	u8 unsent;
 	unsigned int busy;
 	u32 created;
-	u32 dreq_stamp;
+	u32 entered;
+	u32 heard_stamp;
+	struct hawser_owner owner;
 	struct list_head events;
 	ib_cm_direct_handler direct_handler;
 	u64 tid;

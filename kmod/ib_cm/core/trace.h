@@ -15,17 +15,22 @@ TRACE_EVENT(icm_transition,
 	TP_ARGS(id, input, next),
 	TP_STRUCT__entry(__field(u32, local_id)
 			 __field(u32, remote_id)
+			 __field(u64, service_id)
+			 __field_struct(struct hawser_party, party)
 			 __field(u8, state)
 			 __field(u8, input)
 			 __field(u8, next)),
 	TP_fast_assign(__entry->local_id = be32_to_cpu(id->pub.local_id);
 		       __entry->remote_id = be32_to_cpu(id->pub.remote_id);
+		       __entry->service_id = be64_to_cpu(id->pub.service_id);
+		       cm_id_party(id, &__entry->party);
 		       __entry->state = id->state;
 		       __entry->input = input;
 		       __entry->next = next;),
-	TP_printk("local_id=%08x remote_id=%08x input=%u %s -> %s",
+	TP_printk("local_id=%08x remote_id=%08x input=%u %s -> %s\tservice=%016llx\t%s",
 		  __entry->local_id, __entry->remote_id, __entry->input,
-		  cm_state_name(__entry->state), cm_state_name(__entry->next))
+		  cm_state_name(__entry->state), cm_state_name(__entry->next),
+		  __entry->service_id, hawser_trace_party(p, &__entry->party))
 );
 
 TRACE_EVENT(icm_send,

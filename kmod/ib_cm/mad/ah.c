@@ -161,7 +161,8 @@ static struct cm_ah *cm_ah_get(struct cm_peer *peer, struct rdma_ah_attr *attr)
 }
 
 /* Takes over @buf. The caller has a reference on @ah, or holds it in the cache. */
-static void cm_ah_post(struct cm_port *port, struct cm_ah *ah, struct ib_mad_send_buf *buf)
+static void cm_ah_post(struct cm_port *port, struct cm_ah *ah, const struct rdma_ah_attr *attr,
+		       struct ib_mad_send_buf *buf)
 {
 	if (ah && cm_source_exists(&ah->attr)) {
 		buf->ah = ah->ib;
@@ -172,6 +173,8 @@ static void cm_ah_post(struct cm_port *port, struct cm_ah *ah, struct ib_mad_sen
 		refcount_dec(&ah->refs);
 	}
 	cm_dropped(CM_DROP_TX_FAILED);
+	cm_record_send(port, buf->mad,
+		       cm_source_exists(attr) ? CM_UNSENT_DRIVER : CM_UNSENT_SOURCE_GONE);
 	cm_mad_free(port, buf);
 }
 
@@ -188,7 +191,7 @@ static void cm_tx_work(struct work_struct *work)
 
 		spin_lock_irq(&peer->tx_lock);
 		list_del(&mad->item);
-		cm_ah_post(peer->port, ah, mad->buf);
+		cm_ah_post(peer->port, ah, &mad->attr, mad->buf);
 		spin_unlock_irq(&peer->tx_lock);
 
 		if (atomic_dec_and_test(&peer->port->unposted))
@@ -210,7 +213,7 @@ static void cm_tx_defer(struct cm_peer *peer, const struct rdma_ah_attr *attr,
 
 	lockdep_assert_held(&peer->tx_lock);
 	if (!mad) {
-		cm_ah_post(peer->port, NULL, buf);
+		cm_ah_post(peer->port, NULL, attr, buf);
 		return;
 	}
 
@@ -233,7 +236,7 @@ void cm_post_to_peer(struct cm_peer *peer, const struct rdma_ah_attr *attr,
 	spin_lock_irqsave(&peer->tx_lock, flags);
 	ah = list_empty(&peer->tx_queue) ? cm_ah_find(peer, attr) : NULL;
 	if (ah)
-		cm_ah_post(peer->port, ah, buf);
+		cm_ah_post(peer->port, ah, attr, buf);
 	else
 		cm_tx_defer(peer, attr, buf);
 	spin_unlock_irqrestore(&peer->tx_lock, flags);
@@ -244,7 +247,7 @@ void cm_post_uncached(struct cm_port *port, struct rdma_ah_attr *attr, struct ib
 {
 	struct cm_ah *ah = cm_ah_create(port, attr);
 
-	cm_ah_post(port, ah, buf);
+	cm_ah_post(port, ah, attr, buf);
 	cm_ah_put(ah);
 }
 

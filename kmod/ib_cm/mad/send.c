@@ -27,22 +27,37 @@ void cm_post(const struct cm_id *id, const struct cm_mad *mad, bool again)
 		renewed = cm_source_lookup(id);
 		if (!renewed) {
 			cm_dropped(CM_DROP_TX_FAILED);
+			cm_record_send(id->av.port, mad, CM_UNSENT_SOURCE_GONE);
 			return;
 		}
 		cm_ah_set_source(&attr, renewed);
 	}
 
 	buf = cm_mad_alloc(&id->av, id->pub.remote_cm_qpn, mad, again);
-	if (buf)
+	if (buf) {
+		/* Only if the id has had a failure does a completion need to look for it. */
+		buf->context[1] = READ_ONCE(id->unsent) ? buf : NULL;
 		cm_post_to_peer(id->av.peer, &attr, buf);
+	} else {
+		cm_record_send(id->av.port, mad, CM_UNSENT_NO_ROOM);
+	}
 	if (renewed)
 		rdma_put_gid_attr(renewed);
 }
 
 void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 {
-	if (wc->status != IB_WC_SUCCESS && wc->status != IB_WC_WR_FLUSH_ERR)
+	struct ib_mad_send_buf *buf = wc->send_buf;
+	bool flushed = wc->status == IB_WC_WR_FLUSH_ERR;
+	struct cm_port *port = agent->context;
+
+	if (wc->status == IB_WC_SUCCESS) {
+		if (buf->context[1])
+			cm_record_send(port, buf->mad, CM_SENT);
+	} else if (!flushed || !READ_ONCE(port->dev->gone)) {
 		cm_dropped(CM_DROP_TX_FAILED);
-	cm_ah_put(wc->send_buf->context[0]);
-	cm_mad_free(agent->context, wc->send_buf);
+		cm_record_send(port, buf->mad, flushed ? CM_UNSENT_QP_ERROR : CM_UNSENT_DRIVER);
+	}
+	cm_ah_put(buf->context[0]);
+	cm_mad_free(port, buf);
 }

@@ -16,6 +16,8 @@ static bool cm_evict_active(struct cm_id *id)
 
 	spin_lock_irq(&id->lock);
 	evicted = id->pending.port;
+	if (evicted)
+		cm_record_ousted(id);
 	if (!evicted) {
 		cm_event_free(ev);
 	} else if (id->state == CM_SIDR_REQ_RCVD) {
@@ -45,8 +47,12 @@ void cm_evict(const struct cm_victim victims[CM_VICTIMS_MAX])
 	const struct cm_victim *old;
 
 	for (old = victims; old < victims + CM_VICTIMS_MAX && old->id; old++) {
-		if (old->backlogged)
+		if (old->backlogged) {
+			spin_lock_irq(&old->id->lock);
+			cm_record_ousted(old->id);
+			spin_unlock_irq(&old->id->lock);
 			cm_end_backlogged(old->id);
+		}
 		if (old->backlogged || cm_evict_active(old->id))
 			cm_dropped(CM_DROP_EVICTED);
 		cm_id_unref(old->id);

@@ -136,8 +136,6 @@ static int cm_classify(struct cm_id *id, const struct cm_msg *msg,
 		    !cm_allows(id, CM_RX_DREQ))
 			return -EINVAL;
 		id->tid = msg->tid;
-		if (id->state != CM_DREQ_RCVD)
-			id->dreq_stamp = hawser_stamp();
 		return CM_RX_DREQ;
 	case CM_DREP:
 		return CM_RX_DREP;

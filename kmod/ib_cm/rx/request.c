@@ -126,7 +126,7 @@ again:
 
 static void cm_reject_no_listener(const struct cm_event *ev)
 {
-	cm_message_failed(ev, "no_listener");
+	cm_message_failed(ev, HAWSER_WHY(NO_LISTENER, "local_stack"), NULL);
 	if (ev->msg.kind == CM_SIDR_REQ)
 		cm_reply(ev, CM_SIDR_REP, IB_SIDR_UNSUPPORTED);
 	else
@@ -164,6 +164,7 @@ static bool cm_request_new_id(struct cm_event *ev)
 		cm_init_passive(id, ev);
 		cm_settings_inherit(id, ev->listener);
 		id->creator = ev->listener->creator;
+		id->owner = ev->listener->owner;
 		cm_step_event(id, sidr ? CM_RX_SIDR_REQ : CM_RX_REQ, ev);
 		spin_unlock_irq(&id->lock);
 		cm_evict(victims);

@@ -13,7 +13,7 @@ static bool cm_dreq_is_fresh(struct cm_id *old, const struct cm_event *ev)
 	if (old->state != CM_DREQ_RCVD)
 		return false;
 	return old->draining ||
-	       (!ev->was_held && hawser_stamp_age_ms(old->dreq_stamp) < CM_DREQ_ANSWER_MS);
+	       (!ev->was_held && hawser_stamp_age_ms(old->entered) < CM_DREQ_ANSWER_MS);
 }
 
 /* Whether Linux may have ended @old by now, and would then grant its QP a new connection. */
@@ -45,7 +45,7 @@ bool cm_reject_stale(struct cm_event *ev, struct cm_id *old, cm_receive_fn recei
 	spin_unlock_irq(&old->lock);
 
 	if (connected && !closing) {
-		cm_message_failed(ev, "stale");
+		cm_message_failed(ev, HAWSER_WHY(STALE_CONNECTION, "local_stack"), old);
 		cm_reply(ev, CM_REJ, IB_CM_REJ_STALE_CONN);
 		cm_call(old, CM_SEND_DREQ, &dreq);
 	}

@@ -156,6 +156,9 @@ static void cm_set_state(struct cm_id *id, enum cm_state state)
 		id->pub.lap_state = state - CM_LAP_IDLE + IB_CM_LAP_IDLE;
 	}
 	id->history = id->history << BITS_PER_BYTE | (id->state + 1);
+	id->entered = hawser_stamp();
+	this_cpu_dec(cm_ids_in_state[id->state]);
+	this_cpu_inc(cm_ids_in_state[state]);
 	id->state = state;
 	WRITE_ONCE(id->pub.state, shown);
 }
@@ -222,8 +225,16 @@ int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 /* Apply an input, and queue @ev for the consumer if the cell says so. Takes over @ev. */
 int cm_step_event(struct cm_id *id, enum cm_input input, struct cm_event *ev)
 {
-	int todo = cm_step(id, input, &ev->msg);
+	int todo;
 
+	/* An eviction poses as a message. */
+	if (ev->from.port && input != CM_EVICT) {
+		id->has_heard = true;
+		id->heard = ev->msg.kind;
+		id->heard_stamp = hawser_stamp();
+	}
+
+	todo = cm_step(id, input, &ev->msg);
 	if (todo < 0) {
 		if (ev->from.port)
 			cm_dropped(CM_DROP_UNEXPECTED);

@@ -112,7 +112,8 @@ bool cm_admit(struct cm_id *id, const struct cm_event *ev, struct cm_victim vict
 	if (backlog_full || (oldest && !cm_may_evict(oldest, requester))) {
 		spin_unlock(&id->dev->lock);
 		cm_dropped(backlog_full ? CM_DROP_BACKLOG : CM_DROP_PENDING);
-		cm_message_failed(ev, backlog_full ? "backlog_full" : "port_full");
+		cm_message_failed(ev, backlog_full ? HAWSER_WHY(BACKLOG_FULL, "local_application") :
+						     HAWSER_WHY(PORT_FULL, "local_stack"), NULL);
 		return false;
 	}
 	if (waiting)

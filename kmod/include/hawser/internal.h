@@ -9,6 +9,7 @@
 #include <linux/atomic.h>
 #include <linux/debugfs.h>
 #include <linux/module.h>
+#include <linux/percpu.h>
 #include <uapi/hawser_cm.h>
 #include <hawser/fault.h>
 #include <hawser/record.h>
@@ -30,9 +31,20 @@ struct hawser_stat {
 	atomic_long_t value;
 };
 
+/* The sum of a per-CPU long. It is read without a lock, so one move can be seen by half. */
+#define hawser_percpu_sum(var) ({				\
+	long __sum = 0;						\
+	int __cpu;						\
+								\
+	for_each_possible_cpu(__cpu)				\
+		__sum += READ_ONCE(per_cpu(var, __cpu));	\
+	max(__sum, 0L);						\
+})
+
 /* ib_cm */
 struct ib_cm_event;
 struct ib_cm_id;
+struct ib_device;
 
 typedef bool (*ib_cm_direct_handler)(struct ib_cm_id *cm_id, const struct ib_cm_event *event);
 
@@ -41,11 +53,15 @@ struct dentry *hawser_debugfs_dir(const char *module,
 void hawser_debugfs_counters(struct dentry *dir, struct hawser_stat *counters);
 int ib_cm_id_charge(struct ib_cm_id *cm_id);
 void ib_cm_set_direct_handler(struct ib_cm_id *cm_id, ib_cm_direct_handler handler);
+void ib_cm_set_label(struct ib_cm_id *cm_id, const struct hawser_owner *owner,
+		     const struct hawser_ends *ends);
+void ib_cm_set_explained(struct ib_cm_id *cm_id);
+int ib_cm_inspect(struct ib_device *device, __be32 local_id, const struct hawser_query *query,
+		  struct hawser_record *rec);
 u32 ib_cm_link_changes(void);
 int ib_cm_check_timing(enum hawser_option option, u32 value);
 
 /* rdma_cm */
-struct ib_device;
 struct rdma_cm_id;
 
 void rdma_cm_report_directly(struct rdma_cm_id *cm_id);

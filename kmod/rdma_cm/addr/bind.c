@@ -42,6 +42,18 @@ static int cma_bind_device(struct cma_id *id)
 	return ret ?: cma_acquire_by_src(id);
 }
 
+/* Record why cma_bind_device() gave @ret, unless that is 0. */
+static int cma_bind_failed(struct cma_id *id, int ret)
+{
+	if (ret != -EADDRNOTAVAIL && ret != -ENODEV)
+		return cma_call_failed(id, "bind", ret);
+
+	cma_link_failed(id, HAWSER_WHY(NO_DEVICE, "local_stack",
+				       ret == -ENODEV ? "no_rdma" : "not_local"),
+			cma_link(id)->bound_dev_if, ret);
+	return ret;
+}
+
 static bool cma_afonly_default(struct cma_id *id)
 {
 #if IS_ENABLED(CONFIG_IPV6)
@@ -59,9 +71,9 @@ int cma_bind(struct cma_id *id, const union cma_addr *src, const union cma_addr 
 	lockdep_assert_held(&id->lock);
 
 	if (!rdma_addr_size(&src->sa))
-		return -EAFNOSUPPORT;
+		return cma_call_failed(id, "bind", -EAFNOSUPPORT);
 	if (id->state != CMA_IDLE)
-		return -EINVAL;
+		return cma_call_failed(id, dst ? "resolve_addr" : "bind", -EINVAL);
 
 	*cma_src(id) = *src;
 	if (dst)
@@ -70,7 +82,7 @@ int cma_bind(struct cma_id *id, const union cma_addr *src, const union cma_addr 
 	if (!id->options.afonly_set)
 		id->options.afonly = cma_afonly_default(id);
 
-	ret = cma_bind_device(id) ?: cma_port_reserve(id);
+	ret = cma_bind_failed(id, cma_bind_device(id)) ?: cma_port_reserve(id);
 	if (ret)
 		cma_unbind(id);
 	else

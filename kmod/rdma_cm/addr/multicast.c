@@ -385,7 +385,7 @@ int rdma_join_multicast(struct rdma_cm_id *cm_id, struct sockaddr *addr,
 	cma_addr_copy(&group->addr, addr);
 
 	cma_lock(id);
-	ret = cma_join(id, group);
+	ret = cma_call_failed(id, "join_multicast", cma_join(id, group));
 	if (ret) {
 		kfree(group);
 	} else {

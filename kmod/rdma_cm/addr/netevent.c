@@ -95,9 +95,13 @@ static int cma_on_netevent(struct notifier_block *block, unsigned long event, vo
 	bucket = cma_neighbour_bucket(neigh->dev->ifindex, neigh->primary_key,
 				      neigh->tbl->key_len);
 	spin_lock_bh(&bucket->lock);
-	hlist_for_each_entry(id, &bucket->ids, neighbour_item)
-		if (cma_peer_moved(id, neigh, mac))
-			cma_post(id, CMA_PENDING_UNREACHABLE);
+	hlist_for_each_entry(id, &bucket->ids, neighbour_item) {
+		if (!cma_peer_moved(id, neigh, mac))
+			continue;
+		cma_mac_changed(id, HAWSER_WHY(PEER_MOVED, "peer"), neigh->dev,
+				cma_link(id)->dst_dev_addr, mac);
+		cma_post(id, CMA_PENDING_UNREACHABLE);
+	}
 	spin_unlock_bh(&bucket->lock);
 	return NOTIFY_DONE;
 }
@@ -106,10 +110,14 @@ static void cma_check_failover(struct list_head *ids, const struct net_device *b
 {
 	struct cma_id *id;
 
-	list_for_each_entry(id, ids, dev_item)
-		if (cma_uses_netdev(id, bond) &&
-		    memcmp(cma_link(id)->src_dev_addr, bond->dev_addr, bond->addr_len))
-			cma_post(id, CMA_PENDING_ADDR_CHANGE);
+	list_for_each_entry(id, ids, dev_item) {
+		if (!cma_uses_netdev(id, bond) ||
+		    !memcmp(cma_link(id)->src_dev_addr, bond->dev_addr, bond->addr_len))
+			continue;
+		cma_mac_changed(id, HAWSER_WHY(LINK_CHANGED, "local_stack"), bond,
+				cma_link(id)->src_dev_addr, bond->dev_addr);
+		cma_post(id, CMA_PENDING_ADDR_CHANGE);
+	}
 }
 
 static int cma_on_netdev(struct notifier_block *block, unsigned long event, void *data)

@@ -112,12 +112,26 @@ static int cma_lookup_apply(struct cma_id *id, const struct cma_lookup *lookup)
 	return ret;
 }
 
+static void cma_lookup_failed(struct cma_id *id, const struct cma_lookup *lookup, int status)
+{
+	const char *detail = "route";
+
+	if (!lookup->status)
+		detail = "no_rdma";
+	else if (status == -ETIMEDOUT)
+		detail = "neighbour";
+	cma_link_failed(id, HAWSER_WHY(NO_ROUTE, "local_stack", detail), lookup->link.bound_dev_if,
+			status);
+}
+
 bool cma_resolve_report(struct cma_id *id, struct rdma_cm_event *event)
 {
 	lockdep_assert_held(&id->lock);
 
 	if (id->lookup)
 		event->status = id->lookup->status ?: cma_lookup_apply(id, id->lookup);
+	if (event->status)
+		cma_lookup_failed(id, id->lookup, event->status);
 	cma_lookup_free(id);
 	cma_restrack_add(id);
 
@@ -170,8 +184,9 @@ static int cma_bind_for(struct cma_id *id, const struct sockaddr *given,
 	if (ret)
 		return ret;
 	if (src.sa.sa_family != dst->sa.sa_family) {
+		ret = cma_call_failed(id, "resolve_addr", -EINVAL);
 		cma_unbind(id);
-		return -EINVAL;
+		return ret;
 	}
 	if (wildcard && cma_addr_is_link_local(dst))
 		cma_link(id)->bound_dev_if = dst->in6.sin6_scope_id;
@@ -181,6 +196,7 @@ static int cma_bind_for(struct cma_id *id, const struct sockaddr *given,
 int cma_resolve_addr(struct cma_id *id, const struct sockaddr *src,
 		     const union cma_addr *dst, unsigned long timeout_ms)
 {
+	struct hawser_why why;
 	int ret = 0;
 
 	lockdep_assert_held(&id->lock);
@@ -188,18 +204,25 @@ int cma_resolve_addr(struct cma_id *id, const struct sockaddr *src,
 	if (id->state != CMA_ADDR_BOUND)
 		ret = cma_bind_for(id, src, dst);
 	else if (cma_family(id) != dst->sa.sa_family)
-		ret = -EINVAL;
+		ret = cma_call_failed(id, "resolve_addr", -EINVAL);
 	else
 		cma_port_set_addr(id, cma_dst(id), dst);
 	if (ret)
 		return ret;
 
-	if (cma_addr_is_any(dst) || dst->sa.sa_family == AF_IB)
+	if (cma_addr_is_any(dst) || dst->sa.sa_family == AF_IB) {
 		ret = cma_resolve_without_lookup(id);
-	else
+		why = HAWSER_WHY(NO_DEVICE, "local_stack", "no_port");
+	} else {
 		ret = cma_lookup_start(id, timeout_ms);
+		why = HAWSER_WHY(NO_ROUTE, "local_stack", "route");
+	}
 	if (!ret)
 		cma_set_state(id, CMA_ADDR_QUERY);
+	else if (ret == -ENOMEM)
+		cma_call_failed(id, "resolve_addr", ret);
+	else
+		cma_id_failed(id, why, ret);
 	cma_restrack_add(id);
 	return ret;
 }

@@ -11,6 +11,23 @@ static void cma_note_qp(struct cma_id *id, const struct rdma_conn_param *param)
 	id->srq = param->srq;
 }
 
+static void cma_connect_failed(struct cma_id *id, int ret)
+{
+	const struct ib_gid_attr *source = cma_link(id)->sgid_attr;
+	struct hawser_why why = HAWSER_WHY(CALL_FAILED, "local", "connect");
+
+	lockdep_assert_held(&id->lock);
+
+	if (ret == -ECONNREFUSED)
+		why = HAWSER_WHY(REJECTED, "peer", "iwarp");
+	else if (ret == -ETIMEDOUT)
+		why = HAWSER_WHY(SILENT_PEER, "peer", "iwarp");
+	else if (ret == -ENODEV && source && !rcu_access_pointer(source->ndev) &&
+		 rdma_protocol_roce(source->device, source->port_num))
+		why = HAWSER_WHY(SEND_FAILED, "local_stack", "source_gone");
+	cma_id_failed(id, why, ret);
+}
+
 static int cma_connect(struct cma_id *id, const struct rdma_conn_param *param,
 		       const struct rdma_ucm_ece *ece)
 {
@@ -25,12 +42,19 @@ static int cma_connect(struct cma_id *id, const struct rdma_conn_param *param,
 	if (id->state == CMA_ROUTE_RESOLVED) {
 		qp_num = id->qp_num;
 		cma_note_qp(id, param);
+		/* On iWARP the wait can begin within the call. */
+		WRITE_ONCE(id->entered, hawser_stamp());
+		WRITE_ONCE(id->connecting, ktime_get());
 		ret = id->transport->connect(id, param ?: &defaults, ece);
-		if (ret)
+		if (ret) {
 			id->qp_num = qp_num;
-		else
+			cma_connect_ended(id, false);
+		} else {
 			cma_set_state(id, CMA_CONNECT);
+		}
 	}
+	if (ret)
+		cma_connect_failed(id, ret);
 	cma_unlock(id);
 	return ret;
 }
@@ -87,6 +111,15 @@ int rdma_connect(struct rdma_cm_id *cm_id, struct rdma_conn_param *conn_param)
 }
 EXPORT_SYMBOL(rdma_connect);
 
+static int cma_reject(struct cma_id *id, const void *data, u8 len, u8 reason)
+{
+	int ret = cma_conn(id) ? id->transport->reject(id, data, len, reason) : -EINVAL;
+
+	if (!ret)
+		WRITE_ONCE(id->finished, true);
+	return ret;
+}
+
 static bool cma_can_accept(struct cma_id *id, const struct rdma_conn_param *param)
 {
 	if (id->state != CMA_CONNECT)
@@ -117,17 +150,20 @@ int rdma_accept_ece(struct rdma_cm_id *cm_id, struct rdma_conn_param *conn_param
 
 	cma_lock(id);
 	if (!cma_can_accept(id, conn_param)) {
+		ret = cma_call_failed(id, "accept", -EINVAL);
 		cma_unlock(id);
-		return -EINVAL;
+		return ret;
 	}
 	cma_note_qp(id, conn_param);
-	ret = id->transport->accept(id, conn_param, ece);
+	ret = cma_call_failed(id, "accept", id->transport->accept(id, conn_param, ece));
 	if (ret)
 		cma_qp_fail(id);
+	if (ret && id->conn_id && id->conn)
+		ib_cm_set_explained(id->conn);
 	cma_unlock(id);
 
 	if (ret)
-		rdma_reject(cm_id, NULL, 0, IB_CM_REJ_CONSUMER_DEFINED);
+		cma_reject(id, NULL, 0, IB_CM_REJ_CONSUMER_DEFINED);
 	return ret;
 }
 EXPORT_SYMBOL(rdma_accept_ece);
@@ -165,14 +201,14 @@ int rdma_reject(struct rdma_cm_id *cm_id, const void *private_data,
 	struct cma_id *id = to_cma_id(cm_id);
 	int ret;
 
-	if (!cma_conn(id))
-		return -EINVAL;
-	ret = id->transport->reject(id, private_data, private_data_len, reason);
-	if (ret)
-		return ret;
-	WRITE_ONCE(id->finished, true);
-	cma_id_failed(id, "refused", reason);
-	return 0;
+	/* The reject can cause an event whose handler destroys the id. */
+	cma_id_get(id);
+	ret = cma_reject(id, private_data, private_data_len, reason);
+	/* ib_cm keeps its own record of this, and iw_cm none. */
+	if (!ret && !id->conn_id)
+		cma_id_failed(id, HAWSER_WHY(APPLICATION_REJECT, "local_application"), reason);
+	cma_id_put(id);
+	return ret;
 }
 EXPORT_SYMBOL(rdma_reject);
 

@@ -24,7 +24,7 @@ static struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handl
 
 	refcount_set(&id->refs, 1);
 	id->created = hawser_stamp();
-	id->pid = task_tgid_nr(current);
+	id->entered = id->created;
 	id->psn = get_random_u32() & GENMASK(23, 0);
 	id->options = (struct cma_options) { -1, -1, -1, .node_type = RDMA_NODE_UNSPECIFIED };
 	mutex_init(&id->handler_lock);
@@ -34,6 +34,7 @@ static struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handl
 	INIT_LIST_HEAD(&id->groups);
 	INIT_LIST_HEAD(&id->changed_groups);
 	cma_object_add(CMA_OBJ_ID, 1);
+	this_cpu_inc(cma_ids_in_state[CMA_IDLE]);
 	return id;
 }
 
@@ -54,7 +55,7 @@ struct cma_id *cma_id_create_child(struct cma_id *parent, enum ib_qp_type qp_typ
 		return NULL;
 
 	id->user = parent->user;
-	id->pid = parent->pid;
+	id->owner = parent->owner;
 	id->direct = parent->direct;
 	for (option = 0; option < HAWSER_OPTIONS; option++)
 		id->options.timing[option] = READ_ONCE(model->options.timing[option]);
@@ -89,6 +90,10 @@ __rdma_create_kernel_id(struct net *net, rdma_cm_event_handler event_handler,
 	if (!id)
 		return ERR_PTR(-ENOMEM);
 	id->memcg = hawser_memcg_get();
+	if (caller)
+		strscpy(id->owner.name, caller, sizeof(id->owner.name));
+	else
+		hawser_owner_set_current(&id->owner);
 	rdma_restrack_set_name(&id->res, caller);
 	return &id->pub;
 }

@@ -23,6 +23,7 @@ void cma_mark_dead(struct cma_id *id, enum cma_state state)
 void cma_destroy_unlock(struct cma_id *id)
 {
 	cma_lock(id);
+	cma_id_withdrawn(id);
 	cma_mark_dead(id, CMA_DESTROYING);
 	cma_unlock(id);
 	rdma_unlock_handler(&id->pub);

@@ -13,16 +13,20 @@ int cma_call_handler(struct cma_id *id, struct rdma_cm_event *event)
 
 	trace_cm_event(id, event);
 	if (unlikely(event->status))
-		cma_id_failed(id, rdma_event_msg(event->event), event->status);
+		cma_event_failed(id, event);
 	return id->pub.event_handler(&id->pub, event);
 }
 
 /* The same for a connection event. Any but CONNECT_RESPONSE and ESTABLISHED ends it. */
 int cma_call_conn_handler(struct cma_id *id, struct rdma_cm_event *event)
 {
-	if (event->event != RDMA_CM_EVENT_CONNECT_RESPONSE &&
-	    event->event != RDMA_CM_EVENT_ESTABLISHED)
+	bool accepted = event->event == RDMA_CM_EVENT_CONNECT_RESPONSE ||
+			event->event == RDMA_CM_EVENT_ESTABLISHED;
+
+	if (!accepted)
 		WRITE_ONCE(id->finished, true);
+	if (id->connecting)
+		cma_connect_ended(id, accepted);
 	return cma_call_handler(id, event);
 }
 

@@ -276,7 +276,8 @@ static int cma_listen(struct cma_id *id, int backlog, struct list_head *failed)
 		return ret;
 
 	id->backlog = backlog;
-	return id->dev ? cma_listen_on_device(id) : cma_listen_wildcard(id, failed);
+	ret = id->dev ? cma_listen_on_device(id) : cma_listen_wildcard(id, failed);
+	return cma_call_failed(id, "listen", ret);
 }
 
 /**

@@ -33,8 +33,8 @@ int cma_deliver_request(struct cma_id *listener, enum ib_qp_type qp_type,
 
 	cma_lock(id);
 	id->passive = true;
-	cma_set_state(id, CMA_CONNECT);
 	ret = fill(id, listener, arg);
+	cma_set_state(id, CMA_CONNECT);
 	cma_restrack_add(id);
 	cma_unlock(id);
 
@@ -42,7 +42,7 @@ int cma_deliver_request(struct cma_id *listener, enum ib_qp_type qp_type,
 	ret = ret ?: cma_call_handler(id, event);
 	/* ib_cm keeps its own record of this, and iw_cm none. */
 	if (ret == -ENOMEM && cma_is_iwarp(listener))
-		cma_id_failed(listener, "backlog_full", 0);
+		cma_id_failed(id, HAWSER_WHY(BACKLOG_FULL, "local_application"), 0);
 	rdma_unlock_handler(&listener->pub);
 	return cma_conn_event_done(id, ret);
 }

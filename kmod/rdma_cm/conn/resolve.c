@@ -62,6 +62,10 @@ int rdma_resolve_route(struct rdma_cm_id *cm_id, unsigned long timeout_ms)
 		ret = id->transport->resolve_route(id, timeout_ms);
 	if (!ret)
 		cma_set_state(id, CMA_ROUTE_QUERY);
+	else if (ret == -ENODEV && cma_addr_is_any(cma_dst(id)))
+		cma_id_failed(id, HAWSER_WHY(NO_DEVICE, "local_stack", "loopback"), ret);
+	else
+		cma_call_failed(id, "resolve_route", ret);
 	cma_unlock_and_deliver(id);
 	return ret;
 }

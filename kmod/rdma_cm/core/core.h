@@ -56,6 +56,8 @@ enum cma_state {
 	CMA_ADDRINFO_RESOLVED,
 };
 
+#define CMA_STATES (CMA_ADDRINFO_RESOLVED + 1)
+
 /* The events that an id's work item can have pending, in their order of delivery. */
 enum cma_pending {
 	CMA_PENDING_ADDR,
@@ -203,7 +205,10 @@ struct cma_wildcard {
  * @gap2: see @gap0
  * @res: for ib_core's resource tracking
  * @refs: keeps the memory
- * @pid: the process that made it, or its listener; constant, and only to be shown
+ * @owner: who made it, or its listener; constant, and only to be shown
+ * @entered: the hawser_stamp() of its last change of state; under @lock
+ * @connecting: when it began to connect, until that has had an event; otherwise 0. Under
+ *	@handler_lock.
  * @conn_id: ib_cm's local id for @conn, or 0; set before that, and only to be shown
  * @user: made for an application, or for a request to one; constant
  * @direct: see rdma_cm_report_directly(); set before the first call
@@ -257,7 +262,9 @@ struct cma_id {
 	struct rdma_restrack_entry res;
 
 	refcount_t refs;
-	pid_t pid;
+	struct hawser_owner owner;
+	ktime_t connecting;
+	u32 entered;
 	__be32 conn_id;
 	bool user;
 	bool direct;
@@ -446,6 +453,7 @@ const char *cma_state_name(enum cma_state state);
 
 /* id.c */
 extern struct hawser_stat cma_objects[CMA_OBJECTS + 1];
+DECLARE_PER_CPU(long [CMA_STATES], cma_ids_in_state);
 extern struct kmem_cache *cma_id_cache;
 extern struct workqueue_struct *cma_wq;
 void cma_sa_free(struct cma_id *id);
@@ -507,6 +515,8 @@ void cma_port_set_addr(struct cma_id *id, union cma_addr *which,
 void cma_port_listen(struct cma_id *id);
 void cma_port_unlisten(struct cma_id *id);
 struct cma_id *cma_port_find_listener(const struct cma_request *req);
+void cma_port_visit_unattached(void (*visit)(struct cma_id *id, void *arg), void *arg);
+bool cma_port_other_listener(const struct cma_request *req, struct hawser_party *party);
 
 /* qp.c */
 int cma_qp_connect(struct cma_id *id, const struct rdma_conn_param *param);
@@ -518,11 +528,27 @@ int cma_qkey_agree(struct cma_id *id, u32 qkey);
 void cma_restrack_probe(struct ib_device *device);
 void cma_restrack_add(struct cma_id *id);
 
+/* party.c */
+void cma_ends_of(const union cma_addr *src, const union cma_addr *dst, struct hawser_ends *ends);
+void cma_id_party(struct cma_id *id, struct hawser_party *party);
+
 /* inspect.c */
-void cma_inspect_id(struct cma_id *id, void *arg);
-void cma_id_failed(struct cma_id *id, const char *what, int status);
-void cma_request_failed(const struct cma_request *req, const struct ib_cm_id *conn,
-			const char *what);
-void cma_device_failed(const struct cma_device *dev);
+void cma_show_connection(struct seq_file *s, struct cma_id *id);
+void cma_connect_ended(struct cma_id *id, bool accepted);
+int cma_connect_times_show(struct seq_file *s, void *unused);
+
+/* failure.c */
+void cma_id_failed(struct cma_id *id, struct hawser_why why, int status);
+int cma_call_failed(struct cma_id *id, const char *call, int ret);
+void cma_link_failed(struct cma_id *id, struct hawser_why why, int ifindex, int status);
+void cma_port_clashed(struct cma_id *id, struct cma_id *holder, int status);
+void cma_mac_changed(struct cma_id *id, struct hawser_why why, const struct net_device *netdev,
+		     const u8 *old, const u8 *new);
+void cma_event_failed(struct cma_id *id, const struct rdma_cm_event *event);
+void cma_request_failed(const struct cma_request *req, struct hawser_why why,
+			const struct hawser_party *listener);
+void cma_device_failed(struct list_head *ids);
+void cma_id_withdrawn(struct cma_id *id);
+void cma_show_wait(struct seq_file *s, struct cma_id *id);
 
 #endif

@@ -13,6 +13,8 @@ struct hawser_stat cma_objects[CMA_OBJECTS + 1] = {
 	[CMA_OBJ_GROUP]		= { "group" },
 };
 
+DEFINE_PER_CPU(long [CMA_STATES], cma_ids_in_state);
+
 /* kmalloc() would round an id up, to twice its size if locks are being debugged. */
 struct kmem_cache *cma_id_cache;
 struct workqueue_struct *cma_wq;
@@ -53,6 +55,7 @@ void cma_id_free(struct cma_id *id)
 	put_net(cma_link(id)->net);
 	mutex_destroy(&id->lock);
 	mutex_destroy(&id->handler_lock);
+	this_cpu_dec(cma_ids_in_state[id->state]);
 	kmem_cache_free(cma_id_cache, id);
 	cma_object_add(CMA_OBJ_ID, -1);
 }
@@ -90,6 +93,9 @@ void cma_set_state(struct cma_id *id, enum cma_state state)
 	lockdep_assert_held(&id->lock);
 
 	trace_cm_state(id, state);
+	this_cpu_dec(cma_ids_in_state[id->state]);
+	this_cpu_inc(cma_ids_in_state[state]);
+	WRITE_ONCE(id->entered, hawser_stamp());
 	WRITE_ONCE(id->state, state);
 }
 

@@ -1,102 +1,98 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * What rdma_cm reports about its ids and its failures; docs/inspect.md has the
- * fields. None of the id's locks is taken, so that this works while their holder is
- * stuck.
+ * What rdma_cm reports about its ids; docs/inspect.md has the fields. None of the id's
+ * locks is taken, so that this works while their holder is stuck.
  */
 #include <linux/seq_file.h>
 
 #include "core.h"
 
-static void cma_record_addr(struct hawser_record *rec, const char *key,
-			    const union cma_addr *addr)
+/* The upper bounds of the histogram of connect times. One more bucket takes the rest. */
+static const u32 cma_connect_bounds_us[] = {
+	100, 250, 500, 1000, 2500, 5000, 10000, 25000, 50000, 100000, 250000, 500000,
+	1000000, 2500000, 5000000, 10000000, 30000000,
+};
+
+#define CMA_CONNECT_BOUNDS ARRAY_SIZE(cma_connect_bounds_us)
+
+static DEFINE_PER_CPU(long [CMA_CONNECT_BOUNDS + 1], cma_connects);
+static DEFINE_PER_CPU(long, cma_connects_us);
+
+/* Add ib_cm's side of the id, if it has one. Returns false if its state is not wanted. */
+static bool cma_record_protocol(struct hawser_record *rec, struct cma_id *id, enum cma_state state,
+				struct cma_device *dev, const struct hawser_query *query)
 {
-	if (addr->sa.sa_family == AF_IB)
-		hawser_record_add(rec, "%s=[%pI6c]:%u", key, &addr->ib.sib_addr,
-				  cma_addr_port(addr));
-	else if (addr->sa.sa_family)
-		hawser_record_add(rec, "%s=%pISpc", key, &addr->sa);
+	bool connection = state == CMA_CONNECT || state == CMA_DISCONNECT;
+	bool wanted = hawser_query_state(query, cma_state_name(state));
+	__be32 conn_id = READ_ONCE(id->conn_id);
+	int ret;
+
+	if (!dev || !conn_id || !(connection || wanted))
+		return wanted;
+
+	/* While there is a connection, the protocol's state is the one that counts. */
+	ret = ib_cm_inspect(dev->ib, conn_id, connection ? query : NULL, rec);
+	if (ret > 0)
+		hawser_record_add(rec, "id=%08x", be32_to_cpu(conn_id));
+	return ret < 0 ? wanted : ret;
 }
 
-static void cma_record_device(struct hawser_record *rec, const struct ib_device *device)
+/* One line of the "connections" file. The caller holds the RCU read lock. */
+void cma_show_connection(struct seq_file *s, struct cma_id *id)
 {
-	hawser_record_name(rec, "device", device->name, sizeof(device->name));
-}
-
-static void cma_record_id(struct hawser_record *rec, struct cma_id *id)
-{
-	struct cma_device *dev;
-
-	/* Removal waits for RCU after the last id has detached. */
-	rcu_read_lock();
-	dev = READ_ONCE(id->dev);
-	if (dev)
-		cma_record_device(rec, dev->ib);
-	rcu_read_unlock();
-
-	cma_record_addr(rec, "src", cma_src(id));
-	cma_record_addr(rec, "dst", cma_dst(id));
-	if (id->conn_id)
-		hawser_record_add(rec, "id=%08x", be32_to_cpu(id->conn_id));
-	if (id->user)
-		hawser_record_add(rec, "pid=%d", id->pid);
-	else
-		hawser_record_add(rec, "handler=%ps", id->pub.event_handler);
-}
-
-/* One line of the "connections" file. @arg is that file. */
-void cma_inspect_id(struct cma_id *id, void *arg)
-{
+	enum cma_state state = READ_ONCE(id->state);
+	struct cma_device *dev = READ_ONCE(id->dev);
+	struct hawser_query *query = s->private;
 	struct hawser_record rec = {};
-	struct seq_file *s = arg;
+	struct hawser_party party;
 
-	cma_record_id(&rec, id);
-	seq_printf(s, "%s\tkey=%p\tstate=%s\tage_ms=%llu\tpassive=%d\tspace=%#x\tqpn=%u",
-		   rec.text, id, cma_state_name(READ_ONCE(id->state)),
-		   hawser_stamp_age_ms(id->created), id->passive, id->pub.ps, id->qp_num);
+	cma_id_party(id, &party);
+	if (!hawser_query_party(query, &party) || !cma_record_protocol(&rec, id, state, dev, query))
+		return;
+
+	hawser_record_party(&rec, "", &party);
+	seq_write(s, rec.text, rec.len);
+	seq_printf(s, "\tkey=%p\tstate=%s\tage_ms=%llu\tpassive=%d\tspace=%#x\tqpn=%u",
+		   id, cma_state_name(state), hawser_stamp_age_ms(id->created), id->passive,
+		   id->pub.ps, id->qp_num);
 	seq_printf(s, "\tnetns=%u\tin_handler=%d\tremoving=%d", cma_link(id)->net->ns.inum,
-		   mutex_is_locked(&id->handler_lock), id->dev && cma_device_closed(id->dev, id));
+		   mutex_is_locked(&id->handler_lock), dev && cma_device_closed(dev, id));
+	if (!id->user)
+		seq_printf(s, "\thandler=%s", hawser_query_handler(query, id->pub.event_handler));
 	if (id->wildcard.owner)
 		seq_printf(s, "\tproxy_of=%p", id->wildcard.owner);
-	else if (READ_ONCE(id->state) == CMA_LISTEN)
+	else if (state == CMA_LISTEN)
 		seq_printf(s, "\tcontext=%p", id->pub.context);
 	seq_putc(s, '\n');
 }
 
-/* Record a failure of @id, which the caller keeps from being destroyed. */
-void cma_id_failed(struct cma_id *id, const char *what, int status)
+/* The id's connect has had its event. */
+void cma_connect_ended(struct cma_id *id, bool accepted)
 {
-	struct task_struct *task = id->res.task;
-	struct hawser_record rec = {};
+	s64 us = ktime_us_delta(ktime_get(), id->connecting);
+	unsigned int i = 0;
 
-	hawser_record_add(&rec, "layer=rdma_cm\twhat=%s\tstatus=%d", what, status);
-	cma_record_id(&rec, id);
-	/* The process may be gone by the time that anyone asks. */
-	if (id->user && task)
-		hawser_record_name(&rec, "comm", task->comm, sizeof(task->comm));
-	hawser_record_failure(&rec, id->passive || READ_ONCE(id->state) == CMA_LISTEN);
+	lockdep_assert_held(&id->handler_lock);
+
+	WRITE_ONCE(id->connecting, 0);
+	if (!accepted)
+		return;
+	while (i < CMA_CONNECT_BOUNDS && us > cma_connect_bounds_us[i])
+		i++;
+	this_cpu_inc(cma_connects[i]);
+	this_cpu_add(cma_connects_us, us);
 }
 
-/* Record that the request on ib_cm's id @conn matches no listener. */
-void cma_request_failed(const struct cma_request *req, const struct ib_cm_id *conn,
-			const char *what)
+int cma_connect_times_show(struct seq_file *s, void *unused)
 {
-	struct hawser_record rec = {};
+	long count = 0;
+	unsigned int i;
 
-	hawser_record_add(&rec, "layer=rdma_cm\twhat=%s\tid=%08x", what,
-			  be32_to_cpu(conn->local_id));
-	cma_record_device(&rec, req->device);
-	cma_record_addr(&rec, "src", &req->local);
-	cma_record_addr(&rec, "dst", &req->remote);
-	hawser_record_failure(&rec, true);
-}
-
-/* Record that @dev is going while ids use it. One line stands for them all. */
-void cma_device_failed(const struct cma_device *dev)
-{
-	struct hawser_record rec = {};
-
-	hawser_record_add(&rec, "layer=rdma_cm\twhat=removal");
-	cma_record_device(&rec, dev->ib);
-	hawser_record_failure(&rec, false);
+	for (i = 0; i < CMA_CONNECT_BOUNDS; i++) {
+		count += hawser_percpu_sum(cma_connects[i]);
+		seq_printf(s, "within_us=%u\tcount=%ld\n", cma_connect_bounds_us[i], count);
+	}
+	count += hawser_percpu_sum(cma_connects[i]);
+	seq_printf(s, "sum_us=%ld\tcount=%ld\n", hawser_percpu_sum(cma_connects_us), count);
+	return 0;
 }

@@ -102,6 +102,8 @@ static int cma_find_conflict(struct cma_bucket *bucket, struct cma_id *id, u32 k
 		if (other == id || !cma_on_port(other, cma_link(id)->net, key))
 			continue;
 		ret = test(id, other);
+		if (ret && test != cma_conflict_ephemeral)
+			cma_port_clashed(id, other, ret);
 		if (ret)
 			return ret;
 	}
@@ -141,6 +143,7 @@ static int cma_take_any_port(struct cma_id *id, u16 space)
 			return 0;
 		cond_resched();
 	}
+	cma_id_failed(id, HAWSER_WHY(ADDRESS_IN_USE, "local_stack", "ephemeral"), -EADDRNOTAVAIL);
 	return -EADDRNOTAVAIL;
 }
 
@@ -188,11 +191,11 @@ int cma_port_reserve(struct cma_id *id)
 	lockdep_assert_held(&id->lock);
 
 	if (!space)
-		return -EPROTONOSUPPORT;
+		return cma_call_failed(id, "bind", -EPROTONOSUPPORT);
 	if (!port)
 		return cma_take_any_port(id, space);
 	if (port < PROT_SOCK && !capable(CAP_NET_BIND_SERVICE))
-		return -EACCES;
+		return cma_call_failed(id, "bind", -EACCES);
 	return cma_take_port(id, space, port, cma_conflict_explicit);
 }
 
@@ -315,4 +318,45 @@ struct cma_id *cma_port_find_listener(const struct cma_request *req)
 	spin_unlock(&bucket->lock);
 	rcu_read_unlock();
 	return id;
+}
+
+/* For a request that no listener serves: describe one on the same port, if there is any. */
+bool cma_port_other_listener(const struct cma_request *req, struct hawser_party *party)
+{
+	u32 key = be64_to_cpu(req->service_id);
+	struct cma_bucket *bucket;
+	const struct net *net;
+	struct cma_id *id;
+
+	rcu_read_lock();
+	net = req->netdev ? dev_net(req->netdev) : &init_net;
+	bucket = cma_bucket(net, key);
+	spin_lock(&bucket->lock);
+	hlist_for_each_entry(id, &bucket->listening, binding.listening) {
+		if (cma_on_port(id, net, key)) {
+			cma_id_party(id, party);
+			break;
+		}
+	}
+	spin_unlock(&bucket->lock);
+	rcu_read_unlock();
+	return id;
+}
+
+/* Visit the ids that are looking up an address, and have no device until that is done. */
+void cma_port_visit_unattached(void (*visit)(struct cma_id *id, void *arg), void *arg)
+{
+	struct cma_bucket *bucket;
+	struct cma_id *id;
+
+	for (bucket = cma_buckets; bucket < cma_buckets + CMA_BUCKETS; bucket++) {
+		if (hlist_empty(&bucket->bound))
+			continue;
+		spin_lock(&bucket->lock);
+		hlist_for_each_entry(id, &bucket->bound, binding.bound)
+			if (!READ_ONCE(id->dev) && READ_ONCE(id->state) == CMA_ADDR_QUERY)
+				visit(id, arg);
+		spin_unlock(&bucket->lock);
+		cond_resched();
+	}
 }

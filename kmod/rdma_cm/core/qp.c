@@ -142,6 +142,7 @@ int rdma_create_qp(struct rdma_cm_id *cm_id, struct ib_pd *pd,
 	cma_lock(id);
 	if (cm_id->device == pd->device && !id->qp_destroying)
 		ret = cma_qp_create(id, pd, qp_init_attr);
+	cma_call_failed(id, "create_qp", ret);
 	cma_unlock(id);
 	return ret;
 }

@@ -14,13 +14,15 @@ TRACE_EVENT(cm_state,
 	TP_PROTO(struct cma_id *id, enum cma_state next),
 	TP_ARGS(id, next),
 	TP_STRUCT__entry(__field(const void *, id)
+			 __field_struct(struct hawser_party, party)
 			 __field(u8, state)
 			 __field(u8, next)),
 	TP_fast_assign(__entry->id = id;
+		       cma_id_party(id, &__entry->party);
 		       __entry->state = id->state;
 		       __entry->next = next;),
-	TP_printk("id=%p %s -> %s", __entry->id, cma_state_name(__entry->state),
-		  cma_state_name(__entry->next))
+	TP_printk("id=%p %s -> %s\t%s", __entry->id, cma_state_name(__entry->state),
+		  cma_state_name(__entry->next), hawser_trace_party(p, &__entry->party))
 );
 
 TRACE_EVENT(cm_event,
@@ -29,15 +31,13 @@ TRACE_EVENT(cm_event,
 	TP_STRUCT__entry(__field(const void *, id)
 			 __field(int, event)
 			 __field(int, status)
-			 __array(u8, src, sizeof(struct sockaddr_in6))
-			 __array(u8, dst, sizeof(struct sockaddr_in6))),
+			 __field_struct(struct hawser_party, party)),
 	TP_fast_assign(__entry->id = id;
 		       __entry->event = event->event;
 		       __entry->status = event->status;
-		       memcpy(__entry->src, cma_src(id), sizeof(__entry->src));
-		       memcpy(__entry->dst, cma_dst(id), sizeof(__entry->dst));),
-	TP_printk("id=%p src=%pISpc dst=%pISpc status=%d %s", __entry->id, __entry->src,
-		  __entry->dst, __entry->status, rdma_event_msg(__entry->event))
+		       cma_id_party(id, &__entry->party);),
+	TP_printk("id=%p status=%d %s\t%s", __entry->id, __entry->status,
+		  rdma_event_msg(__entry->event), hawser_trace_party(p, &__entry->party))
 );
 
 TRACE_EVENT(cm_id_attach,
@@ -45,11 +45,12 @@ TRACE_EVENT(cm_id_attach,
 	TP_ARGS(id),
 	TP_STRUCT__entry(__field(const void *, id)
 			 __field(u32, port)
-			 __array(char, device, IB_DEVICE_NAME_MAX)),
+			 __field_struct(struct hawser_party, party)),
 	TP_fast_assign(__entry->id = id;
 		       __entry->port = id->pub.port_num;
-		       strscpy(__entry->device, id->pub.device->name, IB_DEVICE_NAME_MAX);),
-	TP_printk("id=%p device=%s port=%u", __entry->id, __entry->device, __entry->port)
+		       cma_id_party(id, &__entry->party);),
+	TP_printk("id=%p port=%u\t%s", __entry->id, __entry->port,
+		  hawser_trace_party(p, &__entry->party))
 );
 
 #endif

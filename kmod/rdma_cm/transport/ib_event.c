@@ -59,6 +59,7 @@ static void cma_ib_on_rep(struct cma_id *id, const struct ib_cm_event *ev,
 				       RDMA_CM_EVENT_ESTABLISHED;
 	if (event->status) {
 		cma_qp_fail(id);
+		ib_cm_set_explained(id->conn);
 		ib_send_cm_rej(id->conn, IB_CM_REJ_CONSUMER_DEFINED, NULL, 0, NULL, 0);
 	}
 }
@@ -181,9 +182,13 @@ static bool cma_ib_direct_event(struct ib_cm_id *conn, const struct ib_cm_event 
 	return taken;
 }
 
-/* Give ib_cm's new id the settings of @id. */
+/* Give ib_cm's new id the settings, owner and addresses of @id. */
 void cma_ib_configure(struct cma_id *id, struct ib_cm_id *conn)
 {
+	struct hawser_ends ends;
+
+	cma_ends_of(cma_src(id), cma_dst(id), &ends);
+	ib_cm_set_label(conn, &id->owner, &ends);
 	cma_ib_pass_timing(id, conn);
 	/* The event for a SIDR_REP can need an address lookup, which sleeps. */
 	if (id->direct && id->pub.qp_type != IB_QPT_UD)

@@ -242,6 +242,30 @@ static enum ib_qp_type cma_read_sidr_req(const struct ib_cm_event *ev,
 static_assert(offsetof(struct rdma_conn_param, private_data_len) ==
 	      offsetof(struct rdma_ud_param, private_data_len));
 
+/*
+ * The request is being rejected, and no consumer has seen it. @ret tells how far it got,
+ * and @listener is the one that it was for, or NULL.
+ */
+static noinline_for_stack void cma_ib_request_failed(struct cma_ib_incoming *in,
+						     struct cma_id *listener, int ret)
+{
+	struct hawser_why why = HAWSER_WHY(NO_LISTENER, "local_stack");
+	struct hawser_party other;
+	bool known = listener;
+
+	if (listener)
+		cma_id_party(listener, &other);
+	else if (!ret)
+		known = cma_port_other_listener(&in->req, &other);
+
+	if (ret && ret != -ECONNABORTED)
+		why = HAWSER_WHY(BAD_ADDRESS, "local_stack");
+	else if (listener)
+		why.detail = ret ? "closed" : "qp_type";
+	cma_request_failed(&in->req, why, known ? &other : NULL);
+	ib_cm_set_explained(in->conn);
+}
+
 /* The handler of all our ib_cm listeners. Any error but -ENOMEM rejects the peer. */
 int cma_ib_request(struct ib_cm_id *conn, const struct ib_cm_event *ev)
 {
@@ -262,12 +286,14 @@ int cma_ib_request(struct ib_cm_id *conn, const struct ib_cm_event *ev)
 
 	/* A listener with no type of QP takes any. */
 	if (!listener || qp_type != (listener->pub.qp_type ?: qp_type)) {
-		cma_request_failed(&in.req, conn, ret ? "bad_address" : "no_listener");
+		cma_ib_request_failed(&in, listener, ret);
 		ret = -EINVAL;
 	} else {
 		event.param.conn.private_data = ev->private_data + cma_ib_header_size(listener);
 		event.param.conn.private_data_len -= cma_ib_header_size(listener);
 		ret = cma_deliver_request(listener, qp_type, cma_ib_fill, &in, &event);
+		if (ret && ret != -ENOMEM && conn->cm_handler == cma_ib_request)
+			cma_ib_request_failed(&in, listener, ret);
 	}
 
 	if (!ret && qp_type != IB_QPT_UD)
