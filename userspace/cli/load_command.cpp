@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/subcommand.h"
+#include "tools/swap/settings.h"
 #include "tools/swap/swap.h"
 
 namespace hawser {
@@ -19,9 +20,13 @@ int run_load(const LoadArguments& arguments) {
     check_privilege();
     const bool ib_ucm = arguments.ib_ucm || module_stack("ib_ucm") == Stack::hawser;
     const ModuleSet target = find_modules(Stack::hawser, own_places(arguments.from), ib_ucm);
+    const std::vector<UnknownSetting> unknown = unknown_settings(target);
 
     ignore_interruptions();
-    const swapping::Report report = swap_to(target, own_places());
+    swapping::Report report = swap_to(target, own_places());
+    for (const UnknownSetting& setting : unknown) {
+        report.warnings.push_back(setting.problem + ": " + setting.remedy);
+    }
     print_report(arguments.json ? to_json(report) : to_text(report));
     return report.passed() ? exit_pass : exit_finding;
 }

@@ -211,6 +211,32 @@ def test_doctor(tmp_path):
     assert {check["name"]: check["health"] for check in report("doctor")["checks"]} == {
         **dict.fromkeys("kernel modules stock signing devices permissions stack".split(), "ok"),
         "headers": "warning",
+        "settings": "ok",
     }
     checks = report("doctor", "--from", tmp_path, status=1)["checks"]
     assert [c["name"] for c in checks if c["health"] == "problem"] == ["headers", "modules"]
+
+
+def test_settings_are_shown_and_one_that_does_not_exist_is_reported():
+    options = Path("/etc/modprobe.d/swap.conf")
+    options.write_text(
+        "options ib-cm deadline=3000 max-waiting=77\n"
+        "options rdma_cm window=8\n"
+        "options ib_ucm backlog=1\n"
+    )
+    try:
+        modules.unload_cm()
+        warnings = report("load")["warnings"]
+        assert "warning: ib_cm has no setting 'deadline'" in hawser("load").stdout
+        checks = report("doctor")["checks"]
+    finally:
+        options.unlink()
+        modules.unload_cm()
+        modules.load_cm()
+
+    misspelt, misplaced, optional = warnings
+    assert "deadline_ms" in misspelt and "one of ib_cm" in misplaced and "'backlog'" in optional
+    ignored = [check for check in checks if check["name"] == "options"]
+    assert [f"{check['detail']}: {check['remedy']}" for check in ignored] == warnings
+    in_effect = " ".join(check["detail"] for check in checks if check["name"] == "settings").split()
+    assert {"deadline_ms=0", "max_waiting=77", "net.rdma_ucm.max_backlog=1024"} <= set(in_effect)

@@ -33,10 +33,8 @@ const char* load_error_text(int error) {
     return error == ENOENT ? "its file, or a symbol that it needs, is missing" : strerror(error);
 }
 
-} // namespace
-
-std::map<std::string, std::string> info(const std::string& path) {
-    std::map<std::string, std::string> fields;
+std::multimap<std::string, std::string> all_fields(const std::string& path) {
+    std::multimap<std::string, std::string> fields;
     const Module module = open_module(kmod_module_new_from_path, path);
     kmod_list* list = nullptr;
     if (!module || kmod_module_get_info(module.get(), &list) < 0) {
@@ -49,6 +47,29 @@ std::map<std::string, std::string> info(const std::string& path) {
         fields.emplace(kmod_module_info_get_key(entry), value != nullptr ? value : "");
     }
     return fields;
+}
+
+} // namespace
+
+std::map<std::string, std::string> info(const std::string& path) {
+    const auto fields = all_fields(path);
+    return {fields.begin(), fields.end()};
+}
+
+std::set<std::string> parameters(const std::string& path) {
+    std::set<std::string> names;
+    for (const auto& [key, value] : all_fields(path)) {
+        if (key == "parm" || key == "parmtype") {
+            names.insert(value.substr(0, value.find(':')));
+        }
+    }
+    return names;
+}
+
+std::string options(const std::string& name) {
+    const Module module = open_module(kmod_module_new_from_name, name);
+    const char* text = module ? kmod_module_get_options(module.get()) : nullptr;
+    return text != nullptr ? text : "";
 }
 
 bool installed(const std::string& name) {

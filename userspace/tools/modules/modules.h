@@ -3,12 +3,19 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 namespace hawser::modules {
 
 // The fields of a module's file, such as "vermagic". Empty if it cannot be read as a module.
 std::map<std::string, std::string> info(const std::string& path);
+
+// The names of the parameters that a module's file describes.
+std::set<std::string> parameters(const std::string& path);
+
+// What modprobe.d and the boot line give to the module of this name.
+std::string options(const std::string& name);
 
 // Whether the running kernel's module tree has a file for this name.
 bool installed(const std::string& name);

@@ -13,6 +13,7 @@
 #include "lib/text.h"
 #include "tools/swap/obstacles.h"
 #include "tools/swap/policy.h"
+#include "tools/swap/settings.h"
 
 namespace hawser::swapping {
 namespace {
@@ -178,6 +179,12 @@ std::vector<Check> examine(const Machine& machine) {
                                  check_devices(machine),
                                  check_permissions(machine),
                                  check_stack(machine)};
+    for (const std::string& line : settings_in_effect(machine.root)) {
+        checks.push_back({"settings", ok, line});
+    }
+    for (const UnknownSetting& setting : unknown_settings(own)) {
+        checks.push_back({"options", warning, setting.problem, setting.remedy});
+    }
     for (const Obstacle& obstacle :
          find_obstacles({cm_modules.begin(), cm_modules.end()}, machine.root)) {
         checks.push_back(

@@ -51,6 +51,9 @@ std::string to_text(const Report& report) {
     for (const Obstacle& obstacle : report.obstacles) {
         add(describe(obstacle) + ": " + remedy(obstacle));
     }
+    for (const std::string& warning : report.warnings) {
+        add("warning: " + warning);
+    }
     for (const std::string& error : report.errors) {
         add(error);
     }
@@ -80,6 +83,7 @@ std::string to_json(const Report& report) {
                        {"after", to_string(report.after)},
                        {"modules", modules},
                        {"obstacles", obstacles},
+                       {"warnings", printable_lines(report.warnings)},
                        {"errors", printable_lines(report.errors)},
                        {"kernel_log", printable_lines(report.kernel_log)}};
     return json.dump(2) + "\n";

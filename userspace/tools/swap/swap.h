@@ -21,6 +21,7 @@ struct Report {
     Stack after = Stack::none;
     ModuleSet modules; // Those that were asked for.
     std::vector<Obstacle> obstacles;
+    std::vector<std::string> warnings;   // Settings that do not exist.
     std::vector<std::string> errors;     // Of the step that failed, then of the way back.
     std::vector<std::string> kernel_log; // Its warnings and errors, after a failure.
 

@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include "temporary_tree.h"
+#include "tools/swap/settings.h"
 
 namespace hawser::swapping {
 namespace {
@@ -43,6 +44,13 @@ TEST_F(Doctor, KnowsTheSupportedKernels) {
         release = older;
         expect("kernel", Health::problem, "not supported");
     }
+}
+
+TEST(Settings, AreReadAsTheKernelReadsThem) {
+    const auto unknown = unknown_settings("m", "a-b=1\tflag  dyndbg=\"file x.c +p\" typo=2",
+                                          {{"m", {"a_b", "flag"}}});
+    ASSERT_EQ(unknown.size(), 1U);
+    EXPECT_EQ(unknown[0].problem, "m has no setting 'typo', so that is ignored");
 }
 
 TEST_F(Doctor, SeesAForeignIbCore) {
