@@ -2,46 +2,55 @@
 // hawser list: the command line.
 #include <CLI/CLI.hpp>
 
-#include <set>
-
 #include "cli/filter_options.h"
 #include "tools/inspect/json.h"
+#include "tools/inspect/table.h"
 
 namespace hawser {
 namespace {
 
 struct ListArguments {
     inspect::Filter filter;
-    std::set<std::string> states;
     bool all = false;
     bool json = false;
-
-    bool wants(const inspect::Connection& connection) const {
-        const bool leftover = connection.ended && connection.references == 0;
-        return filter.matches(connection) &&
-               (states.empty() ? all || !leftover : states.contains(connection.state));
-    }
 };
+
+// `Output` is a table or a JSON document.
+template <typename Output>
+void print_connections(const CLI::App& command, const ListArguments& arguments) {
+    constexpr size_t lines_at_once = 1000;
+    const bool all = arguments.all || !arguments.filter.states.empty();
+    Output output;
+    size_t count = 0;
+    inspect::each_connection(arguments.filter, [&](const inspect::Connection& connection) {
+        if (!all && connection.ended && connection.references == 0) {
+            return;
+        }
+        output.add(connection);
+        if (++count % lines_at_once == 0) {
+            print_report(output.take());
+        }
+    });
+    if (count == 0) {
+        require_filtered_device(command);
+    }
+    print_report(output.take());
+}
 
 int run_list(const CLI::App& command, const ListArguments& arguments) {
     inspect::require_hawser("list");
-    std::vector<inspect::Connection> connections = inspect::read_connections();
-    std::erase_if(connections, [&](const auto& one) { return !arguments.wants(one); });
-    if (connections.empty()) {
-        require_filtered_device(command);
+    if (arguments.json) {
+        print_connections<inspect::JsonList>(command, arguments);
+        print_report(inspect::JsonList::end);
+    } else {
+        print_connections<inspect::Table>(command, arguments);
     }
-    print_report(arguments.json ? to_json(connections) : to_table(connections));
     return exit_pass;
 }
 
 Action define_list(CLI::App& command) {
     const auto arguments = std::make_shared<ListArguments>();
-    add_option(command, "--state", "NAMES", "Only in these states, such as listen,established",
-               [=](const std::string& text) {
-                   for (const std::string& state : split(text, ',')) {
-                       arguments->states.insert(inspect::parse_state(state));
-                   }
-               });
+    add_state_option(command, arguments->filter, "Only in these states");
     add_filter_options(command, arguments->filter);
     command.add_flag("--all", arguments->all, "Also destroyed ids that are still closing");
     command.add_flag("--json", arguments->json, "Print JSON");

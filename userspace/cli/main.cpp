@@ -29,6 +29,16 @@ int dispatch(int argc, char** argv) {
         actions.emplace_back(parser, subcommand->define(*parser));
     }
 
+    if (argc > 1 && argv[1] == std::string_view("help")) {
+        if (argc > 2 && !Subcommand::all().contains(argv[2])) {
+            return complain("there is no subcommand '" + std::string(argv[2]) +
+                                "'; see hawser help",
+                            exit_usage);
+        }
+        print_report(argc > 2 ? app.get_subcommand(argv[2])->help("hawser") : app.help());
+        return exit_pass;
+    }
+
     try {
         app.parse(argc, argv);
     } catch (const CLI::Success& request) {

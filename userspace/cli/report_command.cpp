@@ -82,7 +82,7 @@ Action define_report(CLI::App& command) {
         command, "--format", "NAME",
         "html; or, of make bench's bench.json, markdown for its tables or svg for its chart (html)",
         [arguments](const std::string& text) { arguments->format = parse_format(text); });
-    add_path_option(command, "--output", "FILE",
+    add_path_option(command, "-o,--output", "FILE",
                     "The file to write (hawser-report.html, results.md or cost.svg)",
                     arguments->output);
     command.footer(

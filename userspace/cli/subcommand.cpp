@@ -26,7 +26,8 @@ CLI::Option* add_option(CLI::App& command, const std::string& name, const std::s
         try {
             take(text);
         } catch (const std::invalid_argument& error) {
-            throw CLI::ValidationError(name, error.what());
+            // Of "-o,--output", the long name.
+            throw CLI::ValidationError(name.substr(name.rfind(',') + 1), error.what());
         }
     };
     return command.add_option_function<std::string>(name, take_or_explain, help)->type_name(type);

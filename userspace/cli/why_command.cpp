@@ -30,7 +30,7 @@ std::string why_text(const std::vector<inspect::Failure>& failures, size_t omitt
         entries.push_back(to_text(blocker));
     }
     if (failures.empty() && blockers.empty()) {
-        entries.emplace_back("No recent failure, and no blocked removal.\n");
+        entries.emplace_back("No recent failure, no long wait, and no blocked removal.\n");
     }
     return join(entries, "\n");
 }
@@ -39,19 +39,15 @@ int run_why(const CLI::App& command, const WhyArguments& arguments) {
     using namespace inspect;
     require_hawser("why");
     const Filter& filter = arguments.filter;
-    const std::vector<Connection> live = read_connections();
-
-    std::vector<Failure> failures =
-        explain(read_records(debugfs_root + std::string("/ib_cm/failures")), live);
-    std::erase_if(failures, [&](const Failure& failure) { return !filter.matches(failure); });
+    std::vector<Failure> failures = read_failures(filter);
     const size_t known = failures.size();
     std::erase_if(failures, [&](const Failure& failure) { return failure.age > arguments.since; });
     failures.erase(failures.begin(), failures.end() - std::min(failures.size(), arguments.last));
     const size_t omitted = known - failures.size();
 
-    std::vector<Blocker> blockers = find_blockers(gather_removal_evidence(), live);
+    std::vector<Blocker> blockers = read_blockers();
     std::erase_if(blockers, [&](const Blocker& blocker) {
-        return filter.device && std::ranges::count(blocker.devices, *filter.device) == 0;
+        return filter.device && std::ranges::count(blocker.devices, printable(*filter.device)) == 0;
     });
     if (known == 0 && blockers.empty()) {
         require_filtered_device(command);
@@ -64,17 +60,18 @@ int run_why(const CLI::App& command, const WhyArguments& arguments) {
 
 Action define_why(CLI::App& command) {
     const auto arguments = std::make_shared<WhyArguments>();
-    add_option(command, "--since", "TIME", "Only failures in the last TIME, such as 90s (10m)",
+    add_option(command, "--since", "TIME",
+               "Only failures in the last TIME, such as 90s or 1d (10m)",
                [=](const std::string& text) { arguments->since = parse_duration(text); });
     add_option(command, "--last", "N", "Only the latest N failures (20)",
                [=](const std::string& text) { arguments->last = parse_count(text, 1, INT32_MAX); });
     add_filter_options(command, arguments->filter);
     command.add_flag("--json", arguments->json, "Print JSON");
-    command.footer("Exits with 1 if it shows a failure or a blocked removal.");
+    command.footer("Exits with 1 if it shows a failure, a long wait or a blocked removal.");
     return [&command, arguments] { return run_why(command, *arguments); };
 }
 
-const Subcommand why_command("why", "Explain recent failures, and what blocks a device's removal",
+const Subcommand why_command("why", "Explain recent failures, long waits and blocked removals",
                              define_why);
 
 } // namespace

@@ -45,11 +45,14 @@ uint64_t parse_count(std::string_view text, uint64_t least, uint64_t most) {
 std::chrono::milliseconds parse_duration(std::string_view text) {
     constexpr uint64_t hour = 3600000;
     constexpr uint64_t year = hour * 24 * 365;
-    if (const auto ms = parse(text, {{"ms", 1}, {"s", 1000}, {"m", 60000}, {"h", hour}}, 1, year)) {
+    const std::initializer_list<Unit> units = {{"ms", 1},       {"s", 1000},    {"sec", 1000},
+                                               {"m", 60000},    {"min", 60000}, {"h", hour},
+                                               {"d", 24 * hour}};
+    if (const auto ms = parse(text, units, 1, year)) {
         return std::chrono::milliseconds(*ms);
     }
     throw std::invalid_argument(
-        fmt::format("'{}' is not a duration such as 500ms, 90s, 2m or 8h", text));
+        fmt::format("'{}' is not a duration such as 500ms, 90s, 2m, 8h or 1d", text));
 }
 
 } // namespace hawser

@@ -13,6 +13,7 @@ from pysupport import modules, ucm
 from pysupport.commands import run
 from pysupport.environment import ADDRESS, CHECKOUT
 from pysupport.stress_run import hawser
+from pysupport.waiting import wait_until
 
 NAME = "<b>\x1b[2J\n\tpid=1"
 SAFE_NAME = r"<b>\x1b[2J\x0a\x09pid=1"
@@ -36,6 +37,16 @@ def start_connect(channel, port, host=ADDRESS):
     client = channel.routed(ADDRESS, host, port)
     client.connect()
     return client
+
+
+@contextmanager
+def silent_host(host="192.0.2.99", link="hw0"):
+    """With the link's own MAC address, rxe would loop the packets back."""
+    run("ip", "neighbour", "replace", host, "lladdr", "02:00:00:00:00:99", "dev", link)
+    try:
+        yield host
+    finally:
+        run("ip", "neighbour", "flush", "to", host, "nud", "all")
 
 
 @contextmanager
@@ -69,9 +80,11 @@ def consumer():
     header = (CHECKOUT / "kmod/testing/consumer/abi.h").read_text()
     operations = re.findall(r"^\tCONSUMER_(\w+),", header, re.MULTILINE)
 
-    def call(operation, handle=0, host="0.0.0.0", port=0):
-        fields = operations.index(operation), handle, ucm._pack_address(host, port), b"rxe0"
-        exchange = bytearray(struct.pack("16xIi153x28s64s3x136x", *fields))
+    def call(operation, handle=0, host="0.0.0.0", port=0, route=0, service=0, data=b""):
+        fields = service, operations.index(operation), handle, route, 20, 20, len(data), data
+        address = ucm._pack_address(host, port)
+        layout = "Q8xIii17xBBxB64s64x28s64s3x136x"
+        exchange = bytearray(struct.pack(layout, *fields, address, b"rxe0"))
         fcntl.ioctl(device, 0xC000B700 | len(exchange) << 16, exchange)
         result, created = struct.unpack_from("12xii", exchange, 272)
         assert result >= 0, f"{operation}: {os.strerror(-result)}"
@@ -79,3 +92,12 @@ def consumer():
 
     with loaded("hawser_consumer"), open("/dev/hawser_consumer", "rb") as device:
         yield call
+
+
+def routed_in_kernel(call, host, port):
+    """Return an id of consumer() that is ready to connect."""
+    handle = call("RDMA_CREATE")
+    for step, state in ("ADDR", "addr_resolved"), ("ROUTE", "route_resolved"):
+        call(f"RDMA_RESOLVE_{step}", handle, host, port)
+        wait_until(lambda: listed("--port", port, "--state", state), state)
+    return handle

@@ -2,6 +2,7 @@
 """`hawser list` shows each id once, with what both modules know of it."""
 
 import ctypes
+import errno
 import os
 import struct
 
@@ -10,6 +11,7 @@ import pytest
 from inspect_support import NAME, SAFE_NAME, ask, changed, consumer, listed, loaded, start_connect
 from pysupport import ucm
 from pysupport.environment import ADDRESS, SECOND_ADDRESS
+from pysupport.objects import DEBUGFS
 from pysupport.stress_run import hawser
 from pysupport.waiting import wait_until
 
@@ -64,7 +66,7 @@ def test_a_modules_references():
     with consumer() as call:
         handle = call("IB_CREATE")
         call("IB_GET", handle)
-        (held,) = listed("--owner", "hawser_consumer")
+        (held,) = listed("--owner", "hawser-consumer")
         call("IB_PUT", handle)
     assert (held["layer"], held["state"], held["references"]) == ("ib_cm", "IDLE", 2)
 
@@ -82,3 +84,25 @@ def test_a_process_name_stays_text(clients, servers):
         assert f"{SAFE_NAME}[{os.getpid()}]" in text
         assert text.replace("\n", "").isprintable()
     assert len(table.splitlines()) == 2
+
+
+def test_the_kernel_skips_what_a_query_leaves_out(clients, servers):
+    servers.listener(ADDRESS, 7636)
+    ucm.connect(clients.routed(ADDRESS, ADDRESS, 7636), servers)
+
+    def lines(module, *query):
+        with open(DEBUGFS / module / "connections", "r+b", buffering=0) as file:
+            for term in query:
+                file.write(term.encode())
+            return len(file.readall().splitlines())
+
+    for term in "port=7636", "device=rxe0", f"owner={os.getpid()}", "network=::ffff:192.0.2.0/120":
+        assert lines("rdma_cm", term) == 3
+    for term in "port=7637", "device=rxe", "owner=nobody", "network=::/96", "states=CONNECT":
+        assert lines("rdma_cm", term) == 0
+    assert lines("rdma_cm", "states=IDLE,ESTABLISHED") == lines("ib_cm", "states=ESTABLISHED") == 2
+    assert lines("ib_cm", "states=ESTABLISHED", "alone=1") == 0
+    for term in "port=70000", "network=::/129", "network=x/1", "colour=red", "port", "x" * 5000:
+        with pytest.raises(OSError) as error:
+            lines("rdma_cm", term)
+        assert error.value.errno == errno.EINVAL

@@ -35,7 +35,7 @@ def test_the_stock_stack_is_refused():
 @pytest.mark.harness
 @pytest.mark.hawser_only
 def test_only_root_may_look():
-    for command in COMMANDS:
+    for command in *COMMANDS, "metrics":
         expect_refusal(3, "must run as root", command, user=NOBODY)
 
 
@@ -43,8 +43,17 @@ def test_only_root_may_look():
 def test_bad_values():
     expect_refusal(2, "not a state", "list", "--state", "listen,open")
     expect_refusal(2, "not an IP address", "list", "--address", "here")
+    expect_refusal(2, "from 0 to 32", "watch", "--address", "192.0.2.0/33")
+    expect_refusal(2, "no subcommand 'lists'", "help", "lists")
+    expect_refusal(2, "--output: needs a path", "report", "-o", "", "x.json")
     expect_refusal(2, "from 0 to 65535", "why", "--port", "70k")
     expect_refusal(2, "not a duration", "why", "--since", "2")
+
+
+@pytest.mark.harness
+def test_help_is_a_word_too():
+    for words in (), ("why",):
+        assert hawser("help", *words).stdout == hawser(*words, "--help").stdout != ""
 
 
 @pytest.mark.harness
@@ -54,11 +63,13 @@ def test_filters(clients, servers):
     servers.listener(SECOND_ADDRESS, 7651)
     assert [one["local"]["port"] for one in listed("--address", SECOND_ADDRESS)] == [7651]
     assert len(listed("--device", "rxe0", "--state", "Listen,established")) == 2
+    for network, count in ("192.0.2.0/24", 2), ("192.0.2.0/31", 1), ("2001:db8::/32", 0):
+        assert len(listed("--state", "listening", "--address", network)) == count
     for command in "list", "why":
         expect_refusal(3, "no RDMA device named 'rxe9'", command, "--device", "rxe9")
 
     start_connect(clients, 7652).expect("REJECTED")
     time.sleep(0.2)
-    for option, shown in ("--since=2m", 2), ("--since=100ms", 0), ("--last=1", 1):
+    for option, shown in ("--since=5min", 2), ("--since=100ms", 0), ("--last=1", 1):
         answer = ask("why", "--port", 7652, option)
         assert (len(answer["failures"]), answer["omitted"]) == (shown, 2 - shown)

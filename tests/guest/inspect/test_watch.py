@@ -2,6 +2,7 @@
 """`hawser watch` follows connections, and leaves no trace instance behind."""
 
 import json
+import os
 import signal
 import time
 from contextlib import contextmanager
@@ -10,10 +11,11 @@ from pathlib import Path
 import pytest
 
 from inspect_support import changed, listed
-from pysupport import ucm
+from pysupport import modules, ucm
 from pysupport.commands import Background
-from pysupport.environment import ADDRESS
+from pysupport.environment import ADDRESS, SECOND_ADDRESS
 from pysupport.stress_run import HAWSER, hawser
+from pysupport.waiting import wait_until
 
 pytestmark = pytest.mark.hawser_only
 
@@ -27,6 +29,13 @@ def watching(*options):
     with Background(HAWSER, "watch", *options) as watch:
         watch.wait_for_output("watching")
         yield watch
+
+
+def ended(watch):
+    """Return the lines of all that has happened until now."""
+    watch.process.send_signal(signal.SIGINT)
+    assert watch.wait(timeout=120) == 128 + signal.SIGINT
+    return watch.output.splitlines()[1:]
 
 
 def test_a_connection_from_start_to_end(clients, servers):
@@ -71,3 +80,50 @@ def test_count_and_duration_end_it_and_a_killed_watch_is_cleared(servers):
         servers.listener(ADDRESS, 7641)
         lines = watch.finish().splitlines()[1:]
     assert len(lines) == 2 and any(line.endswith("IDLE -> ADDR_BOUND") for line in lines)
+
+
+@pytest.mark.harness
+def test_filters(clients, servers):
+    wanted = "--json", "--port", 7642, "--address", "192.0.2.2/31", "--owner", os.getpid()
+    with watching(*wanted, "--device", "rxe0", "--state", "established") as watch:
+        for host, port in (ADDRESS, 7642), (SECOND_ADDRESS, 7642), (SECOND_ADDRESS, 7643):
+            servers.listener(host, port)
+            ucm.connect(clients.routed(ADDRESS, host, port), servers)
+        seen = [json.loads(line)["id"] for line in ended(watch)]
+    both = listed(*wanted[1:], "--state", "established")
+    assert len(both) == 2 and sorted(seen) == sorted(one["ib_cm_id"] for one in both)
+
+
+@pytest.mark.harness
+def test_it_follows_a_reload():
+    with watching() as watch:
+        modules.unload_cm()
+        modules.load_cm()
+        wait_until(lambda: watch.output.count(" loaded") == 2, "both modules to be seen")
+        assert watch.output.count(" unloaded") == 2
+        with ucm.Channel() as channel:
+            channel.listener(ADDRESS, 7644)
+        changes = [line.split()[1] for line in ended(watch) if line.endswith("-> LISTEN")]
+    assert changes == ["rdma_cm", "ib_cm"]
+
+
+@pytest.mark.harness
+def test_no_event_of_a_burst_is_lost_and_list_shows_each_id_once(clients, servers):
+    """The watchers are stopped meanwhile, which is worse than any speed of the burst."""
+    count = 2000
+    servers.listener(ADDRESS, 7645)
+    with watching() as text, watching("--json") as data:
+        text.pause()
+        data.pause()
+        for _ in range(count):
+            ucm.connect(clients.routed(ADDRESS, ADDRESS, 7645), servers)
+        text.resume()
+        data.resume()
+        lines, events = ended(text), [json.loads(line) for line in ended(data)]
+
+    assert len(lines) == len(events) and "lost" not in {event["type"] for event in events}
+    established = {event["id"] for event in events if event.get("to") == "ESTABLISHED"}
+    assert len(established) == 2 * count
+    shown = [one["ib_cm_id"] for one in listed("--state", "established")]
+    assert sorted(shown) == sorted(established)
+    assert Path("/sys/kernel/debug/hawser/ib_cm/ids").read_text().count(" ESTABLISHED") == 2 * count

@@ -59,11 +59,13 @@ TEST(ParseDuration, TakesEachUnit) {
     EXPECT_EQ(parse_duration("500ms"), 500ms);
     EXPECT_EQ(parse_duration("90s"), 90s);
     EXPECT_EQ(parse_duration("2m"), 2min);
+    EXPECT_EQ(parse_duration("5min"), 5min);
+    EXPECT_EQ(parse_duration("1d"), 24h);
     EXPECT_EQ(parse_duration("8760h"), 8760h);
 }
 
 TEST(ParseDuration, RefusesAllElse) {
-    for (const char* text : {"", "90", "0s", "-1s", "s", "1.5s", "1m30s", "1 s", "1d", "8761h"}) {
+    for (const char* text : {"", "90", "0s", "-1s", "s", "1.5s", "1m30s", "1 s", "1y", "8761h"}) {
         EXPECT_THROW(parse_duration(text), std::invalid_argument) << text;
     }
 }

@@ -52,6 +52,8 @@ def test_the_tools_do_not_need_mpi_or_our_modules(debs):
 def test_the_manual_has_every_option(usr, options):
     page = run("man", "--warnings", "--local-file", usr / "share/man/man1/hawser.1.gz")
     assert "warning:" not in page
+    for word in "SETTINGS", "deadline_ms", "max_groups", "FILES", "EXAMPLES":
+        assert word in page
     for name, expected in options.items():
         assert f"hawser {name} " in page
         assert expected <= set(re.findall(r"--[\w-]+", page))
@@ -59,6 +61,7 @@ def test_the_manual_has_every_option(usr, options):
 
 def test_completion_offers_every_option(usr, options):
     assert complete(usr, "str") == {"stress"}
+    assert complete(usr, "help", "me") == {"metrics"}
     assert complete(usr, "") >= set(options)
     assert complete(usr, "stress", "--cycles", "") == set()
     assert complete(usr, "stress", "--junit", "") == {"FILES"}

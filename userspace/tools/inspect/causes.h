@@ -2,15 +2,12 @@
 // The words for each kind of failure.
 #pragma once
 
-#include "tools/inspect/failures.h"
+#include "tools/inspect/subject.h"
 
 namespace hawser::inspect {
 
-// Takes each module's line on one failure. One of the two may be null.
-Explanation find_cause(const Record* ib, const Record* rdma);
-
-// For a message that is unanswered in this state of the protocol.
-Explanation no_answer(const std::string& state, int64_t resends);
+// Takes the line of a failure or a wait. The kernel has named the cause, and nothing is guessed.
+std::string explain(const Record& record);
 
 // Indented, and broken into lines that fit a terminal.
 std::string paragraph(const std::string& text);

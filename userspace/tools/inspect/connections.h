@@ -2,8 +2,7 @@
 // The live ids of all modules, as one entry for each that a consumer sees.
 #pragma once
 
-#include "lib/objects.h"
-#include "tools/inspect/subject.h"
+#include "tools/inspect/filter.h"
 
 namespace hawser::inspect {
 
@@ -32,13 +31,9 @@ struct Connection : Subject {
     bool removing = false; // Its device is going.
 };
 
-// Listeners first, and then the oldest first.
-std::vector<Connection> read_connections(const std::string& root = debugfs_root,
-                                         const std::string& proc = "/proc");
+// Passes on those that match as they are read, listeners first.
+void each_connection(const Filter& filter, const std::function<void(const Connection&)>& take);
 
-// Takes any case. Throws std::invalid_argument unless a connection can be in that state.
-std::string parse_state(const std::string& text);
-
-std::string to_table(const std::vector<Connection>& connections);
+std::vector<Connection> read_connections(const Filter& filter);
 
 } // namespace hawser::inspect

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "lib/text.h"
 #include "tools/inspect/causes.h"
@@ -12,110 +12,110 @@
 namespace hawser::inspect {
 namespace {
 
-// Whether rdma_cm's line on an id tells of the same thing as ib_cm's.
-bool same_event(const Record& ib, const Record& rdma) {
-    static const std::set<std::pair<std::string, std::string>> pairs = {
-        {"rejected", "rejected"},     {"rejected", "unreachable"}, {"timeout", "unreachable"},
-        {"timeout", "disconnected"},  {"ousted", "rejected"},      {"refused", "refused"},
-        {"refused", "connect error"}, {"refused", "no_listener"},  {"refused", "bad_address"}};
-    return pairs.contains({ib.text("what"), rdma.text("what")});
+// A request that is dropped on arrival has not yet met the listener that it is for.
+bool wants_listener(const Failure& failure) {
+    return failure.cause == "backlog_full" ||
+           (failure.passive && failure.owner.text().empty() &&
+            (failure.cause == "port_full" || failure.cause == "slow_application" ||
+             failure.cause == "no_route" || failure.cause == "stale_connection"));
 }
 
-Failure from_records(const Record* ib, const Record* rdma, const std::string& proc) {
-    const Record& first = ib != nullptr ? *ib : *rdma;
-    Failure failure;
-    failure.age = std::chrono::milliseconds(first.number("age_ms"));
-    failure.span = std::chrono::milliseconds(first.number("span_ms"));
-    failure.count = first.number("count");
-    if (ib != nullptr) {
-        failure.learn_from_ib_cm(*ib);
-        failure.resends = ib->number("resends");
-        failure.status = ib->number("reason");
-        failure.history = ib->all("state");
-        std::ranges::copy(ib->all("was"), std::back_inserter(failure.history));
-    }
-    if (rdma != nullptr) {
-        failure.learn_from_rdma_cm(*rdma, proc);
-        failure.status = failure.status != 0 ? failure.status : rdma->number("status");
-    }
-    static_cast<Explanation&>(failure) = find_cause(ib, rdma);
-    return failure;
-}
-
-void name_listener(Failure& failure, const std::vector<Connection>& live) {
+void name_listener(Failure& failure, const std::vector<Connection>& listeners) {
     const auto serves = [&](const Connection& one) {
-        return one.state == "LISTEN" && (one.device.empty() || one.device == failure.device) &&
-               one.local.port == failure.local.port && one.local.service == failure.local.service;
+        const bool wildcard = one.device.empty();
+        const bool any_host = wildcard || one.local.host.empty() || failure.local.host.empty();
+        return (wildcard || one.device == failure.device) &&
+               (any_host || one.local.host == failure.local.host) &&
+               one.local.port == failure.local.port && one.local.service == failure.local.service &&
+               one.age + std::chrono::milliseconds(100) >= failure.age; // Its age is rounded.
     };
     // Of several on one port, nothing says which it was.
-    if (std::ranges::count_if(live, serves) != 1) {
+    if (std::ranges::count_if(listeners, serves) != 1) {
         return;
     }
-    const Connection& listener = *std::ranges::find_if(live, serves);
-    failure.text += fmt::format(" The listener there is now {}", listener.owner.text());
-    if (listener.backlog) {
-        failure.text += fmt::format(", with {} and room for {}",
-                                    counted(listener.backlog->unread, "unread request"),
-                                    listener.backlog->limit);
+    const Connection& listener = *std::ranges::find_if(listeners, serves);
+    if (failure.owner.text().empty()) {
+        failure.owner = listener.owner;
     }
-    failure.text += ".";
-}
-
-std::optional<Failure> from_waiting(const Connection& connection) {
-    const std::string& state = connection.state;
-    if (connection.resends == 0 ||
-        (state != "REQ_SENT" && state != "SIDR_REQ_SENT" && state != "MRA_REQ_RCVD")) {
-        return std::nullopt;
+    if (failure.cause == "backlog_full" && listener.backlog) {
+        failure.text += fmt::format(
+            " The listener there is now {}, with {} and room for {}.", listener.owner.text(),
+            counted(listener.backlog->unread, "unread request"), listener.backlog->limit);
     }
-    Failure failure;
-    static_cast<Subject&>(failure) = connection;
-    static_cast<Explanation&>(failure) = no_answer(state, connection.resends);
-    failure.span = connection.age;
-    failure.resends = connection.resends;
-    failure.history = connection.history;
-    failure.history.insert(failure.history.begin(), state);
-    failure.ongoing = true;
-    return failure;
 }
 
 } // namespace
 
-std::vector<Failure> explain(const std::vector<Record>& history,
-                             const std::vector<Connection>& live, const std::string& proc) {
-    std::multimap<std::string, const Record*> rdma_lines;
-    for (const Record& record : history) {
-        if (record.text("layer") == "rdma_cm") {
-            rdma_lines.emplace(id_key(record), &record);
-        }
+Failure Failure::of(const Record& record) {
+    Failure failure;
+    static_cast<Subject&>(failure) = Subject::of(record);
+    // It only passes requests on.
+    if (failure.owner.text() == "[rdma_cm]") {
+        failure.owner = {};
     }
+    failure.cause = record.text("what");
+    failure.by = record.text("by");
+    failure.detail = record.text("detail");
+    failure.text = explain(record);
+    failure.ongoing = !record.has("count");
+    failure.age = std::chrono::milliseconds(record.number("age_ms"));
+    failure.span =
+        std::chrono::milliseconds(record.number(failure.ongoing ? "wait_ms" : "span_ms"));
+    failure.count = failure.ongoing ? 1 : record.number("count");
+    failure.resends = record.number("resends");
+    failure.status = record.number(record.has("reason") ? "reason" : "status");
+    // What the consumer is told when its time is up.
+    if (record.has("message") && record.has("state") && !record.has("withdrawn") &&
+        !failure.ongoing && failure.cause != "slow_application") {
+        failure.status = -ETIMEDOUT;
+    }
+    failure.history = record.all("state");
+    std::ranges::copy(record.all("was"), std::back_inserter(failure.history));
+    if (record.has("other_device") || record.has("other_src")) {
+        failure.other = Subject::of(record, "other_");
+    }
+    return failure;
+}
 
+std::vector<Failure> read_failures(const Filter& filter) {
     std::vector<Failure> failures;
-    for (const Record& ib : history) {
-        if (ib.text("layer") != "ib_cm") {
-            continue;
+    std::optional<std::vector<Connection>> listeners;
+    const auto matching = [&](const Record& record) {
+        Failure failure = Failure::of(record);
+        if (wants_listener(failure)) {
+            if (!listeners) {
+                Filter listening;
+                listening.states = {"LISTEN"};
+                listeners = read_connections(listening);
+            }
+            name_listener(failure, *listeners);
         }
-        const Record* rdma = nullptr;
-        const auto [first, last] = rdma_lines.equal_range(id_key(ib));
-        const auto twin =
-            std::find_if(first, last, [&](auto& line) { return same_event(ib, *line.second); });
-        if (twin != last) {
-            rdma = twin->second;
-            rdma_lines.erase(twin);
+        return filter.matches(failure) ? std::optional(std::move(failure)) : std::nullopt;
+    };
+
+    each_record("ib_cm/failures", [&](const Record& record) {
+        if (auto failure = matching(record)) {
+            failures.push_back(std::move(*failure));
         }
-        Failure& failure = failures.emplace_back(from_records(&ib, rdma, proc));
-        if (failure.cause == "backlog_full") {
-            name_listener(failure, live);
-        }
-    }
-    for (const auto& [key, rdma] : rdma_lines) {
-        failures.push_back(from_records(nullptr, rdma, proc));
-    }
-    for (const Connection& connection : live) {
-        if (const auto failure = from_waiting(connection)) {
-            failures.push_back(*failure);
-        }
-    }
+    });
     std::ranges::stable_sort(failures, std::greater(), &Failure::age);
+
+    std::map<std::string, size_t> alike;
+    for (const char* file : {"rdma_cm/waits", "ib_cm/waits"}) {
+        each_record(file, [&](const Record& record) {
+            std::optional<Failure> wait = matching(record);
+            if (!wait) {
+                return;
+            }
+            const auto [entry, first] = alike.emplace(record.text("fold"), failures.size());
+            Failure& longest = first ? failures.emplace_back(*wait) : failures[entry->second];
+            const int64_t count = first ? 1 : longest.count + 1;
+            if (wait->span > longest.span) {
+                longest = std::move(*wait);
+            }
+            longest.count = count;
+        });
+    }
     return failures;
 }
 
@@ -129,8 +129,13 @@ std::string to_text(const Failure& failure) {
                                     failure.passive ? "<-" : "->", peer.empty() ? "*" : peer));
     }
     parts.push_back(failure.owner.text());
-    if (failure.ongoing) {
+    if (failure.ongoing && failure.count > 1) {
+        parts.push_back(
+            fmt::format("({} ids, waiting for up to {})", failure.count, age_text(failure.span)));
+    } else if (failure.ongoing) {
         parts.push_back(fmt::format("(waiting for {})", age_text(failure.span)));
+    } else if (failure.count > 1 && failure.cause == "device_removed") {
+        parts.push_back(fmt::format("(one of {} ids)", failure.count));
     } else if (failure.count > 1) {
         parts.push_back(fmt::format("({} times in {})", failure.count, age_text(failure.span)));
     }

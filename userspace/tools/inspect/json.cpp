@@ -1,124 +1,218 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+// A list can have a hundred thousand entries, and watch as many lines a second. So the text is
+// written as it comes, and no tree of values is built.
 #include "tools/inspect/json.h"
 
-#include <nlohmann/json.hpp>
+#include <utility>
 
 namespace hawser::inspect {
 namespace {
 
-using Json = nlohmann::ordered_json;
+// Appends members to `text`. All strings are printable ASCII already; see Record.
+class Object {
+public:
+    explicit Object(std::string& text) : text_(text) { text_ += '{'; }
+    Object(const Object&) = delete;
+    ~Object() { text_ += '}'; }
+
+    // The caller appends the value.
+    std::string& key(std::string_view name) {
+        return text_.append(std::exchange(opening_, ",\"")).append(name).append("\":");
+    }
+
+    void number(std::string_view name, std::optional<int64_t> value) {
+        key(name) += value ? std::to_string(*value) : "null";
+    }
+
+    void flag(std::string_view name, bool value) { key(name) += value ? "true" : "false"; }
+
+    // An empty one is null.
+    void string(std::string_view name, std::string_view value) {
+        key(name);
+        quote(value);
+    }
+
+    void strings(std::string_view name, const std::vector<std::string>& values) {
+        key(name) += '[';
+        for (const std::string& value : values) {
+            text_ += &value == values.data() ? "" : ",";
+            quote(value);
+        }
+        text_ += ']';
+    }
+
+private:
+    void quote(std::string_view value) {
+        if (value.empty()) {
+            text_ += "null";
+            return;
+        }
+        text_ += '"';
+        for (const char character : value) {
+            if (character == '"' || character == '\\') {
+                text_ += '\\';
+            }
+            text_ += character;
+        }
+        text_ += '"';
+    }
+
+    std::string& text_;
+    const char* opening_ = "\"";
+};
 
 constexpr int format_version = 1;
 
-Json document(const char* command) {
-    return {{"format_version", format_version}, {"command", command}};
+void add_heading(Object& json, const char* command) {
+    json.number("format_version", format_version);
+    json.string("command", command);
 }
 
-Json or_null(const std::string& text) {
-    return text.empty() ? Json() : Json(text);
+std::optional<int64_t> unless_zero(int64_t number) {
+    return number != 0 ? std::optional(number) : std::nullopt;
 }
 
-Json describe(const Endpoint& end) {
-    return {{"host", or_null(end.host)},
-            {"port", end.port ? Json(*end.port) : Json()},
-            {"service_id", or_null(end.service)}};
+void describe(std::string& text, const Endpoint& end) {
+    Object json(text);
+    json.string("host", end.host);
+    json.number("port", end.port);
+    json.string("service_id", end.service);
 }
 
-Json describe(const Owner& owner) {
-    const bool process = owner.pid != 0;
-    return {{"pid", process ? Json(owner.pid) : Json()},
-            {"process", process ? or_null(owner.name) : Json()},
-            {"module", process ? Json() : or_null(owner.name)}};
+void describe(std::string& text, const Owner& owner) {
+    Object json(text);
+    json.number("pid", unless_zero(owner.pid));
+    json.string("process", owner.pid != 0 ? owner.name : "");
+    json.string("module", owner.pid != 0 ? "" : owner.name);
 }
 
-Json describe(const Subject& subject, const Json& more) {
-    Json json = {{"device", or_null(subject.device)},
-                 {"local", describe(subject.local)},
-                 {"peer", describe(subject.peer)},
-                 {"owner", describe(subject.owner)},
-                 {"passive", subject.passive}};
-    json.update(more);
-    return json;
+void add_party(Object& json, const Subject& subject) {
+    json.string("device", subject.device);
+    describe(json.key("local"), subject.local);
+    describe(json.key("peer"), subject.peer);
+    describe(json.key("owner"), subject.owner);
 }
 
-Json describe(const Connection& one) {
-    const Json backlog =
-        one.backlog ? Json{{"unread", one.backlog->unread}, {"limit", one.backlog->limit}} : Json();
-    return describe(one, {{"layer", one.layer},
-                          {"state", one.state},
-                          {"history", one.history},
-                          {"rdma_cm_id", or_null(one.rdma_cm_id)},
-                          {"ib_cm_id", or_null(one.ib_cm_id)},
-                          {"age_ms", one.age.count()},
-                          {"qpn", one.qpn},
-                          {"peer_qpn", one.peer_qpn},
-                          {"netns", one.netns != 0 ? Json(one.netns) : Json()},
-                          {"resends", one.resends},
-                          {"backlog", backlog},
-                          {"waiting", one.waiting},
-                          {"shares", one.shares},
-                          {"references", one.references},
-                          {"destroyed", one.ended},
-                          {"in_callback", one.in_callback},
-                          {"device_removing", one.removing}});
-}
-
-Json describe(const Failure& failure) {
-    return describe(failure, {{"cause", failure.cause},
-                              {"by", failure.by},
-                              {"text", failure.text},
-                              {"ongoing", failure.ongoing},
-                              {"age_ms", failure.age.count()},
-                              {"span_ms", failure.span.count()},
-                              {"count", failure.count},
-                              {"resends", failure.resends},
-                              {"status", failure.status},
-                              {"history", failure.history}});
-}
-
-Json describe(const Blocker& blocker) {
-    return {{"kind", blocker.kind},
-            {"devices", blocker.devices},
-            {"owner", describe(blocker.owner)},
-            {"text", blocker.text}};
-}
-
-template <typename Item> Json describe_all(const std::vector<Item>& items) {
-    Json list = Json::array();
-    for (const Item& item : items) {
-        list.push_back(describe(item));
+void describe(std::string& text, const Connection& one) {
+    Object json(text);
+    add_party(json, one);
+    json.flag("passive", one.passive);
+    json.string("layer", one.layer);
+    json.string("state", one.state);
+    json.strings("history", one.history);
+    json.string("rdma_cm_id", one.rdma_cm_id);
+    json.string("ib_cm_id", one.ib_cm_id);
+    json.number("age_ms", one.age.count());
+    json.number("qpn", one.qpn);
+    json.number("peer_qpn", one.peer_qpn);
+    json.number("netns", unless_zero(one.netns));
+    json.number("resends", one.resends);
+    if (one.backlog) {
+        Object backlog(json.key("backlog"));
+        backlog.number("unread", one.backlog->unread);
+        backlog.number("limit", one.backlog->limit);
+    } else {
+        json.key("backlog") += "null";
     }
-    return list;
+    json.number("waiting", one.waiting);
+    json.number("shares", one.shares);
+    json.number("references", one.references);
+    json.flag("destroyed", one.ended);
+    json.flag("in_callback", one.in_callback);
+    json.flag("device_removing", one.removing);
+}
+
+void describe(std::string& text, const Failure& failure) {
+    Object json(text);
+    add_party(json, failure);
+    json.flag("passive", failure.passive);
+    json.string("cause", failure.cause);
+    json.string("by", failure.by);
+    json.string("detail", failure.detail);
+    json.string("text", failure.text);
+    json.flag("ongoing", failure.ongoing);
+    json.number("age_ms", failure.age.count());
+    json.number("span_ms", failure.span.count());
+    json.number("count", failure.count);
+    json.number("resends", failure.resends);
+    json.number("status", failure.status);
+    json.strings("history", failure.history);
+    if (failure.other) {
+        Object other(json.key("other"));
+        add_party(other, *failure.other);
+    } else {
+        json.key("other") += "null";
+    }
+}
+
+void describe(std::string& text, const Blocker& blocker) {
+    Object json(text);
+    json.string("kind", blocker.kind);
+    json.strings("devices", blocker.devices);
+    describe(json.key("owner"), blocker.owner);
+    json.string("text", blocker.text);
+}
+
+template <typename Item> void describe(std::string& text, const std::vector<Item>& items) {
+    text += '[';
+    for (const Item& item : items) {
+        describe(text += &item == items.data() ? "\n" : ",\n", item);
+    }
+    text += items.empty() ? "]" : "\n]";
 }
 
 } // namespace
 
-std::string to_json(const std::vector<Connection>& connections) {
-    Json json = document("list");
-    json["connections"] = describe_all(connections);
-    return json.dump(2) + "\n";
+JsonList::JsonList() {
+    {
+        Object json(text_);
+        add_heading(json, "list");
+        json.key("connections") += '[';
+    }
+    text_.pop_back(); // The object stays open until `end`.
+}
+
+void JsonList::add(const Connection& connection) {
+    describe(text_ += std::exchange(separator_, ",\n"), connection);
+}
+
+std::string JsonList::take() {
+    return std::exchange(text_, "");
 }
 
 std::string to_json(const std::vector<Failure>& failures, size_t omitted,
                     const std::vector<Blocker>& blockers) {
-    Json json = document("why");
-    json["failures"] = describe_all(failures);
-    json["omitted"] = omitted;
-    json["blockers"] = describe_all(blockers);
-    return json.dump(2) + "\n";
+    std::string text;
+    {
+        Object json(text);
+        add_heading(json, "why");
+        describe(json.key("failures"), failures);
+        json.number("omitted", omitted);
+        describe(json.key("blockers"), blockers);
+    }
+    return text + "\n";
 }
 
 std::string to_json(const TraceEvent& event) {
-    Json json = document("watch");
-    json.update({{"time_us", event.time.count()},
-                 {"layer", or_null(event.layer)},
-                 {"id", or_null(event.id)},
-                 {"type", event.type}});
-    for (const auto& [key, value] : event.details) {
-        const bool number = key == "status" || key == "port" || key == "count" || key == "again";
-        json[key] = number && !value.empty() ? Json(std::atoll(value.c_str())) : or_null(value);
+    std::string text;
+    {
+        Object json(text);
+        add_heading(json, "watch");
+        json.number("time_us", event.time.count());
+        json.string("layer", event.layer);
+        json.string("id", event.id);
+        json.string("type", event.type);
+        for (const auto& [key, value] : event.details) {
+            const bool number =
+                key == "status" || key == "port" || key == "count" || key == "again";
+            if (number && !value.empty()) {
+                json.number(key, std::atoll(value.c_str()));
+            } else {
+                json.string(key, value);
+            }
+        }
     }
-    return json.dump() + "\n";
+    return text + "\n";
 }
 
 } // namespace hawser::inspect

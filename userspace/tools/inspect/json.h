@@ -8,7 +8,24 @@
 
 namespace hawser::inspect {
 
-std::string to_json(const std::vector<Connection>& connections);
+// The document of list, which is printed while it grows.
+class JsonList {
+public:
+    JsonList();
+
+    void add(const Connection& connection);
+
+    // The text that was added since the last call.
+    std::string take();
+
+    // What follows the last connection.
+    static constexpr const char* end = "\n]}\n";
+
+private:
+    std::string text_;
+    const char* separator_ = "\n";
+};
+
 std::string to_json(const std::vector<Failure>& failures, size_t omitted,
                     const std::vector<Blocker>& blockers);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,7 +16,7 @@ class Record {
 public:
     explicit Record(std::string_view line, char separator = '\t');
 
-    bool has(std::string_view key) const { return !all(key).empty(); }
+    bool has(std::string_view key) const { return find(key).has_value(); }
     std::vector<std::string> all(std::string_view key) const;
 
     // Empty, or 0, if there is no such field.
@@ -23,11 +24,23 @@ public:
     int64_t number(std::string_view key) const;
 
 private:
-    std::vector<std::pair<std::string, std::string>> fields_;
+    struct Field {
+        size_t start;
+        size_t key_size;
+        size_t value_size;
+    };
+
+    std::optional<std::string_view> value_of(const Field& field, std::string_view key) const;
+    std::optional<std::string_view> find(std::string_view key) const;
+
+    std::string line_;
+    std::vector<Field> fields_;
 };
 
-// None if the file is missing, as it is while its module is not loaded.
-std::vector<Record> read_records(const std::string& path);
+// Passes on each line of a file under /sys/kernel/debug/hawser as it is read. There are none if
+// the file is missing, as it is while its module is not loaded. `query` is written to it first.
+void each_record(const std::string& file, const std::function<void(const Record&)>& take,
+                 const std::vector<std::string>& query = {});
 
 // Throws EnvironmentError unless Hawser's modules are loaded and their files can be read.
 void require_hawser(std::string_view command);

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "lib/device.h"
@@ -81,18 +82,22 @@ void add_holders(std::vector<Blocker>& blockers, const RemovalEvidence& evidence
 
 } // namespace
 
-RemovalEvidence gather_removal_evidence() {
+std::vector<Blocker> read_blockers() {
     RemovalEvidence evidence;
+    std::vector<Connection> live;
     for (const std::string& name : list_directory("/sys/class/infiniband")) {
         if (!device_index(name)) {
             evidence.devices.push_back(printable(name));
+            Filter on_it;
+            on_it.device = name;
+            std::ranges::move(read_connections(on_it), std::back_inserter(live));
         }
     }
     if (!evidence.devices.empty()) {
         evidence.blocked = blocked_tasks();
         evidence.holders = deleted_file_holders("/dev/infiniband/uverbs");
     }
-    return evidence;
+    return find_blockers(evidence, live);
 }
 
 std::vector<Blocker> find_blockers(const RemovalEvidence& evidence,

@@ -22,10 +22,10 @@ struct RemovalEvidence {
     std::vector<Task> holders;        // Of uverbs files that have been deleted.
 };
 
-RemovalEvidence gather_removal_evidence();
-
 std::vector<Blocker> find_blockers(const RemovalEvidence& evidence,
                                    const std::vector<Connection>& live);
+
+std::vector<Blocker> read_blockers();
 
 std::string to_text(const Blocker& blocker);
 

@@ -4,9 +4,6 @@
 #include <fmt/core.h>
 #include <rdma/rdma_cma.h>
 
-#include "lib/fd.h"
-#include "lib/text.h"
-
 namespace hawser::inspect {
 namespace {
 
@@ -19,6 +16,25 @@ void name_service(Endpoint& end, const std::string& hex) {
     } else if (service != 0) {
         end.service = fmt::format("{:#x}", service);
     }
+}
+
+// On RoCE, a GID is an IP address.
+std::string gid_host(const std::string& gid) {
+    constexpr std::string_view ipv4_mark = "::ffff:";
+    if (gid.starts_with(ipv4_mark) && gid.find('.') != std::string::npos) {
+        return gid.substr(ipv4_mark.size());
+    }
+    return gid == "::" ? "" : gid;
+}
+
+Owner owner_of(const Record& record, const std::string& prefix) {
+    if (const auto pid = static_cast<pid_t>(record.number(prefix + "pid"))) {
+        return {pid, record.text(prefix + "comm")};
+    }
+    // The kernel keeps only the start of a long name, but a symbol has all of it.
+    const Owner named{0, record.text(prefix + "module")};
+    const Owner handler = Owner::of_symbol(record.text(prefix + "handler"));
+    return handler.name.starts_with(named.name) ? handler : named;
 }
 
 } // namespace
@@ -53,11 +69,6 @@ Owner Owner::of_symbol(const std::string& symbol) {
     return {0, symbol.substr(open + 1, symbol.find_first_of("] ", open) - open - 1)};
 }
 
-Owner Owner::of_process(pid_t pid, const std::string& proc) {
-    const std::string line = try_read_file(fmt::format("{}/{}/comm", proc, pid)).value_or("\n");
-    return {pid, printable(line.substr(0, line.size() - 1))};
-}
-
 std::string Owner::text() const {
     if (pid != 0) {
         return fmt::format("{}[{}]", name.empty() ? "?" : name, pid);
@@ -65,43 +76,19 @@ std::string Owner::text() const {
     return name.empty() ? "" : "[" + name + "]";
 }
 
-void Subject::learn_from_ib_cm(const Record& record) {
-    constexpr std::string_view ipv4_mark = "::ffff:";
-    device = record.text("device");
-    passive = record.number("passive") != 0;
-    peer.host = record.has("peer_lid") ? "lid " + record.text("peer_lid") : record.text("peer");
-    if (peer.host.starts_with(ipv4_mark) && peer.host.find('.') != std::string::npos) {
-        peer.host.erase(0, ipv4_mark.size());
+Subject Subject::of(const Record& record, const std::string& prefix) {
+    Subject subject{record.text(prefix + "device"), Endpoint::parse(record.text(prefix + "src")),
+                    Endpoint::parse(record.text(prefix + "dst")), owner_of(record, prefix),
+                    record.number(prefix + "passive") != 0};
+    if (!prefix.empty() || record.has("src") || record.has("dst")) {
+        return subject;
     }
-    name_service(passive || record.text("state") == "LISTEN" ? local : peer,
+    subject.local.host = gid_host(record.text("local"));
+    subject.peer.host =
+        record.has("peer_lid") ? "lid " + record.text("peer_lid") : gid_host(record.text("peer"));
+    name_service(subject.passive || record.text("state") == "LISTEN" ? subject.local : subject.peer,
                  record.text("service"));
-}
-
-void Subject::learn_from_rdma_cm(const Record& record, const std::string& proc) {
-    device = record.text("device");
-    passive = record.number("passive") != 0;
-    if (record.has("src")) {
-        local = Endpoint::parse(record.text("src"));
-        peer = Endpoint::parse(record.text("dst"));
-    }
-    const auto pid = static_cast<pid_t>(record.number("pid"));
-    if (record.has("comm")) {
-        owner = {pid, record.text("comm")};
-    } else {
-        owner = pid != 0 ? Owner::of_process(pid, proc) : Owner::of_symbol(record.text("handler"));
-    }
-}
-
-bool Filter::matches(const Subject& subject) const {
-    const Owner& its = subject.owner;
-    return (!device || device == subject.device) &&
-           (!host || host == subject.local.host || host == subject.peer.host) &&
-           (!port || port == subject.local.port || port == subject.peer.port) &&
-           (!owner || owner == its.name || (its.pid != 0 && owner == std::to_string(its.pid)));
-}
-
-std::string id_key(const Record& record) {
-    return record.has("id") ? record.text("device") + "/" + record.text("id") : "";
+    return subject;
 }
 
 std::string age_text(std::chrono::milliseconds age) {

@@ -27,7 +27,6 @@ struct Owner {
 
     // Takes a symbol as the kernel prints it: "function [module]".
     static Owner of_symbol(const std::string& symbol);
-    static Owner of_process(pid_t pid, const std::string& proc);
 
     // "rping[712]", "[nvme_rdma]", or empty.
     std::string text() const;
@@ -40,23 +39,9 @@ struct Subject {
     Owner owner;
     bool passive = false; // The peer asked for the connection.
 
-    // Each takes what a line of that module knows. rdma_cm knows more, so it goes second.
-    void learn_from_ib_cm(const Record& record);
-    void learn_from_rdma_cm(const Record& record, const std::string& proc);
+    // What a line of either module knows. A second party's keys have a `prefix`.
+    static Subject of(const Record& record, const std::string& prefix = "");
 };
-
-// What is not set matches everything.
-struct Filter {
-    std::optional<std::string> device;
-    std::optional<std::string> host; // Of either end, like the port.
-    std::optional<uint16_t> port;
-    std::optional<std::string> owner; // A pid, or the name of a process or module.
-
-    bool matches(const Subject& subject) const;
-};
-
-// The key under which both modules speak of one ib_cm id; empty if the line names none.
-std::string id_key(const Record& record);
 
 // "300ms", "42s", "5m", "3h" or "9d": rounded down, in the largest unit of which there are two.
 std::string age_text(std::chrono::milliseconds age);

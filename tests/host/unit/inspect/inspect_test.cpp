@@ -7,6 +7,7 @@
 #include "lib/units.h"
 #include "tools/inspect/failures.h"
 #include "tools/inspect/removal.h"
+#include "tools/inspect/table.h"
 #include "tools/inspect/trace.h"
 
 namespace hawser::inspect {
@@ -15,12 +16,8 @@ namespace {
 using namespace std::chrono_literals;
 
 // The lines have spaces for tabs.
-std::vector<Failure> explained(const std::vector<std::string>& lines) {
-    std::vector<Record> records;
-    for (const std::string& line : lines) {
-        records.emplace_back(line, ' ');
-    }
-    return explain(records, {}, "/absent");
+Failure explained(const std::string& line) {
+    return Failure::of(Record(line, ' '));
 }
 
 TEST(Record, MakesEveryValuePrintable) {
@@ -39,52 +36,70 @@ TEST(Age, ReadsAsPeopleTypeIt) {
     EXPECT_EQ(age_text(72h), "3d");
 }
 
-TEST(Explain, NamesTheCause) {
+TEST(Explain, HasWordsForWhatNoGuestTestShows) {
     const std::pair<const char*, const char*> cases[] = {
-        {"ib_cm what=rejected state=SIDR_REQ_SENT reason=1", "no_listener peer_stack"},
-        {"ib_cm what=rejected state=SIDR_REQ_SENT reason=2", "application_reject peer_application"},
-        {"ib_cm what=rejected state=SIDR_REQ_SENT reason=8", "rejected peer"},
-        {"ib_cm what=rejected state=REP_SENT reason=4", "gave_up peer"},
-        {"ib_cm what=refused state=SIDR_REQ_RCVD reason=2", "application_reject local_application"},
-        {"ib_cm what=refused state=REQ_RCVD reason=8", "no_listener local_stack"},
-        {"ib_cm what=refused state=REQ_RCVD reason=12", "rejected local"},
-        {"ib_cm what=timeout state=MRA_REQ_RCVD", "slow_peer peer_application"},
-        {"ib_cm what=timeout state=CLOSING", "silent_peer peer"},
-        {"ib_cm what=withdrawn state=REQ_SENT resends=3", "silent_peer peer"},
-        {"ib_cm what=ousted state=REP_SENT", "port_full local_stack"},
-        {"rdma_cm what=unreachable status=-110", "silent_peer peer"},
-        {"rdma_cm what=backlog_full", "backlog_full local_application"},
-        {"rdma_cm what=unheard_of status=-22", "error local_stack"},
+        {"what=no_listener by=local_stack detail=qp_type", "another type of QP"},
+        {"what=no_route by=local_stack detail=path status=-110", "none to the peer: Connection"},
+        {"what=no_route by=local_stack detail=way_back", "No way back"},
+        {"what=send_failed detail=no_room message=rtu", "send the confirmation: the port had"},
+        {"what=send_failed detail=driver message=drep", "the driver failed"},
+        {"what=slow_application detail=backlogged", "waits its turn"},
+        {"what=rejected by=local reason=12 reason_text=GID", "this host, with reason 12, GID."},
+        {"what=error detail={x} status=-22", "the event '{x}': Invalid argument."},
+        {"what=unheard_of", "too old to explain"},
     };
-    for (const auto& [line, expected] : cases) {
-        const Failure failure = explained({std::string("layer=") + line}).at(0);
-        EXPECT_EQ(failure.cause + " " + failure.by, expected) << line;
+    for (const auto& [line, words] : cases) {
+        EXPECT_NE(explained(line).text.find(words), std::string::npos) << explained(line).text;
     }
-}
-
-TEST(Explain, JoinsOnlyLinesOnTheSameEventOfOneId) {
-    const auto failures = explained({
-        "age_ms=1 layer=ib_cm what=timeout device=a id=1 state=DREQ_SENT",
-        "age_ms=1 layer=rdma_cm what=disconnected device=a id=1 pid=7 comm=twin",
-        "age_ms=3 layer=rdma_cm what=disconnected device=b id=1 pid=8 comm=elsewhere",
-        "age_ms=2 layer=rdma_cm what=rejected device=a id=1 pid=7 comm=earlier",
-    });
-    ASSERT_EQ(failures.size(), 3U);
-    EXPECT_EQ(failures[0].owner.name, "elsewhere");
-    EXPECT_EQ(failures[1].owner.name, "earlier");
-    EXPECT_EQ(failures[2].owner.name, "twin");
-    EXPECT_NE(failures[2].text.find("the disconnect"), std::string::npos);
 }
 
 TEST(Explain, HeadsAFailureWithItsEnds) {
     const auto heading = [](const std::string& fields) {
-        const std::string text = to_text(explained({"age_ms=90000 device=d " + fields}).at(0));
+        const std::string text = to_text(explained("age_ms=90000 device=d " + fields));
         return text.substr(0, text.find('\n'));
     };
-    EXPECT_EQ(heading("layer=ib_cm passive=1 count=3 span_ms=5 service=0a peer_lid=4"),
+    EXPECT_EQ(heading("passive=1 count=3 span_ms=5 service=0a peer_lid=4"),
               "90s ago  d  *:0xa <- lid 4  (3 times in 5ms)");
-    EXPECT_EQ(heading("layer=rdma_cm src=[::]:0 dst=[2001:db8::1]:80 handler=f[nvme_rdma]"),
+    EXPECT_EQ(heading("count=1 dst=[2001:db8::1]:80 module=nvme_rdma"),
               "90s ago  d  * -> [2001:db8::1]:80  [nvme_rdma]");
+    EXPECT_EQ(heading("wait_ms=8000 local=::ffff:192.0.2.1 peer=fe80::1 handler=f[ib_srp]"),
+              "now  d  192.0.2.1 -> fe80::1  [ib_srp]  (waiting for 8s)");
+}
+
+TEST(Network, ContainsWhatStartsLikeIt) {
+    EXPECT_TRUE(Network::parse("192.0.2.77/25").contains("192.0.2.127"));
+    EXPECT_FALSE(Network::parse("192.0.2.77/25").contains("192.0.2.128"));
+    EXPECT_FALSE(Network::parse("192.0.2.1").contains("192.0.2.0"));
+    EXPECT_FALSE(Network::parse("0.0.0.0/0").contains("2001:db8::1"));
+    EXPECT_TRUE(Network::parse("2001:db8::/32").contains("2001:db8:1::1"));
+    EXPECT_FALSE(Network::parse("::/0").contains("lid 3"));
+    EXPECT_THROW(Network::parse("192.0.2.0/"), std::invalid_argument);
+}
+
+TEST(Filter, TakesAnOwnerAsPeopleTypeIt) {
+    const auto matches = [](const char* typed, const Owner& owner) {
+        Filter filter;
+        filter.owner = typed;
+        return filter.matches({"", {}, {}, owner});
+    };
+    EXPECT_TRUE(matches("nvme-rdma", {0, "nvme_rdma"}));
+    EXPECT_TRUE(matches("prometheus-node-exporter", {7, "prometheus-node"}));
+    EXPECT_FALSE(matches("a-b", {7, "a_b"}));
+    EXPECT_FALSE(matches("0", {}));
+}
+
+TEST(Table, OnlyEverWidens) {
+    Table table;
+    const auto line_with = [&](const char* state) {
+        Connection connection;
+        connection.state = state;
+        table.add(connection);
+        const std::string lines = table.take();
+        return lines.substr(lines.find(state));
+    };
+    EXPECT_TRUE(line_with("IDLE").starts_with("IDLE   *"));
+    EXPECT_TRUE(line_with("ESTABLISHED").starts_with("ESTABLISHED  *"));
+    EXPECT_TRUE(line_with("IDLE").starts_with("IDLE         *"));
 }
 
 TEST(Blockers, AreFoundFromTheStackOfTheRemoval) {
@@ -116,6 +131,10 @@ TEST(Trace, TakesNoProcessNameForAnEvent) {
     ASSERT_TRUE(event);
     EXPECT_EQ(event->time, 17000250us);
     EXPECT_TRUE(to_text(*event).ends_with("state    IDLE -> LISTEN\n"));
+    const auto named = parse_trace_line("               x-12      [001] d..1.  17.000250: "
+                                        "cm_state: A -> B\tpid=1\tcomm=: icm_drop: ");
+    ASSERT_TRUE(named);
+    EXPECT_EQ(named->type + named->subject.owner.name, "state: icm_drop: ");
     EXPECT_FALSE(parse_trace_line("  1: icm_drop: x"));
     EXPECT_FALSE(parse_trace_line("CPU: 1 EVENTS]"));
     EXPECT_EQ(parse_trace_line("CPU:1 [LOST 42 EVENTS]").value().details.at(0).second, "42");
