@@ -26,8 +26,8 @@ class End(NamedTuple):
 def join(one: End, other: End) -> None:
     """Give each end its address, and a static neighbour entry for the other end.
 
-    A veth answers ARP before ib_core has begun to wait for the answer, and a lookup that has
-    missed it sits out its whole timeout.
+    A veth answers ARP before ib_core has begun to wait for the answer, and on stock a lookup
+    that has missed it sits out its whole timeout.
     """
     for end, peer in (one, other), (other, one):
         Path("/proc/sys/net/ipv4/conf", end.link, "accept_local").write_text("1")

@@ -5,6 +5,13 @@
 
 #include "addr.h"
 
+/*
+ * ib_core starts to listen for the neighbour only after it has asked for it. If the
+ * answer is quicker, as on a veth, the lookup sleeps for its whole timeout. So a
+ * lookup of this length comes first, where that adds at most an eighth.
+ */
+#define CMA_FIRST_LOOKUP_MS 20
+
 /**
  * struct cma_lookup - an IP route and neighbour lookup in ib_core
  * @id: its id, which cancels an unanswered lookup before it is destroyed
@@ -12,6 +19,7 @@
  * @link: ib_core's work area, so that a failure leaves the id as it was
  * @src: the source address that was chosen
  * @status: the result
+ * @retry_ms: the timeout of a second lookup, should this one time out; or 0
  *
  * ib_core writes the members until CMA_PENDING_ADDR is posted, and cma_id.lock guards
  * them after.
@@ -22,6 +30,7 @@ struct cma_lookup {
 	struct rdma_dev_addr link;
 	union cma_addr src;
 	int status;
+	unsigned long retry_ms;
 };
 
 /* This runs on a queue that all lookups share, so it leaves the rest to our own. */
@@ -45,24 +54,32 @@ static void cma_lookup_done(int status, struct sockaddr *src,
 	cma_id_put(id);
 }
 
+static int cma_lookup_ask(struct cma_id *id, struct cma_lookup *lookup, unsigned long timeout_ms)
+{
+	lookup->link = *cma_link(id);
+	lookup->src = *cma_src(id);
+	lookup->status = 0;
+	cma_cache_make_key(id, &lookup->key);
+	if (cma_cache_find(&lookup->key, &lookup->src, &lookup->link)) {
+		cma_post_result(id, CMA_PENDING_ADDR);
+		return 0;
+	}
+	return fallible_int(rdma_resolve_ip(&cma_src(id)->sa, &cma_dst(id)->sa, &lookup->link,
+					    timeout_ms, cma_lookup_done, false, lookup));
+}
+
 static int cma_lookup_start(struct cma_id *id, unsigned long timeout_ms)
 {
 	struct cma_lookup *lookup = fallible_alloc(kzalloc(sizeof(*lookup), hawser_gfp()));
-	int ret = 0;
+	int ret;
 
 	if (!lookup)
 		return -ENOMEM;
 
 	lookup->id = id;
-	lookup->link = *cma_link(id);
-	lookup->src = *cma_src(id);
-	cma_cache_make_key(id, &lookup->key);
-	if (cma_cache_find(&lookup->key, &lookup->src, &lookup->link))
-		cma_post_result(id, CMA_PENDING_ADDR);
-	else
-		ret = fallible_int(rdma_resolve_ip(&cma_src(id)->sa, &cma_dst(id)->sa,
-						   &lookup->link, timeout_ms, cma_lookup_done,
-						   false, lookup));
+	if (timeout_ms >= 8 * CMA_FIRST_LOOKUP_MS)
+		lookup->retry_ms = timeout_ms;
+	ret = cma_lookup_ask(id, lookup, lookup->retry_ms ? CMA_FIRST_LOOKUP_MS : timeout_ms);
 	if (ret) {
 		kfree(lookup);
 		return ret;
@@ -71,6 +88,22 @@ static int cma_lookup_start(struct cma_id *id, unsigned long timeout_ms)
 	id->lookup = lookup;
 	cma_object_add(CMA_OBJ_LOOKUP, 1);
 	return 0;
+}
+
+/* Returns true if the lookup has started again. */
+static bool cma_lookup_retry(struct cma_id *id, struct cma_lookup *lookup)
+{
+	unsigned long timeout_ms = lookup->retry_ms;
+	int ret;
+
+	if (lookup->status != -ETIMEDOUT || !timeout_ms)
+		return false;
+
+	lookup->retry_ms = 0;
+	ret = cma_lookup_ask(id, lookup, timeout_ms);
+	if (ret)
+		lookup->status = ret;
+	return !ret;
 }
 
 static void cma_lookup_free(struct cma_id *id)
@@ -128,6 +161,8 @@ bool cma_resolve_report(struct cma_id *id, struct rdma_cm_event *event)
 {
 	lockdep_assert_held(&id->lock);
 
+	if (id->lookup && cma_lookup_retry(id, id->lookup))
+		return false;
 	if (id->lookup)
 		event->status = id->lookup->status ?: cma_lookup_apply(id, id->lookup);
 	if (event->status)

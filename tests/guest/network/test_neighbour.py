@@ -94,3 +94,15 @@ def test_quick_changes_and_then_exit(device, clients):
     ip.communicate(changes.encode(), timeout=scaled(30))
     assert ip.returncode == 0
     assert not shown_ids(device.name)
+
+
+@pytest.mark.hawser_only
+def test_a_lookup_does_not_miss_a_neighbour_that_answers_at_once(clients):
+    assert deviates("quick-neighbour")
+    with wire() as (left, _):
+        for _ in range(5):
+            run("ip", "neighbour", "delete", RIGHT, "dev", left.netdev)
+            asker = clients.create_id()
+            asker.start_lookup(LEFT, RIGHT, PORT, 3600 * 1000)
+            asker.expect("ADDR_RESOLVED")
+            asker.destroy()
