@@ -87,14 +87,14 @@ static void cm_send_drain(struct cm_port *port, unsigned int rest)
 
 /*
  * For callers that send without pacing. Every other MAD of the port queues behind
- * theirs. A worker that sleeps only makes way for the next, as in a device's removal,
- * so it waits just to stay clear of max_sends.
+ * theirs. Once ib_core is unregistering the device, there is nobody to make way for,
+ * and it is enough to stay clear of max_sends.
  */
 void cm_send_throttle(struct cm_port *port)
 {
 	unsigned int limit = CM_SEND_QUEUE;
 
-	if (current_work())
+	if (mutex_is_locked(&port->dev->ib->unregistration_lock))
 		limit = max(limit, READ_ONCE(cm_max_sends) / 2);
 	if (cm_sends(port) > limit)
 		cm_send_drain(port, limit - CM_SEND_QUEUE / 2);
