@@ -6,14 +6,14 @@
 void cma_unbind(struct cma_id *id)
 {
 	struct rdma_addr *addr = &id->pub.route.addr;
-	struct net *net = addr->dev_addr.net;
 
 	lockdep_assert_held(&id->lock);
 
 	cma_port_release(id);
 	cma_detach(id);
-	memset(addr, 0, sizeof(*addr));
-	addr->dev_addr.net = net;
+	/* The namespace is constant, and debugfs follows it with no lock. */
+	memset(addr, 0, offsetof(struct rdma_addr, dev_addr.net));
+	memset_after(&addr->dev_addr, 0, net);
 	if (id->state != CMA_IDLE)
 		cma_set_state(id, CMA_IDLE);
 }
