@@ -84,6 +84,7 @@ static int cma_on_netevent(struct notifier_block *block, unsigned long event, vo
 {
 	struct cma_neighbour_bucket *bucket;
 	struct neighbour *neigh = data;
+	struct cma_mac_change change;
 	u8 mac[MAX_ADDR_LEN];
 	struct cma_id *id;
 
@@ -92,32 +93,36 @@ static int cma_on_netevent(struct notifier_block *block, unsigned long event, vo
 		return NOTIFY_DONE;
 
 	neigh_ha_snapshot(mac, neigh, neigh->dev);
+	change = (struct cma_mac_change) { HAWSER_WHY(PEER_MOVED, "peer"), neigh->dev, mac };
 	bucket = cma_neighbour_bucket(neigh->dev->ifindex, neigh->primary_key,
 				      neigh->tbl->key_len);
 	spin_lock_bh(&bucket->lock);
 	hlist_for_each_entry(id, &bucket->ids, neighbour_item) {
 		if (!cma_peer_moved(id, neigh, mac))
 			continue;
-		cma_mac_changed(id, HAWSER_WHY(PEER_MOVED, "peer"), neigh->dev,
-				cma_link(id)->dst_dev_addr, mac);
+		cma_mac_change_add(&change, id);
 		cma_post(id, CMA_PENDING_UNREACHABLE);
 	}
+	cma_mac_change_end(&change);
 	spin_unlock_bh(&bucket->lock);
 	return NOTIFY_DONE;
 }
 
 static void cma_check_failover(struct list_head *ids, const struct net_device *bond)
 {
+	struct cma_mac_change change = {
+		HAWSER_WHY(LINK_CHANGED, "local_stack"), bond, bond->dev_addr
+	};
 	struct cma_id *id;
 
 	list_for_each_entry(id, ids, dev_item) {
 		if (!cma_uses_netdev(id, bond) ||
 		    !memcmp(cma_link(id)->src_dev_addr, bond->dev_addr, bond->addr_len))
 			continue;
-		cma_mac_changed(id, HAWSER_WHY(LINK_CHANGED, "local_stack"), bond,
-				cma_link(id)->src_dev_addr, bond->dev_addr);
+		cma_mac_change_add(&change, id);
 		cma_post(id, CMA_PENDING_ADDR_CHANGE);
 	}
+	cma_mac_change_end(&change);
 }
 
 static int cma_on_netdev(struct notifier_block *block, unsigned long event, void *data)

@@ -291,6 +291,22 @@ struct cma_id {
 struct cma_group;
 
 /**
+ * struct cma_mac_change - a new MAC address at one end of some ids; on its finder's stack
+ * @why: says which end
+ * @netdev: the ids' interface
+ * @mac: the new address
+ * @ids: how many have been found so far
+ * @last: the latest of those
+ */
+struct cma_mac_change {
+	struct hawser_why why;
+	const struct net_device *netdev;
+	const u8 *mac;
+	unsigned int ids;
+	struct cma_id *last;
+};
+
+/**
  * struct cma_transport - what differs between InfiniBand, RoCE and iWARP
  * @resolve_route: fill in the paths, and then post CMA_PENDING_ROUTE
  * @listen: take requests for the id's address on its device
@@ -542,8 +558,8 @@ void cma_id_failed(struct cma_id *id, struct hawser_why why, int status);
 int cma_call_failed(struct cma_id *id, const char *call, int ret);
 void cma_link_failed(struct cma_id *id, struct hawser_why why, int ifindex, int status);
 void cma_port_clashed(struct cma_id *id, struct cma_id *holder, int status);
-void cma_mac_changed(struct cma_id *id, struct hawser_why why, const struct net_device *netdev,
-		     const u8 *old, const u8 *new);
+void cma_mac_change_add(struct cma_mac_change *change, struct cma_id *id);
+void cma_mac_change_end(const struct cma_mac_change *change);
 void cma_event_failed(struct cma_id *id, const struct rdma_cm_event *event);
 void cma_request_failed(const struct cma_request *req, struct hawser_why why,
 			const struct hawser_party *listener);

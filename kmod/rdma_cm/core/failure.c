@@ -7,6 +7,9 @@
 
 #include "core.h"
 
+/* One packet can move a peer under any number of ids. Past this many, one stands for the rest. */
+#define CMA_MAC_CHANGE_RECORDS 32
+
 static void cma_record_why(struct hawser_record *rec, struct hawser_why why, int status)
 {
 	hawser_record_why(rec, KBUILD_MODNAME, why);
@@ -74,22 +77,37 @@ void cma_port_clashed(struct cma_id *id, struct cma_id *holder, int status)
 	hawser_record_failure(&rec, 1);
 }
 
-/* The MAC address of one of the id's ends is no longer @old. */
-void cma_mac_changed(struct cma_id *id, struct hawser_why why, const struct net_device *netdev,
-		     const u8 *old, const u8 *new)
+static void cma_record_mac_change(const struct cma_mac_change *change, unsigned int count)
 {
+	bool peers = change->why.cause == HAWSER_PEER_MOVED;
+	struct rdma_dev_addr *link = cma_link(change->last);
+	int len = change->netdev->addr_len;
 	struct hawser_record rec = {};
 
+	cma_record_why(&rec, change->why, peers ? -ETIMEDOUT : 0);
+	cma_record_netdev(&rec, change->netdev);
+	hawser_record_add(&rec, "old_mac=%*phC\tnew_mac=%*phC",
+			  len, peers ? link->dst_dev_addr : link->src_dev_addr, len, change->mac);
+	cma_record_subject(&rec, change->last);
+	hawser_record_failure(&rec, count);
+}
+
+/* @change affects @id. The caller keeps that from being freed until cma_mac_change_end(). */
+void cma_mac_change_add(struct cma_mac_change *change, struct cma_id *id)
+{
 	/* It will get no event. */
 	if (READ_ONCE(id->finished) || cma_is_dead(id))
 		return;
 
-	cma_record_why(&rec, why, why.cause == HAWSER_PEER_MOVED ? -ETIMEDOUT : 0);
-	cma_record_netdev(&rec, netdev);
-	hawser_record_add(&rec, "old_mac=%*phC\tnew_mac=%*phC", netdev->addr_len, old,
-			  netdev->addr_len, new);
-	cma_record_subject(&rec, id);
-	hawser_record_failure(&rec, 1);
+	change->last = id;
+	if (++change->ids <= CMA_MAC_CHANGE_RECORDS)
+		cma_record_mac_change(change, 1);
+}
+
+void cma_mac_change_end(const struct cma_mac_change *change)
+{
+	if (change->ids > CMA_MAC_CHANGE_RECORDS)
+		cma_record_mac_change(change, change->ids - CMA_MAC_CHANGE_RECORDS);
 }
 
 /* @id is about to get @event, which has a status. */

@@ -412,6 +412,13 @@ def test_the_peers_mac_changes(shown, clients, servers):
     assert f"from {old} to 02:00:00:00:00:99" in entry["text"] and len(failures(7664)) == 1
 
 
+def test_a_mac_change_counts_more_ids_than_it_describes(clients):
+    ids = [clients.routed(ADDRESS, SECOND_ADDRESS, 7699) for _ in range(40)]
+    with silent_host(SECOND_ADDRESS):
+        assert {clients.expect("UNREACHABLE").id for _ in ids} == set(ids)
+    assert [(entry["cause"], entry["count"]) for entry in failures(7699)] == [("peer_moved", 40)]
+
+
 @stages("link_changed")
 def test_a_bond_fails_over(shown, servers):
     run("modprobe", "bonding", "max_bonds=0")
