@@ -17,9 +17,13 @@ fail() {
 	exit 3
 }
 
+need_root() {
+	[ "$(id -u)" = 0 ] || fail "this must run as root"
+}
+
 # $WORK is a new folder that the workload and its probes share.
 make_work_folder() {
-	[ "$(id -u)" = 0 ] || fail "this must run as root"
+	need_root
 	WORK=$(mktemp -d) || exit 3
 	export WORK
 	mkdir "$WORK/store"
