@@ -27,13 +27,16 @@ class Pending:
     result: dict[str, Any]
 
 
-def _pending_runs(job: Job) -> list[Pending]:
+def _pending_runs(job: Job, outcome: Outcome) -> list[Pending]:
     def on_host(path: str) -> Path | None:
         inside = Path(path).is_relative_to(GUEST_RESULTS) and ".." not in Path(path).parts
         return job.results / Path(path).relative_to(GUEST_RESULTS) if inside else None
 
+    files = list(job.pending.glob("*.run"))
+    if outcome.code == Status.PANIC:  # an oops kills the process in which it happens
+        files += job.pending.glob("*.killed")
     runs = []
-    for file in sorted(job.pending.glob("*.run"), key=lambda file: file.stat().st_mtime):
+    for file in sorted(files, key=lambda file: file.stat().st_mtime):
         junit, output, text = file.read_text(errors="surrogateescape").split("\0")
         runs.append(Pending(on_host(junit), on_host(output), json.loads(text)))
     return runs
@@ -89,7 +92,7 @@ def keep(job: Job, outcome: Outcome) -> None:
     """Make the failure's folder, and write the results that unfinished runs were asked for."""
     folder = _free_name(job.results, "guest-failure")
     folder.mkdir()
-    runs = _pending_runs(job)
+    runs = _pending_runs(job, outcome)
     for run in runs:
         result = _failed_result(run.result, outcome)
         for place in filter(None, (folder, run.output)):
