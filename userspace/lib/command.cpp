@@ -2,9 +2,11 @@
 #include "lib/command.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
+#include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include <array>
 
 #include "lib/error.h"
 #include "lib/fd.h"
@@ -12,20 +14,49 @@
 #include "lib/text.h"
 
 namespace hawser {
+namespace {
+
+constexpr int exit_tick_ms = 10;
+
+// One read takes all that a pipe of the usual size holds. False once it has no writer left.
+bool read_output(const Fd& pipe, int timeout_ms, std::string& output) {
+    pollfd file = {pipe.get(), POLLIN, 0};
+    if (check(TEMP_FAILURE_RETRY(poll(&file, 1, timeout_ms)), "poll") == 0) {
+        return true;
+    }
+    std::array<char, 65536> buffer;
+    const ssize_t length = check(read(pipe.get(), buffer.data(), buffer.size()), "read the output");
+    output.append(buffer.data(), length);
+    return (file.revents & POLLHUP) == 0 || static_cast<size_t>(length) == buffer.size();
+}
+
+// A daemon that the command has started would die of a pipe with no reader, and fill a file. So it
+// gets a reader that discards all, and lasts as long as it does.
+void discard_output(const Fd& pipe) {
+    const pid_t shell = spawn({"sh", "-c", "cd /; cat <&1 >/dev/null 2>&1 &"}, pipe.get());
+    check(TEMP_FAILURE_RETRY(waitpid(shell, nullptr, 0)), "waitpid");
+}
+
+} // namespace
 
 CommandResult run_command(const std::vector<std::string>& argv) {
     if (argv.empty()) {
         throw std::invalid_argument("a command needs a program name");
     }
-    // Not a pipe, which a daemon that the command starts would keep open, or die of.
-    const Fd file(check(memfd_create("output", MFD_CLOEXEC), "memfd_create"));
-    check(fcntl(file.get(), F_SETFL, O_APPEND), "fcntl");
-    const pid_t pid = spawn(argv, file.get());
-    int status = 0;
-    check(TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)), "waitpid");
+    std::array<int, 2> ends{};
+    check(pipe2(ends.data(), O_CLOEXEC), "pipe");
+    const Fd pipe(ends[0]);
+    const pid_t pid = spawn(argv, Fd(ends[1]).get());
 
-    std::string output(check(lseek(file.get(), 0, SEEK_END), "lseek"), '\0');
-    output.resize(check(pread(file.get(), output.data(), output.size(), 0), "read the output"));
+    std::string output;
+    int status = 0;
+    bool open = true;
+    while (check(TEMP_FAILURE_RETRY(waitpid(pid, &status, open ? WNOHANG : 0)), "waitpid") == 0) {
+        open = read_output(pipe, exit_tick_ms, output);
+    }
+    if (open && read_output(pipe, 0, output)) {
+        discard_output(pipe);
+    }
     return {shell_status(status), std::move(output)};
 }
 

@@ -42,13 +42,6 @@ std::optional<Task> read_task(const std::string& parent, pid_t pid) {
     return Task{pid, stat.substr(open + 1, close - open - 1), stat[close + 2], {}};
 }
 
-// The state is followed by the parent. 0 if there is none, or no such task.
-pid_t parent_of(pid_t task, const std::string& proc) {
-    const std::string stat = try_read_file(folder(proc, task) + "/stat").value_or("");
-    const size_t close = stat.rfind(") ");
-    return close == std::string::npos || close + 4 >= stat.size() ? 0 : atoi(&stat[close + 4]);
-}
-
 // Each line reads "[<address>] function+offset/size [module]".
 std::vector<std::string> read_stack(const std::string& task) {
     std::vector<std::string> frames = split(try_read_file(task + "/stack").value_or(""), '\n');
@@ -139,6 +132,13 @@ std::vector<Task> holders_of_files(const std::vector<std::string>& prefixes,
         }
     }
     return holders;
+}
+
+// The state is followed by the parent.
+pid_t parent_of(pid_t task, const std::string& proc) {
+    const std::string stat = try_read_file(folder(proc, task) + "/stat").value_or("");
+    const size_t close = stat.rfind(") ");
+    return close == std::string::npos || close + 4 >= stat.size() ? 0 : atoi(&stat[close + 4]);
 }
 
 bool descends_from(pid_t task, pid_t ancestor, const std::string& proc) {

@@ -31,6 +31,9 @@ std::vector<Task> deleted_file_holders(const std::string& prefix,
 std::vector<Task> holders_of_files(const std::vector<std::string>& prefixes,
                                    const std::string& proc = "/proc");
 
+// 0 if there is none, or no such task.
+pid_t parent_of(pid_t task, const std::string& proc = "/proc");
+
 // Whether a process or a thread is a child of `ancestor`, or a child's child, and so on.
 bool descends_from(pid_t task, pid_t ancestor, const std::string& proc = "/proc");
 std::vector<pid_t> descendants_of(pid_t ancestor, const std::string& proc = "/proc");

@@ -21,8 +21,11 @@ pytestmark = [pytest.mark.harness, pytest.mark.usefixtures("results")]
 
 SERVER = 'rping -s -a "$HAWSER_DEVICE_ADDRESS"'
 CLIENT = 'rping -c -a "$HAWSER_DEVICE_ADDRESS"'
-LISTENING = "until rdma resource show cm_id | grep -q :7174; do sleep 0.1; done"
+LISTENING = "until rdma resource show cm_id | grep -q 'LISTEN.*:7174'; do sleep 0.1; done"
 PING = f"{SERVER} & {LISTENING}; {CLIENT}; wait"
+# The run is stopped until rping has connected, so a short --check-timeout cannot expire before.
+HOLD = "read -r _ _ _ run _ </proc/$PPID/stat; kill -STOP $run"
+RELEASE = "until rdma resource show qp | grep -q 'RTS.*rping'; do sleep 0.1; done; kill -CONT $run"
 WITHOUT_PROVIDERS = 'mount -t tmpfs none /etc/libibverbs.d && exec "$@"'
 PATIENCE = f"{scaled(2):.0f}s"
 
@@ -95,21 +98,40 @@ def test_a_crash_is_never_excused():
     assert finding["message"] == "workload 1 crashed with SIGSEGV"
 
 
+def test_a_crash_at_the_final_sigterm(tmp_path):
+    armed = tmp_path / "armed"
+    program = f'trap "kill -ABRT $$" TERM; touch {armed}; sleep infinity & wait'
+    workloads = ("--workload", PING, "--workload", f"ulimit -c 0; sh -c '{program}'; true")
+    finding = finding_of("--may-fail", *workloads, "--ready", f"[ -e {armed} ]")
+    assert finding["message"] == "workload 2 crashed with SIGABRT"
+
+
+def test_a_workload_is_restarted_while_a_probe_waits_for_it(tmp_path):
+    ended, asked, again = (tmp_path / name for name in ("ended", "asked", "again"))
+    first = f"until [ -e {asked} ]; do sleep 0.1; done; touch {ended}"
+    workload = f"if [ -e {ended} ]; then touch {again}; {PING}; else {first}; fi"
+    ready = f"touch {asked}; until [ -e {again} ]; do sleep 0.1; done"
+    status, report = stress("--cycles", "1", "--may-fail", "--workload", workload, "--ready", ready)
+    assert (status, report["findings"]) == (0, [])
+
+
 def test_the_connections_of_others_do_not_count():
-    others = f"{SERVER} & {LISTENING}; {CLIENT} &"
+    others = f"{HOLD}; ({RELEASE}) & ({PING}) &"
     limit = ("--check-timeout", PATIENCE)
     finding = finding_of("--workload", "sleep infinity", "--ready", others, *limit)
     assert finding["message"].endswith("a removal would have met none")
 
 
 def test_a_workload_that_hangs_after_the_last_removal():
-    finding = finding_of("--workload", f"{PING}; sleep infinity", "--check-timeout", PATIENCE)
+    workload = f"{HOLD}; ({RELEASE}) & {PING}; sleep infinity"
+    finding = finding_of("--workload", workload, "--check-timeout", PATIENCE)
     assert finding["message"].endswith("has not recovered from the removal")
 
 
 def test_a_workload_that_blocks_the_removal():
     holder = 'exec 5</dev/infiniband/$(ls -t /dev/infiniband | grep -m1 uverbs); sleep infinity'
     arguments = ("--workload", PING, "--workload", holder, "--hang-timeout", PATIENCE)
+    arguments += ("--check-timeout", f"{scaled(60):.0f}s")
     assert finding_of(*arguments)["message"].startswith("workload 2 blocks the removal")
 
 
@@ -156,6 +178,8 @@ def test_a_server_that_the_add_command_starts_is_no_leak(device):
     try:
         status, report = stress("--cycles", "8", *by_commands("rping -s -p $(($$ + 1024)) &"))
         assert (status, report["findings"], len(pings())) == (0, [], 8)
+        assert not report["object_counts_checked"] and not report["module_references_checked"]
+        assert bool(report["object_counts_waived_for"]) == (report["stack"] == "hawser")
     finally:
         for pid in pings():
             os.kill(int(pid), signal.SIGTERM)

@@ -48,6 +48,23 @@ TEST(Growth, IsNotFooledByNoiseFarAboveItsStep) {
     }
 }
 
+TEST(Growth, NewUsersHideNoLeakOfADriver) {
+    const std::string module = "the reference count of the module ";
+    Growth growth;
+    Gauges previous;
+    for (int64_t users = 1; users <= 7; users++) {
+        Gauges gauges = {{module + "rdma_ucm", {users}},
+                         {module + "ib_uverbs", {users}},
+                         {module + "sound", {users}},
+                         {module + "leaky", {3 * users}},
+                         {"the object count rdma_cm/ids", {users}}};
+        allow_for_new_users(growth, previous, gauges);
+        growth.add(gauges);
+        previous = gauges;
+    }
+    EXPECT_EQ(growth.suspects(), std::vector{module + "leaky"});
+}
+
 TEST(KernelGauges, NameTheCacheOrTheCaller) {
     const TemporaryTree proc;
     proc.write("slabinfo", "slabinfo - version: 2.1\n"

@@ -11,6 +11,7 @@
 #include "lib/tasks.h"
 #include "lib/wait.h"
 #include "temporary_tree.h"
+#include "tools/stress/job.h"
 
 namespace hawser {
 namespace {
@@ -38,6 +39,36 @@ TEST(Command, ReportsStatusAndBothStreams) {
     EXPECT_EQ(result.output, "out\nerr\n");
     EXPECT_THROW(check_command({"false"}), std::runtime_error);
     EXPECT_THROW(run_command({"/no/such/program"}), std::system_error);
+}
+
+TEST(Command, LeavesADaemonAnOutputThatTakesAnything) {
+    const TemporaryTree tree;
+    const char* script = "cd $0; echo up; (until [ -e go ]; do sleep 0.01; done; "
+                         "head -c 1000000 /dev/zero && [ -p /dev/stdout ] && touch done) &";
+    EXPECT_EQ(check_command({"sh", "-c", script, tree.root()}), "up\n");
+    tree.write("go", "");
+    EXPECT_TRUE(wait_until([&] { return path_exists(tree.root() + "/done"); }));
+}
+
+void terminate_once_it_speaks(stress::Job& job) {
+    ASSERT_TRUE(wait_until([&] { return !job.output().empty(); }));
+    job.terminate();
+    ASSERT_TRUE(wait_until([&] { return job.gone(); }));
+}
+
+TEST(Job, SeesACrashBehindItsShell) {
+    stress::Job job({"sh", "-c", R"(ulimit -c 0
+        sh -c 'trap "kill -ABRT $$" TERM; echo up; while :; do sleep 0.01; done'; true)"});
+    terminate_once_it_speaks(job);
+    EXPECT_EQ(job.status(), 128 + SIGTERM);
+    EXPECT_EQ(job.crash(), 128 + SIGABRT);
+}
+
+TEST(Job, TerminatesAChildThatIsBornLate) {
+    stress::Job job({"sh", "-c", R"(trap 'trap - TERM; sleep 1000 & exit' TERM
+        echo up; while :; do sleep 0.01; done)"});
+    terminate_once_it_speaks(job);
+    EXPECT_EQ(job.crash(), std::nullopt);
 }
 
 TEST(Wait, EndsWithTheConditionOrTheDeadline) {

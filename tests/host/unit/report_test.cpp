@@ -65,11 +65,23 @@ TEST(Report, KeepsVersionOneOfItsJson) {
                    "unaccepted_at_removal": 9},
         "removed_by_state": {"bound": 3, "established": 600},
         "driver": "rxe", "transfers": 0, "workloads": [], "module_references_checked": false,
-        "kernel_memory_checked": false,
+        "kernel_memory_checked": false, "object_counts_waived_for": [],
         "object_counts_checked": false, "findings": [], "api": "rdma_ucm"})");
     expected["by_api"]["rdma_ucm"] = {{"totals", expected["totals"]},
                                       {"removed_by_state", expected["removed_by_state"]}};
     EXPECT_EQ(nlohmann::json::parse(to_json(passing_report())).dump(), expected.dump());
+}
+
+TEST(Report, SaysWhatOtherUsersKeptFromBeingChecked) {
+    Report report = passing_report();
+    report.objects_checked = report.growth_checked = true;
+    report.objects_waived_for = {"rping (pid 7)"};
+    const auto json = nlohmann::json::parse(to_json(report));
+    EXPECT_FALSE(json["object_counts_checked"].get<bool>());
+    EXPECT_FALSE(json["module_references_checked"].get<bool>());
+    EXPECT_NE(to_text(report).find("Not checked    object counts (the excess may belong to rping "
+                                   "(pid 7)), references on rdma_ucm"),
+              std::string::npos);
 }
 
 TEST(Report, GivesEachApisShareAndTheirSum) {

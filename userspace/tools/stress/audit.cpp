@@ -44,6 +44,11 @@ void Audit::check_objects(const Counts& baseline, Lingering lingering) {
             // The counts do not say whose an object is, so among others only growth can tell.
             return lines.empty() || !(owners = find_id_owners()).others.empty();
         })) {
+        if (!lines.empty() && report_.objects_waived_for.empty()) {
+            for (const auto& [owner, ids] : owners.others) {
+                report_.objects_waived_for.push_back(owner);
+            }
+        }
         return;
     }
     const std::string module = lines.front().substr(0, lines.front().find('/'));
@@ -64,7 +69,7 @@ Gauges Audit::read_gauges(const IdOwners& owners) const {
     for (const auto& [name, count] : object_counts()) {
         // Closed connections leave these behind for a while.
         if (!name.ends_with("/lingering")) {
-            gauges.emplace("the object count " + name, Gauge{count});
+            gauges.emplace(std::string(object_gauge_prefix) + name, Gauge{count});
         }
     }
     for (const auto& [owner, ids] : owners.others) {
@@ -75,12 +80,18 @@ Gauges Audit::read_gauges(const IdOwners& owners) const {
 
 void Audit::check_growth() {
     IdOwners owners = find_id_owners();
+    Gauges gauges = read_gauges(owners);
     if (owners.others.size() > most_others_) {
         most_others_ = owners.others.size();
-        growth_.forget_counts();
+        readings_since_new_user_ = 0;
+        allow_for_new_users(growth_, previous_, gauges);
     }
-    growth_.add(read_gauges(owners));
+    growth_.add(gauges);
+    previous_ = std::move(gauges);
     report_.growth_checked = ++readings_ > Growth::rises_of_a_leak;
+    if (++readings_since_new_user_ > Growth::rises_of_a_leak) {
+        report_.all_references_checked = true;
+    }
     for (const std::string& name : growth_.suspects()) {
         if (is_reclaimable(name)) {
             growth_.acquit(name);

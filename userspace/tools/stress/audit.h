@@ -26,8 +26,10 @@ private:
     Report& report_;
     Supervisor& supervisor_;
     Growth growth_;
+    Gauges previous_;
     size_t most_others_ = 0;
     unsigned readings_ = 0;
+    unsigned readings_since_new_user_ = 0;
     std::optional<bool> quarantine_; // Known once it has mattered.
 };
 

@@ -19,11 +19,6 @@ void Growth::add(const Gauges& gauges) {
     }
 }
 
-void Growth::forget_counts() {
-    std::erase_if(series_,
-                  [](const auto& entry) { return entry.second.unit == Gauge::Unit::count; });
-}
-
 void Growth::acquit(const Gauges& gauges) {
     for (const std::string& name : suspects()) {
         const Series& series = series_.at(name);

@@ -27,8 +27,8 @@ public:
 
     void add(const Gauges& gauges);
 
-    // Starts afresh with those that count things, as when more programs have come to own some.
-    void forget_counts();
+    // Starts afresh with a gauge, at its next reading.
+    void forget(const std::string& name) { series_.erase(name); }
 
     // Clears each suspect that has given back half of its rise, or is no longer there.
     void acquit(const Gauges& gauges);

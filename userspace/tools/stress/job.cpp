@@ -12,6 +12,7 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <set>
 
 #include "lib/error.h"
 #include "lib/spawn.h"
@@ -25,6 +26,7 @@ struct Job::Shared {
     static constexpr int running = -1;
 
     std::atomic<int> status = running;
+    std::atomic<int> crash = 0;
     std::atomic<size_t> written = 0;
     std::array<char, 65536> ring;
 
@@ -42,7 +44,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::milliseconds grace_before_kill(500);
-constexpr int killing_tick_ms = 50;
+constexpr std::chrono::milliseconds head_start_of_parents(100);
+constexpr std::chrono::milliseconds ending_tick(50);
 constexpr int cannot_start = 127;
 
 std::shared_ptr<Job::Shared> map_job_memory() {
@@ -54,11 +57,35 @@ std::shared_ptr<Job::Shared> map_job_memory() {
     return {new (memory) Job::Shared, [](Job::Shared* shared) { munmap(shared, sizeof(*shared)); }};
 }
 
-void signal_descendants(int number) {
-    for (const pid_t process : descendants_of(getpid())) {
-        kill(process, number);
+// Sends SIGTERM once to each process that is there at first, and to each that is orphaned later.
+// Parents get a head start, or a dying shell could still reap its child, and hide a crash.
+class Termination {
+public:
+    Termination() {
+        const std::vector<pid_t> processes = descendants_of(getpid());
+        first_ = {processes.begin(), processes.end()};
     }
-}
+
+    void proceed() {
+        const bool everyone = Clock::now() > everyone_at_;
+        std::set<pid_t> signalled;
+        for (const pid_t process : descendants_of(getpid())) {
+            if (signalled_.contains(process)) {
+                signalled.insert(process);
+            } else if ((everyone && first_.contains(process)) || parent_of(process) == getpid()) {
+                kill(process, SIGTERM);
+                signalled.insert(process);
+            }
+        }
+        everyone_at_ = std::min(everyone_at_, Clock::now() + scaled(head_start_of_parents));
+        signalled_ = std::move(signalled);
+    }
+
+private:
+    std::set<pid_t> first_;
+    std::set<pid_t> signalled_;
+    Clock::time_point everyone_at_ = Clock::time_point::max();
+};
 
 // One read takes all that a pipe of the usual size holds.
 void collect_output(Fd& pipe, Job::Shared& shared) {
@@ -76,6 +103,10 @@ bool reap(pid_t command, Fd& pipe, Job::Shared& shared) {
     int status = 0;
     pid_t ended = 0;
     while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
+        if (WIFSIGNALED(status) && crash_signal(shell_status(status)) && shared.crash == 0) {
+            collect_output(pipe, shared);
+            shared.crash = shell_status(status);
+        }
         if (ended == command && shared.status == Job::Shared::running) {
             collect_output(pipe, shared);
             shared.status = shell_status(status);
@@ -99,12 +130,14 @@ void keep_job(const Link& link, const std::vector<std::string>& argv, Job::Share
     set_nonblocking(pipe.get());
     const pid_t command = spawn(argv, Fd(ends[1]).get());
 
+    std::optional<Termination> termination;
     std::optional<Clock::time_point> kill_at;
+    Clock::time_point next_look;
     while (reap(command, pipe, shared)) {
         std::array<pollfd, 3> files = {{{kill_at ? -1 : link.fd(), POLLIN, 0},
                                         {pipe.get(), POLLIN, 0},
                                         {signals.get(), POLLIN, 0}}};
-        poll(files.data(), files.size(), kill_at ? killing_tick_ms : -1);
+        poll(files.data(), files.size(), termination ? static_cast<int>(ending_tick.count()) : -1);
         signalfd_siginfo ignored{};
         while (read(signals.get(), &ignored, sizeof(ignored)) > 0) {
         }
@@ -113,15 +146,34 @@ void keep_job(const Link& link, const std::vector<std::string>& argv, Job::Share
             if (!link.receive()) {
                 kill_at = Clock::now() + scaled(grace_before_kill);
             }
-            signal_descendants(SIGTERM);
-        } else if (kill_at && Clock::now() > *kill_at) {
-            signal_descendants(SIGKILL);
+            if (!termination) {
+                termination.emplace();
+            }
+        }
+        // No signal tells of an orphan whose parent was not the keeper's own child.
+        if (termination && (files[2].revents != 0 || Clock::now() >= next_look)) {
+            termination->proceed();
+            if (kill_at && Clock::now() > *kill_at) {
+                for (const pid_t process : descendants_of(getpid())) {
+                    kill(process, SIGKILL);
+                }
+            }
+            next_look = Clock::now() + ending_tick;
         }
     }
     collect_output(pipe, shared);
 }
 
 } // namespace
+
+std::optional<int> crash_signal(int status) {
+    for (const int number : {SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV, SIGSYS}) {
+        if (status == 128 + number) {
+            return number;
+        }
+    }
+    return std::nullopt;
+}
 
 Job::Job(const std::vector<std::string>& argv, const Variables& variables)
     : shared_(map_job_memory()), keeper_("hawser-keeper", [&](const Link& link) {
@@ -139,6 +191,11 @@ Job::Job(const std::vector<std::string>& argv, const Variables& variables)
 std::optional<int> Job::status() const {
     const int status = shared_->status;
     return status == Shared::running ? std::nullopt : std::optional(status);
+}
+
+std::optional<int> Job::crash() const {
+    const int status = shared_->crash;
+    return status == 0 ? std::nullopt : std::optional(status);
 }
 
 std::string Job::output() const {

@@ -9,6 +9,9 @@
 
 namespace hawser::stress {
 
+// The signal in a shell's status, if it is one such as SIGSEGV or SIGABRT.
+std::optional<int> crash_signal(int status);
+
 // A keeper process collects the output, and ends the command's processes once this object or its
 // process has gone: by SIGTERM, and a moment later by SIGKILL.
 class Job {
@@ -19,6 +22,10 @@ public:
 
     // The command's exit code, or 128 plus the signal that ended it, as a shell would give it.
     std::optional<int> status() const;
+
+    // The status of the first to crash, of the command and the processes that outlived their
+    // parent.
+    std::optional<int> crash() const;
 
     // The end of what it has written to either output.
     std::string output() const;

@@ -16,6 +16,7 @@ constexpr int64_t kib = 1024;
 constexpr int64_t memory_step = 256 * kib;
 constexpr int64_t loose_pages_step = 2048 * kib; // It is the difference of many moving figures.
 constexpr std::string_view slab_prefix = "the slab cache ";
+constexpr std::string_view module_prefix = "the reference count of the module ";
 
 using Row = std::vector<std::string>;
 
@@ -105,9 +106,28 @@ Gauges memory_gauges(const std::string& proc) {
 Gauges module_gauges(const std::string& proc) {
     Gauges gauges;
     for (const Row& row : rows_of(proc + "/modules")) {
-        gauges.emplace("the reference count of the module " + row.at(0), Gauge{number_at(row, 2)});
+        gauges.emplace(std::string(module_prefix) + row.at(0), Gauge{number_at(row, 2)});
     }
     return gauges;
+}
+
+void allow_for_new_users(Growth& growth, const Gauges& previous, Gauges& gauges) {
+    // An open file holds its module, and a uverbs file may hold its device's driver too.
+    for (const char* module : {"rdma_ucm", "ib_ucm", "ib_uverbs"}) {
+        growth.forget(std::string(module_prefix) + module);
+    }
+    const auto uverbs_references = [](const Gauges& reading) {
+        const auto gauge = reading.find(std::string(module_prefix) + "ib_uverbs");
+        return gauge == reading.end() ? 0 : gauge->second.value;
+    };
+    const int64_t opened = uverbs_references(gauges) - uverbs_references(previous);
+    for (auto& [name, gauge] : gauges) {
+        if (name.starts_with(object_gauge_prefix)) {
+            growth.forget(name);
+        } else if (name.starts_with(module_prefix) && opened > 0) {
+            gauge.step += opened;
+        }
+    }
 }
 
 void release_cached_memory(const std::vector<std::string>& gauges) {

@@ -20,4 +20,10 @@ bool is_reclaimable(const std::string& gauge);
 // KASAN holds freed memory back, which looks just like a leak. This takes a moment.
 bool kernel_quarantines_memory();
 
+inline constexpr std::string_view object_gauge_prefix = "the object count ";
+
+// To be called before `gauges` are added, if more programs use the connection managers than at the
+// reading `previous`. What these hold is no leak, but a driver's references stay under watch.
+void allow_for_new_users(Growth& growth, const Gauges& previous, Gauges& gauges);
+
 } // namespace hawser::stress

@@ -75,8 +75,10 @@ struct Report {
     std::string kernel;
     std::string driver = "rxe";
     bool objects_checked = false;
-    bool growth_checked = false; // There were enough cycles to tell a leak from noise.
-    bool memory_checked = true;  // Or only the growth of counts.
+    std::vector<std::string> objects_waived_for; // Who may have owned the first excess.
+    bool growth_checked = false;         // There were enough cycles to tell a leak from noise.
+    bool memory_checked = true;          // Or only the growth of counts.
+    bool all_references_checked = false; // Also those that each new user of the managers takes.
     unsigned rank = 0;
     unsigned ranks = 1;
 

@@ -108,7 +108,10 @@ std::string checks_text(const Report& report) {
                                       totals[Tally::messages], report.transfers));
     }
     checked.emplace_back("the kernel log");
-    if (report.objects_checked) {
+    if (!report.objects_waived_for.empty()) {
+        unchecked.push_back(fmt::format("object counts (the excess may belong to {})",
+                                        printable(join(report.objects_waived_for, " or "))));
+    } else if (report.objects_checked) {
         checked.emplace_back("object counts");
     } else {
         unchecked.emplace_back("object counts (stock has none)");
@@ -116,11 +119,18 @@ std::string checks_text(const Report& report) {
     if (!report.growth_checked) {
         unchecked.push_back(fmt::format("module references and kernel memory (they need {} cycles)",
                                         Growth::rises_of_a_leak + 1));
-    } else if (report.memory_checked) {
-        checked.emplace_back("module references, kernel memory");
     } else {
-        checked.emplace_back("module references");
-        unchecked.emplace_back("kernel memory (KASAN holds it back)");
+        if (report.all_references_checked) {
+            checked.emplace_back("module references");
+        } else {
+            checked.emplace_back("drivers' module references");
+            unchecked.emplace_back("references on rdma_ucm, ib_ucm and ib_uverbs (new users came)");
+        }
+        if (report.memory_checked) {
+            checked.emplace_back("kernel memory");
+        } else {
+            unchecked.emplace_back("kernel memory (KASAN holds it back)");
+        }
     }
     return fmt::format("Checked        {}\n", join(checked, ", ")) +
            (unchecked.empty() ? "" : fmt::format("Not checked    {}\n", join(unchecked, ", ")));

@@ -3,7 +3,6 @@
 
 #include <fmt/core.h>
 
-#include <csignal>
 #include <cstring>
 
 #include "lib/device_resources.h"
@@ -28,15 +27,6 @@ std::vector<std::string> last_lines(const std::string& output,
     }
     lines.erase(lines.begin(), lines.end() - std::min(std::ssize(lines), kept_lines));
     return lines;
-}
-
-std::optional<int> crash_signal(int status) {
-    for (const int number : {SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV, SIGSYS}) {
-        if (status == 128 + number) {
-            return number;
-        }
-    }
-    return std::nullopt;
 }
 
 std::string ending_text(int status) {
@@ -83,10 +73,23 @@ void Workloads::note_end(size_t index) {
     }
 }
 
+void Workloads::check_crash(size_t index, const Job& job) {
+    if (const std::optional<int> status = job.crash()) {
+        fail(fmt::format("workload {} {}", index + 1, ending_text(*status)),
+             last_lines(job.output()), index);
+    }
+}
+
 void Workloads::watch() {
+    for (const auto& [index, job] : ended_) {
+        check_crash(index, job);
+    }
     for (size_t index = 0; index < running_.size(); index++) {
-        const std::optional<int> status =
-            running_[index] ? running_[index]->status() : std::nullopt;
+        if (!running_[index]) {
+            continue;
+        }
+        const std::optional<int> status = running_[index]->status();
+        check_crash(index, *running_[index]);
         if (!status) {
             continue;
         }
@@ -103,7 +106,11 @@ void Workloads::revive() {
     for (auto& [index, job] : ended_) {
         job.kill();
     }
-    ended_.remove_if([](auto& entry) { return entry.second.gone(); });
+    ended_.remove_if([&](auto& entry) {
+        const bool gone = entry.second.gone();
+        check_crash(entry.first, entry.second);
+        return gone;
+    });
     for (size_t index = 0; index < running_.size(); index++) {
         const auto is_its = [&](const auto& entry) { return entry.first == index; };
         if (!running_[index] && std::ranges::none_of(ended_, is_its)) {
@@ -139,7 +146,11 @@ void Workloads::await_success(std::string_view option, const std::string& comman
         revive();
         probes_.remove_if([](Job& probe) { return probe.gone(); });
         const Job& probe = probes_.emplace_back(start(command));
-        if (!holds_before(end, attempt_tick, [&] { return probe.status().has_value(); })) {
+        // The probe may be waiting for a workload that has ended meanwhile.
+        if (!holds_before(end, attempt_tick, [&] {
+                revive();
+                return probe.status().has_value();
+            })) {
             output += probe.output();
             break;
         }

@@ -40,6 +40,7 @@ private:
     Job start(const std::string& command) const;
     void revive();
     void note_end(size_t index);
+    void check_crash(size_t index, const Job& job);
     bool all_gone();
     bool holds_before(std::chrono::steady_clock::time_point deadline,
                       std::chrono::milliseconds tick, const std::function<bool()>& condition);
