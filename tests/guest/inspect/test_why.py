@@ -23,7 +23,7 @@ from inspect_support import (
 from pysupport import ucm
 from pysupport.commands import Background, run
 from pysupport.devices import SoftDevice, add_address, netdev, soft_device
-from pysupport.environment import ADDRESS, CHECKOUT, SECOND_ADDRESS
+from pysupport.environment import ADDRESS, CHECKOUT, KERNEL, SECOND_ADDRESS
 from pysupport.loading import loaded
 from pysupport.objects import DEBUGFS
 from pysupport.stress_run import hawser
@@ -300,6 +300,12 @@ def test_the_interface_went_down_and_up(shown, clients):
             after = clients.routed(OTHER, OTHER_PEER, 7623)
             after.connect()
             after.expect("UNREACHABLE")
+            # On Linux 6.1 QP1 survives, and then the peer really is silent.
+            qp1 = run("rdma", "resource", "show", "qp", "link", f"{device.name}/1", "type", "GSI")
+            if KERNEL == "6.1" and "state RTS" in qp1:
+                assert [entry["cause"] for entry in failures(7623)] == ["silent_peer"]
+                assert unsent() == before
+                return
             entry = shown("local_stack", 7623, ME, *ends(after), detail="qp_error")
             assert "add it again" in entry["text"] and unsent() > before
 
