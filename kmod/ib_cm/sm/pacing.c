@@ -43,6 +43,10 @@
 /* A flow's overdue messages leave a window at a time, with this pause. */
 #define CM_OVERDUE_PAUSE_MS 4
 
+/* After this long without an answer, a large flow makes only this fraction of its early resends. */
+#define CM_SILENT_MS 1000
+#define CM_SILENT_SHARE 8
+
 /* The bound on cm_flow.balance, so that only recent slots count. */
 #define CM_BALANCE_MAX 16
 
@@ -167,11 +171,16 @@ static bool cm_flow_has_room(const struct cm_flow *flow, const struct cm_id *id)
 	return flow->window->used < size || flow->used < cm_flow_share(flow, size);
 }
 
+static unsigned int cm_flow_unanswered(const struct cm_flow *flow)
+{
+	return flow->users - flow->scheduled - flow->queued;
+}
+
 /* While a message is queued, @since and @end are not written, and need no lock of the id's. */
 static bool cm_flow_overdue(const struct cm_flow *flow, const struct cm_id *id)
 {
-	unsigned int unanswered = flow->users - flow->scheduled - flow->queued;
-	ktime_t progress = unanswered < CM_UNANSWERED_MAX ? flow->moved : flow->answered;
+	bool full = cm_flow_unanswered(flow) >= CM_UNANSWERED_MAX;
+	ktime_t progress = full ? flow->answered : flow->moved;
 	ktime_t deadline = ktime_add_ms(max(id->resend.since, progress), CM_QUEUE_MS);
 
 	if (!id->resend.has_deadline)
@@ -352,28 +361,38 @@ void cm_pace_leave(struct cm_id *id)
 }
 
 /*
- * Whether the id may make an early resend now. In each CM_SLOT_MS a flow may make as
- * many as its share of the window, so that a peer that is only slow is not flooded.
+ * Returns 0 if the id may make an early resend now, or else the milliseconds that its
+ * flow needs to resend all its messages. In each CM_SLOT_MS a flow may make as many
+ * as its share of the window, so that a peer that is only slow is not flooded. To find
+ * out when a silent peer is back, fewer are enough.
  */
-bool cm_pace_early(struct cm_id *id)
+u32 cm_pace_early(struct cm_id *id)
 {
+	unsigned int window = cm_setting(id, HAWSER_OPTION_WINDOW);
 	struct cm_flow *flow = id->resend.flow;
 	ktime_t now = ktime_get();
-	bool allowed;
+	unsigned int allowed;
+	u32 ms = 0;
 
 	lockdep_assert_held(&id->lock);
 	if (!flow)
-		return true;
+		return 0;
 
 	spin_lock(&flow->peer->lock);
 	if (ktime_ms_delta(now, flow->early_since) >= CM_SLOT_MS) {
 		flow->early_since = now;
 		flow->early = 0;
 	}
-	allowed = flow->early < cm_flow_share(flow, cm_setting(id, HAWSER_OPTION_WINDOW));
-	flow->early += allowed;
+	allowed = cm_flow_share(flow, window);
+	if (cm_flow_unanswered(flow) > window &&
+	    ktime_ms_delta(now, max(flow->answered, id->resend.since)) >= CM_SILENT_MS)
+		allowed = DIV_ROUND_UP(allowed, CM_SILENT_SHARE);
+	if (flow->early < allowed)
+		flow->early++;
+	else
+		ms = DIV_ROUND_UP(cm_flow_unanswered(flow), window) * CM_SLOT_MS;
 	spin_unlock(&flow->peer->lock);
-	return allowed;
+	return ms;
 }
 
 /* The id's last MAD was @answered after @ms, or else is known to take longer. */

@@ -20,9 +20,9 @@ static u32 cm_ms_since(ktime_t then)
 	return min_t(s64, ktime_ms_delta(ktime_get(), then), INT_MAX);
 }
 
-static void cm_plan_backoff(struct cm_id *id)
+static void cm_plan_backoff(struct cm_id *id, u32 least_ms)
 {
-	u32 ms = cm_backoff_ms(cm_ms_since(id->resend.since));
+	u32 ms = max(cm_backoff_ms(cm_ms_since(id->resend.since)), least_ms);
 
 	/* Jitter, so that messages that were lost together are not resent together. */
 	ms -= reciprocal_scale(get_random_u32(), ms / 8);
@@ -39,7 +39,7 @@ static void cm_resend_now(struct cm_id *id, enum cm_copy copy)
 	resend->copy = copy;
 	resend->last_sent = ktime_get();
 	cm_send(id, true);
-	cm_plan_backoff(id);
+	cm_plan_backoff(id, 0);
 }
 
 static void cm_resend_agreed(struct cm_id *id)
@@ -55,7 +55,7 @@ static void cm_resend_agreed(struct cm_id *id)
 static void cm_resend_early(struct cm_id *id)
 {
 	struct cm_resend *resend = &id->resend;
-	u32 age = cm_ms_since(resend->since), overdue = 0;
+	u32 age = cm_ms_since(resend->since), overdue = 0, turn_ms;
 
 	/* By now, other answers may have shown that this one is not late yet. */
 	if (resend->copy == CM_COPY_FIRST && !cm_setting(id, HAWSER_OPTION_FIRST_RESEND_MS))
@@ -63,12 +63,16 @@ static void cm_resend_early(struct cm_id *id)
 
 	if (age < overdue) {
 		cm_plan_early(resend, overdue - age);
-	} else if (cm_pace_early(id)) {
-		resend->early_left--;
-		cm_resend_now(id, CM_COPY_EARLY);
-	} else {
-		cm_plan_backoff(id);
+		return;
 	}
+
+	turn_ms = cm_pace_early(id);
+	if (turn_ms) {
+		cm_plan_backoff(id, turn_ms);
+		return;
+	}
+	resend->early_left--;
+	cm_resend_now(id, CM_COPY_EARLY);
 }
 
 /* The timer has fired. Resend if that is due, and arm it again; or return false to time out. */

@@ -39,7 +39,7 @@ void cm_pace_send_now(struct cm_id *id);
 bool cm_pace_join(struct cm_id *id);
 void cm_pace_release_slot(struct cm_id *id, bool expired);
 void cm_pace_leave(struct cm_id *id);
-bool cm_pace_early(struct cm_id *id);
+u32 cm_pace_early(struct cm_id *id);
 void cm_pace_measure(struct cm_id *id, u32 ms, bool answered);
 u32 cm_pace_overdue_ms(struct cm_id *id);
 

@@ -262,6 +262,28 @@ HAWSER_ONLY_TEST_F(EarlyResends, DoNotFloodASilentPeer, "early-resend") {
     }
 }
 
+HAWSER_ONLY_TEST_F(EarlyResends, OnlyProbeAPeerThatStaysSilent, "early-resend") {
+    constexpr size_t window = 8;
+    std::vector<ucm::Id> ids;
+    while (ids.size() < 8 * window) {
+        ids.push_back(routed_to(peer));
+    }
+    const auto first_agreed = Clock::now() + 4s;
+    for (const ucm::Id& id : ids) {
+        ucm::check(id.connect(ucm::conn_param(ucm::fresh_qpn())));
+    }
+    const FixedWindow narrow(window);
+    std::this_thread::sleep_for(1s);
+
+    const auto start = Clock::now();
+    collect(peer);
+    for (int resent = 1; resent <= 8; ++resent) {
+        peer.expect(Kind::req);
+        const auto now = Clock::now();
+        ASSERT_TRUE(now >= first_agreed || now - start >= 100ms * (resent - 2)) << resent;
+    }
+}
+
 HAWSER_ONLY_TEST_F(EarlyResends, LeaveOutSidrUntilItsFirstAgreedResend, "early-resend") {
     const ucm::Id lookup = ucm::routed(channel, ucm::Address(peer.ip(), peer_port), ucm::datagrams);
     const auto start = Clock::now();
