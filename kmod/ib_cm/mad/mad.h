@@ -36,7 +36,7 @@ struct ib_mad_send_buf *cm_mad_alloc(const struct cm_av *av, u32 qpn,
 				     const struct cm_mad *mad, bool again);
 void cm_mad_free(struct cm_port *port, struct ib_mad_send_buf *buf);
 void cm_send_throttle(struct cm_port *port);
-void cm_send_flush(struct cm_port *port);
+void cm_send_flush(struct cm_port *port, unsigned long deadline);
 
 /* The MADs that have been made and are not yet freed. */
 static inline int cm_sends(const struct cm_port *port)

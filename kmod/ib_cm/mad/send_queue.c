@@ -26,16 +26,31 @@ void cm_send_init(struct cm_port *port)
 	port->stalled_at = -1;
 }
 
+/* ib_core has begun to remove the device, or to move it. Its clients hear of that one by one. */
+static bool cm_port_is_going(struct cm_port *port)
+{
+	return mutex_is_locked(&port->dev->ib->unregistration_lock);
+}
+
+static bool cm_send_has_room(struct cm_port *port, enum cm_kind kind, bool again)
+{
+	int limit = READ_ONCE(cm_max_sends);
+
+	if (again)
+		return cm_sends(port) < DIV_ROUND_UP(limit, CM_REPEAT_SHARE);
+	/* A port that is going will resend nothing, and each id has only one such DREQ. */
+	return cm_sends(port) < limit || (kind == CM_DREQ && cm_port_is_going(port));
+}
+
 /* Returns a buffer with @mad in it, to be posted or freed; or NULL, and the MAD is lost. */
 struct ib_mad_send_buf *cm_mad_alloc(const struct cm_av *av, u32 qpn,
 				     const struct cm_mad *mad, bool again)
 {
 	enum cm_kind kind = cm_wire_kind(mad);
 	struct cm_port *port = av->port;
-	int limit = READ_ONCE(cm_max_sends);
 	struct ib_mad_send_buf *buf;
 
-	if (cm_sends(port) >= (again ? DIV_ROUND_UP(limit, CM_REPEAT_SHARE) : limit)) {
+	if (!cm_send_has_room(port, kind, again)) {
 		cm_dropped(CM_DROP_TX_FULL);
 		return NULL;
 	}
@@ -71,40 +86,38 @@ void cm_mad_free(struct cm_port *port, struct ib_mad_send_buf *buf)
 }
 
 /*
- * Wait until all but @rest of the port's present MADs have left, but not for long,
- * and not at all for a port that has stalled. No answer is waited for.
+ * Wait until all but @rest of the port's present MADs have left, or the port stalls,
+ * or @deadline passes. No answer is waited for.
  */
-static void cm_send_drain(struct cm_port *port, unsigned int rest)
+static void cm_send_drain(struct cm_port *port, unsigned int rest, unsigned long deadline)
 {
-	int done = atomic_read(&port->sends_done);
 	int goal = atomic_read(&port->sends_begun) - rest;
+	int done;
 
-	if (done != READ_ONCE(port->stalled_at) &&
-	    !wait_event_timeout(port->drained, atomic_read(&port->sends_done) - goal >= 0,
-				msecs_to_jiffies(CM_DRAIN_MS)))
+	while ((done = atomic_read(&port->sends_done)) != READ_ONCE(port->stalled_at) &&
+	       !wait_event_timeout(port->drained, atomic_read(&port->sends_done) - goal >= 0,
+				   msecs_to_jiffies(CM_DRAIN_MS))) {
 		WRITE_ONCE(port->stalled_at, done);
+		if (time_after_eq(jiffies, deadline))
+			break;
+	}
 }
 
 /*
  * For callers that send without pacing. Every other MAD of the port queues behind
- * theirs. Once ib_core is unregistering the device, there is nobody to make way for,
- * and it is enough to stay clear of max_sends.
+ * theirs, but on a port that is going there is nobody to make way for.
  */
 void cm_send_throttle(struct cm_port *port)
 {
-	unsigned int limit = CM_SEND_QUEUE;
-
-	if (mutex_is_locked(&port->dev->ib->unregistration_lock))
-		limit = max(limit, READ_ONCE(cm_max_sends) / 2);
-	if (cm_sends(port) > limit)
-		cm_send_drain(port, limit - CM_SEND_QUEUE / 2);
+	if (cm_sends(port) > CM_SEND_QUEUE && !cm_port_is_going(port))
+		cm_send_drain(port, CM_SEND_QUEUE / 2, jiffies);
 }
 
-/* Wait, but not for long, until all of the port's present MADs have left. */
-void cm_send_flush(struct cm_port *port)
+/* Wait until all of the port's present MADs have left, unless it stalls or @deadline passes. */
+void cm_send_flush(struct cm_port *port, unsigned long deadline)
 {
 	/* Other MADs can overtake these, so they must be posted before a count says anything. */
 	wait_event_timeout(port->drained, !atomic_read(&port->unposted),
 			   msecs_to_jiffies(CM_DRAIN_MS));
-	cm_send_drain(port, 0);
+	cm_send_drain(port, 0, deadline);
 }

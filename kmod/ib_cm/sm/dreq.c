@@ -13,8 +13,11 @@
 
 #include "sm.h"
 
-/* How long the queued DREQs may hold up the deletion of an address, and with it the RTNL. */
-#define CM_SOURCE_GOING_WAIT HZ
+/*
+ * How long the queued DREQs may hold up the deletion of an address, and with it the
+ * RTNL. That takes a port that is sending all the while.
+ */
+#define CM_SOURCE_GOING_WAIT (5 * HZ)
 
 static void cm_dreq_send_entry(struct cm_device *dev, unsigned long qpn)
 {
@@ -97,7 +100,7 @@ static void cm_dreq_send_from(struct cm_device *dev, const struct net_device *ne
 		port = &dev->ports[num - 1];
 		if (cm_sends(port) && time_before(jiffies, deadline) &&
 		    cm_port_has_source(port, netdev, gid))
-			cm_send_flush(port);
+			cm_send_flush(port, deadline);
 	}
 }
 

@@ -15,7 +15,6 @@ import pytest
 from pysupport import modules
 from pysupport.environment import ADDRESS, STACK
 from pysupport.evidence import named_folder
-from pysupport.objects import counters
 from pysupport.stress_run import HAWSER, hawser
 from pysupport.waiting import scaled
 
@@ -153,15 +152,3 @@ def test_bad_usage(arguments, words):
     run = hawser("bench", *arguments.split())
     assert (run.returncode, run.stdout) == (2, "")
     assert words in run.stderr
-
-
-@pytest.mark.hawser_only
-def test_a_removal_sends_more_dreqs_than_a_port_may_have_outstanding():
-    limit = Path("/sys/module/ib_cm/parameters/max_sends")
-    usual, dropped = limit.read_text(), counters()["tx_full"]
-    limit.write_text("2048")
-    try:
-        bench("--workloads", "removal:1500", *QUICK)
-    finally:
-        limit.write_text(usual)
-    assert counters()["tx_full"] == dropped

@@ -386,6 +386,20 @@ HAWSER_ONLY_TEST_F(Pacing, RemovalSendsWhatIsStillQueued, "pacing") {
     }
 }
 
+HAWSER_ONLY_TEST_F(Pacing, RemovalTellsMorePeersThanThePortMayHaveSends, "limits") {
+    Link doomed("rxe_doomed", "tap_doomed", "198.51.100.1");
+    Peer remote(doomed, "198.51.100.2");
+    const std::vector<Connection> connections = establish(remote, window);
+    const Parameter limit("ib_cm", "max_sends", "1");
+    doomed.device().remove();
+    const size_t told = collect(remote).size();
+    if (softib::chosen_habit("dead_removal")) {
+        EXPECT_LE(told, connections.size());
+    } else {
+        EXPECT_EQ(told, connections.size());
+    }
+}
+
 // The peer hears of an id's end if, and only if, it has heard of the id.
 HAWSER_ONLY_TEST_F(Pacing, DestroyDropsAnUnsentRequest, "pacing") {
     connect_burst();
