@@ -29,7 +29,14 @@ void cm_send_init(struct cm_port *port)
 /* ib_core has begun to remove the device, or to move it. Its clients hear of that one by one. */
 static bool cm_port_is_going(struct cm_port *port)
 {
-	return mutex_is_locked(&port->dev->ib->unregistration_lock);
+	struct cm_device *dev = port->dev;
+	bool going;
+
+	/* ib_core frees the device by RCU, after we have marked it. */
+	rcu_read_lock();
+	going = READ_ONCE(dev->gone) || mutex_is_locked(&dev->ib->unregistration_lock);
+	rcu_read_unlock();
+	return going;
 }
 
 static bool cm_send_has_room(struct cm_port *port, enum cm_kind kind, bool again)
@@ -105,12 +112,17 @@ static void cm_send_drain(struct cm_port *port, unsigned int rest, unsigned long
 
 /*
  * For callers that send without pacing. Every other MAD of the port queues behind
- * theirs, but on a port that is going there is nobody to make way for.
+ * theirs. On a port that is going there is nobody to make way for, and it is enough
+ * to leave room below max_sends for REJs and DREPs.
  */
 void cm_send_throttle(struct cm_port *port)
 {
-	if (cm_sends(port) > CM_SEND_QUEUE && !cm_port_is_going(port))
-		cm_send_drain(port, CM_SEND_QUEUE / 2, jiffies);
+	unsigned int limit = CM_SEND_QUEUE;
+
+	if (cm_sends(port) > limit && cm_port_is_going(port))
+		limit = max(limit, READ_ONCE(cm_max_sends) / 2);
+	if (cm_sends(port) > limit)
+		cm_send_drain(port, limit - CM_SEND_QUEUE / 2, jiffies);
 }
 
 /* Wait until all of the port's present MADs have left, unless it stalls or @deadline passes. */

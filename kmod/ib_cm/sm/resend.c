@@ -68,7 +68,7 @@ static void cm_resend_early(struct cm_id *id)
 
 	turn_ms = cm_pace_early(id);
 	if (turn_ms) {
-		cm_plan_backoff(id, turn_ms);
+		cm_plan_backoff(id, reciprocal_scale(get_random_u32(), turn_ms));
 		return;
 	}
 	resend->early_left--;
