@@ -16,9 +16,12 @@ MODULE_PARM_DESC(max_sends, "Messages per port that are being sent (default 6553
 /* The length of QP1's send queue, unless ib_core is told otherwise. */
 #define CM_SEND_QUEUE 128
 
-/* A task that waits for that queue is woken after so many MADs, and gives up after so long. */
+/* A task that waits for that queue is woken after so many MADs. */
 #define CM_DRAIN_STEP 16
-#define CM_DRAIN_MS 100
+
+/* The longest wait of a throttle; and the time without a completion that ends a flush. */
+#define CM_THROTTLE_MS 100
+#define CM_STALL_MS 1000
 
 void cm_send_init(struct cm_port *port)
 {
@@ -85,51 +88,51 @@ void cm_mad_free(struct cm_port *port, struct ib_mad_send_buf *buf)
 {
 	int done = atomic_inc_return(&port->sends_done);
 
-	/* The full barrier of the increment pairs with that of the wait in cm_send_drain(). */
+	/* The full barrier of the increment pairs with that of the wait in cm_send_await(). */
 	if (waitqueue_active(&port->drained) && (done % CM_DRAIN_STEP == 0 || !cm_sends(port)))
 		wake_up(&port->drained);
 	ib_free_send_mad(buf);
 	cm_object_add(CM_OBJ_SEND, -1);
 }
 
-/*
- * Wait until all but @rest of the port's present MADs have left, or the port stalls,
- * or @deadline passes. No answer is waited for.
- */
-static void cm_send_drain(struct cm_port *port, unsigned int rest, unsigned long deadline)
+/* Returns true if the port has completed its send number @goal, at the latest after @ms. */
+static bool cm_send_await(struct cm_port *port, int goal, unsigned int ms)
 {
-	int goal = atomic_read(&port->sends_begun) - rest;
-	int done;
-
-	while ((done = atomic_read(&port->sends_done)) != READ_ONCE(port->stalled_at) &&
-	       !wait_event_timeout(port->drained, atomic_read(&port->sends_done) - goal >= 0,
-				   msecs_to_jiffies(CM_DRAIN_MS))) {
-		WRITE_ONCE(port->stalled_at, done);
-		if (time_after_eq(jiffies, deadline))
-			break;
-	}
+	return wait_event_timeout(port->drained, atomic_read(&port->sends_done) - goal >= 0,
+				  msecs_to_jiffies(ms));
 }
 
 /*
  * For callers that send without pacing. Every other MAD of the port queues behind
  * theirs. On a port that is going there is nobody to make way for, and it is enough
- * to leave room below max_sends for REJs and DREPs.
+ * to leave room below max_sends for REJs and DREPs. Nobody waits for a port that has
+ * completed nothing since the last wait ran out.
  */
 void cm_send_throttle(struct cm_port *port)
 {
-	unsigned int limit = CM_SEND_QUEUE;
+	int done = atomic_read(&port->sends_done);
+	int limit = CM_SEND_QUEUE;
 
 	if (cm_sends(port) > limit && cm_port_is_going(port))
-		limit = max(limit, READ_ONCE(cm_max_sends) / 2);
-	if (cm_sends(port) > limit)
-		cm_send_drain(port, limit - CM_SEND_QUEUE / 2, jiffies);
+		limit = max_t(int, limit, READ_ONCE(cm_max_sends) / 2);
+	if (cm_sends(port) <= limit || done == READ_ONCE(port->stalled_at))
+		return;
+	if (!cm_send_await(port, atomic_read(&port->sends_begun) - limit + CM_SEND_QUEUE / 2,
+			   CM_THROTTLE_MS))
+		WRITE_ONCE(port->stalled_at, done);
 }
 
 /* Wait until all of the port's present MADs have left, unless it stalls or @deadline passes. */
 void cm_send_flush(struct cm_port *port, unsigned long deadline)
 {
+	int goal, done;
+
 	/* Other MADs can overtake these, so they must be posted before a count says anything. */
 	wait_event_timeout(port->drained, !atomic_read(&port->unposted),
-			   msecs_to_jiffies(CM_DRAIN_MS));
-	cm_send_drain(port, 0, deadline);
+			   msecs_to_jiffies(CM_STALL_MS));
+	goal = atomic_read(&port->sends_begun);
+	do {
+		done = atomic_read(&port->sends_done);
+	} while (!cm_send_await(port, goal, CM_STALL_MS) &&
+		 done != atomic_read(&port->sends_done) && time_before(jiffies, deadline));
 }

@@ -15,7 +15,11 @@ protected:
     // More than four windows.
     static constexpr size_t many = 400;
 
-    LostAddress() { resend_early(); }
+    LostAddress() {
+        resend_early();
+        // The peer reads only afterwards, so the link must hold every DREQ and its resends.
+        check_command({"ip", "link", "set", "tap_lost", "txqueuelen", std::to_string(8 * many)});
+    }
 
     // The index of the address's GID for the version of RoCE in use, if it has one.
     std::optional<int> gid_index() const {
