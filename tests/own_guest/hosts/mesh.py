@@ -50,7 +50,9 @@ def test_the_rank_with_a_finding_keeps_its_evidence(tmp_path):
     """Rank 2 loses its hotplug process. Losing a worker would give its peers findings too."""
     options = f"--mpi --duration 1h --connections 6 --workers 1 --output {tmp_path}"
     with Background(*MPIRUN, HAWSER, "stress", *options.split()) as run:
+        # Only a removal shows that rank 2 has left its set-up, where a fault is no finding.
         wait_until(lambda: uverbs_file(TARGET), "the first cycle", timeout=60)
+        wait_until(lambda: not uverbs_file(TARGET), "a removal", timeout=60)
         for process in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
                 hotplug = (process / "comm").read_text() == "hawser-plugger\n"
