@@ -83,6 +83,16 @@ protected:
         EXPECT_TRUE(silence());
     }
 
+    void expect_removal_to_tell(Link& doomed, Peer& remote, size_t count) {
+        doomed.device().remove();
+        const size_t told = collect(remote).size();
+        if (softib::chosen_habit("dead_removal")) {
+            EXPECT_LE(told, count);
+        } else {
+            EXPECT_EQ(told, count);
+        }
+    }
+
     std::vector<uint32_t> seen_values(Kind kind, Field field) const {
         std::vector<uint32_t> values;
         for (const Message& message : seen) {
@@ -377,13 +387,7 @@ HAWSER_ONLY_TEST_F(Pacing, RemovalSendsWhatIsStillQueued, "pacing") {
     for (const Connection& connection : connections) {
         ucm::check(connection.local.disconnect());
     }
-    doomed.device().remove();
-    const size_t told = collect(remote).size();
-    if (softib::chosen_habit("dead_removal")) {
-        EXPECT_LE(told, connections.size());
-    } else {
-        EXPECT_EQ(told, connections.size());
-    }
+    expect_removal_to_tell(doomed, remote, connections.size());
 }
 
 HAWSER_ONLY_TEST_F(Pacing, RemovalTellsMorePeersThanThePortMayHaveSends, "limits") {
@@ -391,13 +395,7 @@ HAWSER_ONLY_TEST_F(Pacing, RemovalTellsMorePeersThanThePortMayHaveSends, "limits
     Peer remote(doomed, "198.51.100.2");
     const std::vector<Connection> connections = establish(remote, window);
     const Parameter limit("ib_cm", "max_sends", "1");
-    doomed.device().remove();
-    const size_t told = collect(remote).size();
-    if (softib::chosen_habit("dead_removal")) {
-        EXPECT_LE(told, connections.size());
-    } else {
-        EXPECT_EQ(told, connections.size());
-    }
+    expect_removal_to_tell(doomed, remote, connections.size());
 }
 
 // The peer hears of an id's end if, and only if, it has heard of the id.
