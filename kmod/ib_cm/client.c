@@ -100,6 +100,7 @@ static void cm_device_remove(struct ib_device *device, void *data)
 	/* Those that were being freed have yet to release their GID entries. */
 	wait_var_event(&dev->ids, !cm_device_has_ids(dev));
 	wait_var_event(&dev->replies, cm_device_is_idle(dev));
+	cm_impair_flush(dev);
 
 	ib_unregister_event_handler(&dev->events);
 	rdma_for_each_port(device, num)
@@ -108,7 +109,7 @@ static void cm_device_remove(struct ib_device *device, void *data)
 	cm_rej_cache_exit(dev);
 
 	down_write(&cm_devices_lock);
-	list_del(&dev->item);
+	list_del_rcu(&dev->item);
 	up_write(&cm_devices_lock);
 
 	ib_set_client_data(device, &cm_client, NULL);
@@ -154,7 +155,7 @@ static int cm_device_add(struct ib_device *device)
 	}
 
 	down_write(&cm_devices_lock);
-	list_add_tail(&dev->item, &cm_devices);
+	list_add_tail_rcu(&dev->item, &cm_devices);
 	up_write(&cm_devices_lock);
 	INIT_IB_EVENT_HANDLER(&dev->events, device, cm_device_event);
 	ib_register_event_handler(&dev->events);

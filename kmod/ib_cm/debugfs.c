@@ -231,6 +231,7 @@ void cm_debugfs_init(void)
 	debugfs_create_file("states", 0400, dir, NULL, &cm_states_fops);
 	debugfs_create_file("causes", 0400, dir, NULL, &cm_causes_fops);
 	debugfs_create_file("failures", 0400, dir, NULL, &cm_failures_fops);
+	cm_impair_files_create(dir);
 }
 
 void cm_debugfs_exit(void)

@@ -14,6 +14,9 @@ void cm_sysfs_remove(struct cm_port *port);
 int cm_client_register(void);
 void cm_client_unregister(void);
 
+/* impair_files.c */
+void cm_impair_files_create(struct dentry *dir);
+
 /* debugfs.c */
 void cm_debugfs_init(void);
 void cm_debugfs_exit(void);

@@ -2,6 +2,7 @@
 // hawser: tests and stresses the RDMA connection managers that the kernel has loaded.
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
 #include <cstdio>
 
 #include "cli/subcommand.h"
@@ -37,6 +38,16 @@ int dispatch(int argc, char** argv) {
         }
         print_report(argc > 2 ? app.get_subcommand(argv[2])->help("hawser") : app.help());
         return exit_pass;
+    }
+
+    char** const mark = std::find(argv, argv + argc, std::string_view("--"));
+    if (mark != argv + argc && Subcommand::all().contains(argv[1]) &&
+        app.get_subcommand(argv[1])->get_option_no_throw("COMMAND") != nullptr) {
+        command_words().assign(mark + 1, argv + argc);
+        if (command_words().empty()) {
+            return complain("no command follows --", exit_usage);
+        }
+        argc = static_cast<int>(mark - argv);
     }
 
     try {

@@ -33,6 +33,17 @@ CLI::Option* add_option(CLI::App& command, const std::string& name, const std::s
     return command.add_option_function<std::string>(name, take_or_explain, help)->type_name(type);
 }
 
+void add_command_words(CLI::App& command, const std::string& help) {
+    add_option(command, "COMMAND", "", help, [](const std::string& word) {
+        throw std::invalid_argument("put -- before '" + word + "' if that is the command to run");
+    });
+}
+
+std::vector<std::string>& command_words() {
+    static std::vector<std::string> words;
+    return words;
+}
+
 void print_report(const std::string& text) {
     if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
         throw_errno("write the report");

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 namespace CLI {
 class App;
@@ -34,6 +35,12 @@ struct Subcommand {
 CLI::Option* add_option(CLI::App& command, const std::string& name, const std::string& type,
                         const std::string& help,
                         const std::function<void(const std::string&)>& take);
+
+// Lets a subcommand take a command to run: all the words after "--", exactly as they are.
+void add_command_words(CLI::App& command, const std::string& help);
+
+// Those words, once main() has set them aside. The parser would split one that is in brackets.
+std::vector<std::string>& command_words();
 
 // Writes to standard output, or throws.
 void print_report(const std::string& text);

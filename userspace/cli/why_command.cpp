@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "cli/filter_options.h"
+#include "tools/inspect/causes.h"
 #include "tools/inspect/json.h"
 
 namespace hawser {
@@ -17,8 +18,14 @@ struct WhyArguments {
 };
 
 std::string why_text(const std::vector<inspect::Failure>& failures, size_t omitted,
-                     const std::vector<inspect::Blocker>& blockers) {
+                     const std::vector<inspect::Blocker>& blockers,
+                     const std::vector<inspect::Impairment>& impairments) {
     std::vector<std::string> entries;
+    entries.reserve(impairments.size());
+    for (const inspect::Impairment& impairment : impairments) {
+        entries.push_back("now  " + impairment.owner.text() + "\n" +
+                          inspect::paragraph("hawser impair is " + to_text(impairment) + "."));
+    }
     if (omitted != 0) {
         entries.push_back(fmt::format("Not shown: {}; see --since and --last.\n",
                                       inspect::counted(omitted, "earlier failure")));
@@ -53,8 +60,9 @@ int run_why(const CLI::App& command, const WhyArguments& arguments) {
         require_filtered_device(command);
     }
 
-    print_report(arguments.json ? to_json(failures, omitted, blockers)
-                                : why_text(failures, omitted, blockers));
+    const std::vector<Impairment> impairments = read_impairments();
+    print_report(arguments.json ? to_json(failures, omitted, blockers, impairments)
+                                : why_text(failures, omitted, blockers, impairments));
     return failures.empty() && blockers.empty() ? exit_pass : exit_finding;
 }
 

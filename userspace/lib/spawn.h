@@ -9,8 +9,8 @@
 
 namespace hawser {
 
-// Looks argv[0] up in PATH. Both of its outputs go to `output`, and it starts with no signal
-// blocked. Throws std::system_error.
+// Looks argv[0] up in PATH. Both of its outputs go to `output`, or where ours go if that is
+// negative, and it starts with no signal blocked. Throws std::system_error.
 pid_t spawn(std::vector<std::string> argv, int output);
 
 // From a status of waitpid(): the exit code, or 128 plus the signal that ended the program.

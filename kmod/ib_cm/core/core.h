@@ -60,6 +60,7 @@ enum cm_drop {
 	CM_DROP_TIMEWAIT,
 	CM_DROP_CLOSING,
 	CM_DROP_TX_FULL,
+	CM_DROP_IMPAIRED,
 	CM_DROPS
 };
 
@@ -145,6 +146,16 @@ void cm_event_queue(struct cm_id *id, struct cm_event *ev);
 enum rdma_network_type cm_origin_network(const struct cm_origin *from);
 bool cm_origin_is_ipv4(const struct cm_origin *from);
 
+/* ends.c */
+bool cm_origin_gids(const struct cm_origin *from, union ib_gid *peer, union ib_gid *local);
+void cm_message_ends(const struct cm_event *ev, struct hawser_ends *ends);
+void cm_id_ends(const struct cm_id *id, struct hawser_ends *ends);
+
+/* query.c */
+int cm_query_set(void *private, const char *key, char *value);
+ssize_t cm_term_write(struct file *file, const char __user *buf, size_t count,
+		      int (*take)(void *private, const char *key, char *value));
+
 /* settings.c */
 u32 cm_setting(const struct cm_id *id, enum hawser_option option);
 u32 cm_window_size(const struct cm_id *id, unsigned int credits);
@@ -156,6 +167,7 @@ int cm_causes_show(struct seq_file *s, void *unused);
 
 /* describe.c */
 extern const char * const cm_unsent_names[];
+extern const char * const cm_impairment_names[CM_IMPAIRMENTS];
 void cm_id_party(const struct cm_id *id, struct hawser_party *party);
 ib_cm_handler cm_shown_handler(const struct cm_id *id);
 bool cm_port_is_down(const struct cm_port *port);

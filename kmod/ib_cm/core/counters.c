@@ -24,6 +24,7 @@ struct hawser_stat cm_drops[CM_DROPS + 1] = {
 	[CM_DROP_TIMEWAIT]	= { "timewait_full" },
 	[CM_DROP_CLOSING]	= { "closing_full" },
 	[CM_DROP_TX_FULL]	= { "tx_full" },
+	[CM_DROP_IMPAIRED]	= { "impaired" },
 };
 
 DEFINE_PER_CPU(long [CM_STATES], cm_ids_in_state);

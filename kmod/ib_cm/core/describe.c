@@ -13,6 +13,13 @@ const char * const cm_unsent_names[] = {
 	[CM_UNSENT_DRIVER]	= "driver",
 };
 
+const char * const cm_impairment_names[CM_IMPAIRMENTS] = {
+	[CM_UNIMPAIRED]	= "none",
+	[CM_DROPPED]	= "dropped",
+	[CM_DELAYED]	= "delayed",
+	[CM_DUPLICATED]	= "duplicated",
+};
+
 /* The id's device must not have been removed. */
 void cm_id_party(const struct cm_id *id, struct hawser_party *party)
 {
@@ -101,9 +108,18 @@ static bool cm_was_paced(const struct cm_id *id)
 static void cm_record_unanswered(struct hawser_record *rec, const struct cm_id *id)
 {
 	struct hawser_why why = HAWSER_WHY(SILENT_PEER, "peer");
+	bool slow = id->state == CM_MRA_REQ_RCVD || id->state == CM_MRA_REP_RCVD ||
+		    id->state == CM_MRA_LAP_RCVD;
+	enum cm_kind kind = cm_wire_kind(&id->last_mad);
+	u8 impaired = READ_ONCE(id->impaired);
+	enum cm_kind hit = impaired % CM_KINDS;
 	u8 unsent = READ_ONCE(id->unsent);
 
 	lockdep_assert_held(&id->lock);
+
+	/* A peer that has asked for time needs neither a resend, nor to ask again. */
+	if (slow && (hit == kind || hit == CM_MRA))
+		impaired = 0;
 
 	if (id->av.port && cm_port_is_down(id->av.port))
 		why = HAWSER_WHY(SEND_FAILED, "local_stack", "port_down");
@@ -111,12 +127,15 @@ static void cm_record_unanswered(struct hawser_record *rec, const struct cm_id *
 		why = HAWSER_WHY(SEND_FAILED, "local_stack", cm_unsent_names[unsent]);
 	else if (cm_was_paced(id))
 		why = HAWSER_WHY(PACED, "local_stack");
-	else if (id->state == CM_MRA_REQ_RCVD || id->state == CM_MRA_REP_RCVD ||
-		 id->state == CM_MRA_LAP_RCVD)
+	else if (impaired)
+		why = HAWSER_WHY(IMPAIRED, "local_stack", cm_impairment_names[impaired / CM_KINDS]);
+	else if (slow)
 		why = HAWSER_WHY(SLOW_PEER, "peer_application");
 
 	hawser_record_why(rec, KBUILD_MODNAME, why);
-	hawser_record_add(rec, "message=%s", cm_kind_name(cm_wire_kind(&id->last_mad)));
+	hawser_record_add(rec, "message=%s", cm_kind_name(kind));
+	if (why.cause == HAWSER_IMPAIRED)
+		hawser_record_add(rec, "impaired=%s", cm_kind_name(hit));
 }
 
 bool cm_awaits_peer(const struct cm_id *id)
@@ -167,7 +186,8 @@ bool cm_is_overdue(const struct cm_id *id)
 	lockdep_assert_held(&id->lock);
 
 	if (cm_awaits_peer(id))
-		return late || id->resend.copy != CM_COPY_FIRST || READ_ONCE(id->unsent);
+		return late || id->resend.copy != CM_COPY_FIRST || READ_ONCE(id->unsent) ||
+		       READ_ONCE(id->impaired);
 	return late && cm_owed_an_answer(id) != CM_KINDS;
 }
 

@@ -119,7 +119,7 @@ struct cm_port {
  * @rej_ages: the same, oldest first
  * @rej_count: how many there are
  * @rej_sweep: expires them
- * @item: in cm_devices, under cm_devices_lock
+ * @item: in cm_devices, under cm_devices_lock or RCU
  * @ports: indexed by port number less one
  */
 struct cm_device {

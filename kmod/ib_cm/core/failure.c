@@ -104,9 +104,9 @@ void cm_record_step(struct cm_id *id, enum cm_input input, enum cm_auto_msg auto
 	case CM_RX_SIDR_REP:
 	case CM_RX_REJ:
 	case CM_RX_REJ_STALE:
-		/* A peer that gives up on our consumer is not the one to blame. */
+		/* A peer that gives up on our consumer, or on an impairment, is not to blame. */
 		if (msg->kind == CM_REJ && msg->status == IB_CM_REJ_TIMEOUT &&
-		    !cm_awaits_peer(id) && cm_is_overdue(id))
+		    (cm_awaits_peer(id) ? READ_ONCE(id->impaired) : cm_is_overdue(id)))
 			cm_wait_failed(id, false);
 		else if (msg->status || msg->kind == CM_REJ)
 			cm_id_failed(id, cm_why_rejected(msg), msg->status);
@@ -146,10 +146,7 @@ static void cm_record_origin(struct hawser_record *rec, const struct cm_origin *
 
 	if (!rdma_protocol_roce(from->port->dev->ib, from->port->num))
 		hawser_record_add(rec, "peer_lid=%u", from->wc.slid);
-	else if (!ib_get_gids_from_rdma_hdr((const void *)&from->grh,
-					    cm_origin_is_ipv4(from) ? RDMA_NETWORK_IPV4 :
-								      RDMA_NETWORK_IPV6,
-					    &peer, &local))
+	else if (cm_origin_gids(from, &peer, &local))
 		hawser_record_add(rec, "local=%pI6c\tpeer=%pI6c", &local, &peer);
 }
 

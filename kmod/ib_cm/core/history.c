@@ -26,6 +26,7 @@ static const char * const cm_cause_names[HAWSER_CAUSES] = {
 	[HAWSER_PORT_FULL]		= "port_full",
 	[HAWSER_PACED]			= "paced",
 	[HAWSER_SEND_FAILED]		= "send_failed",
+	[HAWSER_IMPAIRED]		= "impaired",
 	[HAWSER_NO_ROUTE]		= "no_route",
 	[HAWSER_NO_DEVICE]		= "no_device",
 	[HAWSER_BAD_ADDRESS]		= "bad_address",

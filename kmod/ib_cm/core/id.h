@@ -124,6 +124,15 @@ enum cm_unsent {
 	CM_UNSENT_DRIVER,	/* the driver refused its AH or the send, or failed that */
 };
 
+/* What "hawser impair" does to a message. */
+enum cm_impairment {
+	CM_UNIMPAIRED,
+	CM_DROPPED,
+	CM_DELAYED,
+	CM_DUPLICATED,
+	CM_IMPAIRMENTS
+};
+
 /**
  * struct cm_resend - the timer and resend state of an id
  * @timer: fires at the first of the next three, or to give up a pacing slot
@@ -235,6 +244,8 @@ struct cm_pending {
  * @has_heard: a message has come for it
  * @heard: the &enum cm_kind of the latest
  * @unsent: the &enum cm_unsent of our latest message; written without the lock
+ * @impaired: if that or a later one of either end was dropped or is delayed on purpose, the
+ *	&enum cm_impairment times %CM_KINDS, plus its kind; otherwise 0. Written likewise.
  * @busy: the number of running callbacks and calls that use the device
  * @created: the hawser_stamp() of its creation; constant
  * @entered: that of its last change of state
@@ -289,6 +300,7 @@ struct cm_id {
 	bool has_heard;
 	u8 heard;
 	u8 unsent;
+	u8 impaired;
 	unsigned int busy;
 	u32 created;
 	u32 entered;

@@ -22,8 +22,11 @@ static int cm_query_set_network(struct hawser_query *query, char *text)
 	return 0;
 }
 
-static int cm_query_set(struct hawser_query *query, const char *key, char *value)
+/* Add a term to a &struct hawser_query. */
+int cm_query_set(void *private, const char *key, char *value)
 {
+	struct hawser_query *query = private;
+
 	if (!strcmp(key, "network"))
 		return cm_query_set_network(query, value);
 	if (!strcmp(key, "alone"))
@@ -48,16 +51,9 @@ static int cm_query_set(struct hawser_query *query, const char *key, char *value
 	return 0;
 }
 
-/**
- * hawser_query_write() - the write operation of a file of ids
- * @file: a seq_file whose private data starts with a &struct hawser_query
- * @buf: one key=value
- * @count: its length
- * @pos: is left as it is
- *
- * Return: @count, or a negative errno.
- */
-ssize_t hawser_query_write(struct file *file, const char __user *buf, size_t count, loff_t *pos)
+/* Pass the one key=value in @buf to @take, with the private data of a seq_file and its lock. */
+ssize_t cm_term_write(struct file *file, const char __user *buf, size_t count,
+		      int (*take)(void *private, const char *key, char *value))
 {
 	struct seq_file *s = file->private_data;
 	char *text, *value, *key;
@@ -75,10 +71,24 @@ ssize_t hawser_query_write(struct file *file, const char __user *buf, size_t cou
 	key = strsep(&value, "=");
 	mutex_lock(&s->lock);
 	if (value)
-		ret = cm_query_set(s->private, key, value);
+		ret = take(s->private, key, value);
 	mutex_unlock(&s->lock);
 	kfree(text);
 	return ret ?: count;
+}
+
+/**
+ * hawser_query_write() - the write operation of a file of ids
+ * @file: a seq_file whose private data starts with a &struct hawser_query
+ * @buf: one key=value
+ * @count: its length
+ * @pos: is left as it is
+ *
+ * Return: @count, or a negative errno.
+ */
+ssize_t hawser_query_write(struct file *file, const char __user *buf, size_t count, loff_t *pos)
+{
+	return cm_term_write(file, buf, count, cm_query_set);
 }
 EXPORT_SYMBOL_NS_GPL(hawser_query_write, HAWSER_INTERNAL);
 

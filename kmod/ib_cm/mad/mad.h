@@ -3,7 +3,7 @@
 #ifndef CM_MAD_H
 #define CM_MAD_H
 
-#include "ib_cm/core/core.h"
+#include "ib_cm/core/impair.h"
 
 struct cm_ah;
 
@@ -71,12 +71,18 @@ int cm_response_av_init(void);
 void cm_response_av_exit(void);
 int cm_response_av(const struct cm_origin *from, struct cm_av *av);
 
+/* impair.c */
+bool cm_impair_send(const struct cm_id *id, const struct rdma_ah_attr *ah,
+		    const struct cm_mad *mad, bool again);
+bool cm_impair_reply(const struct cm_av *av, const struct hawser_ends *ends,
+		     const struct cm_mad *mad, bool again);
+
 /* reply.c */
 void cm_reply(const struct cm_event *ev, enum cm_kind kind, u16 status);
 
 /* send.c */
 u64 cm_new_tid(struct cm_port *port);
-void cm_post(const struct cm_id *id, const struct cm_mad *mad, bool again);
+void cm_post(struct cm_id *id, const struct cm_mad *mad, bool again);
 void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc);
 
 static inline void cm_send(struct cm_id *id, bool again)

@@ -12,12 +12,14 @@
  * struct cm_deferred_reply - a reply that waits for its address to be resolved
  * @work: does that, and sends
  * @to: where the message that it answers came from
+ * @ends: that message's addresses, for cm_impair_reply()
  * @again: whether it counts as a retry
  * @mad: the reply
  */
 struct cm_deferred_reply {
 	struct work_struct work;
 	struct cm_origin to;
+	struct hawser_ends ends;
 	bool again;
 	struct cm_mad mad;
 };
@@ -26,11 +28,13 @@ static void cm_reply_work(struct work_struct *work)
 {
 	struct cm_deferred_reply *reply = container_of(work, typeof(*reply), work);
 	struct cm_device *dev = reply->to.port->dev;
-	struct ib_mad_send_buf *buf;
+	struct ib_mad_send_buf *buf = NULL;
 	struct cm_av av;
 
 	if (!READ_ONCE(dev->gone) && !cm_response_av(&reply->to, &av)) {
-		buf = cm_mad_alloc(&av, 1, &reply->mad, reply->again);
+		if (!cm_impairing() ||
+		    !cm_impair_reply(&av, &reply->ends, &reply->mad, reply->again))
+			buf = cm_mad_alloc(&av, 1, &reply->mad, reply->again);
 		if (buf)
 			cm_post_uncached(av.port, &av.ah, buf);
 		cm_av_release(&av);
@@ -45,11 +49,11 @@ static void cm_reply_work(struct work_struct *work)
 	spin_unlock_irq(&dev->lock);
 }
 
-/* Send @mad back to where a message came from. */
-static void cm_reply_mad(const struct cm_origin *to, const struct cm_mad *mad, bool again)
+/* Send @mad back to where the message in @ev came from. */
+static void cm_reply_mad(const struct cm_event *ev, const struct cm_mad *mad, bool again)
 {
 	struct cm_deferred_reply *reply = fallible_alloc(kmalloc(sizeof(*reply), GFP_KERNEL));
-	struct cm_device *dev = to->port->dev;
+	struct cm_device *dev = ev->from.port->dev;
 	bool room;
 
 	spin_lock_irq(&dev->lock);
@@ -63,7 +67,8 @@ static void cm_reply_mad(const struct cm_origin *to, const struct cm_mad *mad, b
 		return;
 	}
 
-	reply->to = *to;
+	reply->to = ev->from;
+	cm_message_ends(ev, &reply->ends);
 	reply->again = again;
 	reply->mad = *mad;
 	cm_object_add(CM_OBJ_SEND, 1);
@@ -88,5 +93,5 @@ void cm_reply(const struct cm_event *ev, enum cm_kind kind, u16 status)
 
 	cm_wire_encode(&msg, &mad);
 	/* If a DREQ finds no connection, then we have answered it before. */
-	cm_reply_mad(&ev->from, &mad, kind == CM_DREP);
+	cm_reply_mad(ev, &mad, kind == CM_DREP);
 }

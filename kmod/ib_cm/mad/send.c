@@ -14,7 +14,7 @@ u64 cm_new_tid(struct cm_port *port)
  * Send @mad to the peer of @id. The caller keeps the id's AV from changing. Device
  * removal clears that AV before it unregisters the MAD agent.
  */
-void cm_post(const struct cm_id *id, const struct cm_mad *mad, bool again)
+void cm_post(struct cm_id *id, const struct cm_mad *mad, bool again)
 {
 	const struct ib_gid_attr *renewed = NULL;
 	struct rdma_ah_attr attr = id->av.ah;
@@ -33,6 +33,12 @@ void cm_post(const struct cm_id *id, const struct cm_mad *mad, bool again)
 		cm_ah_set_source(&attr, renewed);
 	}
 
+	/* A REJ is no new attempt, and can leave before the last one's failure is recorded. */
+	if (READ_ONCE(id->impaired) && cm_wire_kind(mad) != CM_REJ)
+		WRITE_ONCE(id->impaired, 0);
+	if (cm_impairing() && cm_impair_send(id, &attr, mad, again))
+		goto out;
+
 	buf = cm_mad_alloc(&id->av, id->pub.remote_cm_qpn, mad, again);
 	if (buf) {
 		/* Only if the id has had a failure does a completion need to look for it. */
@@ -41,6 +47,7 @@ void cm_post(const struct cm_id *id, const struct cm_mad *mad, bool again)
 	} else {
 		cm_record_send(id->av.port, mad, CM_UNSENT_NO_ROOM);
 	}
+out:
 	if (renewed)
 		rdma_put_gid_attr(renewed);
 }

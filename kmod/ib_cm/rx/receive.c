@@ -251,6 +251,16 @@ static struct cm_event *cm_decode(struct cm_port *port,
 	return ev;
 }
 
+static void cm_receive_event(struct cm_event *ev)
+{
+	trace_icm_receive(ev->from.port, &ev->msg);
+	cm_count(ev->from.port, CM_RX_MSGS, ev->msg.kind);
+	if (cm_is_request(ev->msg.kind))
+		cm_request_receive(ev);
+	else if (ev->msg.kind != CM_REJ || !cm_held_withdraw(ev, cm_dispatch))
+		cm_dispatch(ev);
+}
+
 /* One thread per port calls this, so it must never wait for the network. */
 void cm_receive(struct ib_mad_agent *agent, struct ib_mad_send_buf *unused,
 		struct ib_mad_recv_wc *recv)
@@ -265,10 +275,9 @@ void cm_receive(struct ib_mad_agent *agent, struct ib_mad_send_buf *unused,
 	if (!ev)
 		return;
 
-	trace_icm_receive(port, &ev->msg);
-	cm_count(port, CM_RX_MSGS, ev->msg.kind);
-	if (cm_is_request(ev->msg.kind))
-		cm_request_receive(ev);
-	else if (ev->msg.kind != CM_REJ || !cm_held_withdraw(ev, cm_dispatch))
-		cm_dispatch(ev);
+	if (cm_impairing() &&
+	    cm_impair_receive(ev, cm_find_recipient(port->dev, &ev->msg), cm_receive_event))
+		cm_event_free(ev);
+	else
+		cm_receive_event(ev);
 }

@@ -2,7 +2,9 @@
 // Ids with IP addresses on InfiniBand: finding a request's namespace, and groups joined at the SA.
 #include "support/ipoib.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "support/softib_verbs.h"
 
@@ -49,6 +51,54 @@ protected:
         EXPECT_EQ(users, wanted);
     }
 };
+
+// A rule of hawser impair that briefly delays the handshakes with a peer on a port.
+Fd delaying(const std::string& peer, uint16_t port) {
+    Fd rule = Fd::open(debugfs_root + std::string("/ib_cm/impair"), O_RDWR);
+    const std::string terms = fmt::format(
+        "action=delayed delay_ms=1 sent=req sent=rep sent=rtu received=req received=rep "
+        "received=rtu network=::ffff:{}/128 port={} start_ms=600000",
+        peer, port);
+    for (const std::string& term : split(terms, ' ')) {
+        EXPECT_EQ(write(rule.get(), term.data(), term.size()), std::ssize(term)) << term;
+    }
+    return rule;
+}
+
+// As "sent,req", for each kind of which the rule has hit any.
+std::vector<std::string> kinds_hit(const Fd& rule) {
+    constexpr std::string_view key = "tally=";
+    std::vector<std::string> kinds;
+    for (const std::string& field : split(trim(read_to_end(rule.get())), '\t')) {
+        if (field.starts_with(key) && !field.ends_with(",0")) {
+            const std::vector<std::string> parts = split(field.substr(key.size()), ',');
+            kinds.push_back(parts[0] + "," + parts[1]);
+        }
+    }
+    return kinds;
+}
+
+TEST_F(Ipoib, AnImpairmentGoesByIpAddressInAnyNamespace) {
+    const Host caller(left.port(), "198.51.100.1");
+    const Host server(right.port(), "198.51.100.2");
+    const Channel own;
+    const Channel channel;
+    const Id listener = listening_in(server, channel, server.address(port));
+    const Id active = routed_to(caller.id(own), server.address(port));
+    if (!deviates("additions")) {
+        EXPECT_FALSE(path_exists(debugfs_root));
+        return;
+    }
+
+    const Fd other_port = delaying("198.51.100.1", port + 1);
+    const Fd to_caller = delaying("198.51.100.1", port);
+    const Fd to_server = delaying("198.51.100.2", port);
+    const Id passive = handshake(active, channel);
+    using Kinds = std::vector<std::string>;
+    EXPECT_EQ(kinds_hit(other_port), Kinds{});
+    EXPECT_EQ(kinds_hit(to_caller), (Kinds{"received,req", "received,rtu", "sent,rep"}));
+    EXPECT_EQ(kinds_hit(to_server), (Kinds{"received,rep", "sent,req", "sent,rtu"}));
+}
 
 TEST_F(Ipoib, TwoNamespacesShareAListenerAndEachGetsOnlyItsOwn) {
     const Host caller(left.port(), "198.51.100.1");

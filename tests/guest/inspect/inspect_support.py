@@ -5,14 +5,15 @@ import fcntl
 import json
 import os
 import re
+import signal
 import struct
 from contextlib import contextmanager
 from pathlib import Path
 
 from pysupport import modules, ucm
-from pysupport.commands import run
+from pysupport.commands import Background, run
 from pysupport.environment import ADDRESS, CHECKOUT
-from pysupport.stress_run import hawser
+from pysupport.stress_run import HAWSER, hawser
 from pysupport.waiting import wait_until
 
 NAME = "<b>\x1b[2J\n\tpid=1"
@@ -57,6 +58,32 @@ def changed(path, value):
         yield
     finally:
         Path(path).write_text(before)
+
+
+class Impair(Background):
+    """`hawser impair --json`, which is on during a with block."""
+
+    def __init__(self, *options):
+        super().__init__(HAWSER, "impair", "--json", *options)
+
+    def __enter__(self):
+        self.wait_for_output(", for up to ")
+        return self
+
+    def report(self):
+        return json.loads(self.output[self.output.index("{") :])
+
+    def end(self):
+        """Return the report."""
+        self.process.terminate()
+        assert self.wait() == 128 + signal.SIGTERM
+        return self.report()
+
+
+def hits_of(report):
+    """Return {(direction, message): hit} of a report of hawser impair."""
+    tallies = report["messages"]
+    return {(one["direction"], one["message"]): one["hit"] for one in tallies if one["hit"]}
 
 
 def setting(name, value):

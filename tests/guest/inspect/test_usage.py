@@ -27,6 +27,7 @@ def test_the_stock_stack_is_refused():
         run("modprobe", "-d", os.environ["HAWSER_STOCK_ROOT"], "rdma_ucm")
         for command in COMMANDS:
             expect_refusal(3, "the stock ones are loaded", command)
+        expect_refusal(3, "the stock ones are loaded", "impair", "--drop", "--", "echo", "ran")
     finally:
         modules.unload_cm()
         modules.load_cm()

@@ -12,9 +12,11 @@ from pathlib import Path
 import pytest
 
 from inspect_support import (
+    Impair,
     ask,
     changed,
     consumer,
+    hits_of,
     routed_in_kernel,
     setting,
     silent_host,
@@ -327,6 +329,46 @@ def test_the_source_address_is_gone(shown, clients):
         # Once a resend leaves again, this host is no longer to blame.
         add_address(device.netdev, f"{OTHER}/24")
         wait_until(lambda: failures(7624)[0]["cause"] == "silent_peer", "a resend to leave")
+
+
+@stages("impaired")
+@pytest.mark.parametrize("direction", ["sent", "received"])
+def test_a_request_that_was_dropped_on_purpose(shown, clients, direction):
+    port = 7670 + (direction == "sent")
+    with Impair("--drop", "--direction", direction, "--port", port) as impair:
+        with setting("deadline_ms", 1000), setting("first_resend_ms", 50):
+            client = start_connect(clients, port)
+            client.expect("UNREACHABLE")
+        hit = hits_of(impair.end())
+    entry = shown("local_stack", port, ME, *ends(client), status=-errno.ETIMEDOUT, detail="dropped")
+    assert "has dropped the request, so there was no answer to the request and" in entry["text"]
+    words = f"has dropped the request as it was {direction}."
+    (hits,) = (one for one in failures(port) if one["text"].endswith(words))
+    assert hits["count"] == hit[direction, "req"] == entry["resends"] + 1
+
+
+@stages("impaired")
+def test_both_ends_know_of_a_delayed_acceptance(shown, clients, servers):
+    servers.listener(ADDRESS, 7672)
+    with Impair("--delay", "1h", "--message", "rep", "--direction", "sent"):
+        client = start_connect(clients, 7672)
+        child = servers.expect("CONNECT_REQUEST").id
+        child.accept()
+        for an_id, passive in (client, False), (child, True):
+            members = {"ongoing": True, "detail": "delayed", "passive": passive}
+            entry = shown("local_stack", 7672, ME, *ends(an_id), **members)
+            assert "has delayed the acceptance" in entry["text"]
+
+
+@stages("silent_peer")
+@pytest.mark.parametrize(
+    "port, rule",
+    [(7673, "--drop --count 1"), (7674, "--delay 1ms --count 1"), (7675, "--duplicate")],
+)
+def test_an_impairment_is_not_blamed_for_a_silent_peer(shown, clients, nobody, port, rule):
+    with Impair(*rule.split(), "--port", port):
+        client = start_connect(clients, port, nobody)
+        shown("peer", port, ME, *ends(client), ongoing=True)
 
 
 @stages("no_route")

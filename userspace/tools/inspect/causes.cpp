@@ -88,6 +88,7 @@ constexpr Wording wordings[] = {
     {"send_failed", "", "",
      "This host could not send {message}: the driver failed the send. See dmesg, and check the "
      "route to the peer."},
+    {"impaired", "", "", "Impaired on purpose: hawser impair has {detail} {impaired}."},
     {"no_route", "", "way_back",
      "No way back: the request arrived, but the route or neighbour for an answer could not be "
      "resolved. Check ip route get and ip neigh for the peer."},
@@ -156,6 +157,17 @@ std::string message_text(const std::string& kind) {
     return "the request";
 }
 
+// The message that a rule has hit, and for a wait, what came of that.
+std::string impaired_text(const Record& record) {
+    const std::string hit = message_text(record.text("impaired"));
+    if (record.has("direction")) {
+        return fmt::format("{} as it was {}", hit, record.text("direction"));
+    }
+    return fmt::format("{}, so there was no answer to {} and {}", hit,
+                       message_text(record.text("message")),
+                       counted(record.number("resends"), "resend"));
+}
+
 // The other party to a clash.
 std::string other_text(const Record& record) {
     const Subject other = Subject::of(record, "other_");
@@ -222,7 +234,7 @@ std::string explain(const Record& record) {
         fmt::arg("interface", record.has("interface") ? record.text("interface") : "an interface"),
         fmt::arg("reason", record.text("reason") + reason), fmt::arg("detail", detail),
         fmt::arg("id_state", record.text("id_state")), fmt::arg("old_mac", record.text("old_mac")),
-        fmt::arg("new_mac", record.text("new_mac")));
+        fmt::arg("new_mac", record.text("new_mac")), fmt::arg("impaired", impaired_text(record)));
 
     text += doubt_text(record);
     if (record.has("other_device") || record.has("other_src")) {

@@ -3,6 +3,8 @@
 // written as it comes, and no tree of values is built.
 #include "tools/inspect/json.h"
 
+#include <fmt/core.h>
+
 #include <utility>
 
 namespace hawser::inspect {
@@ -153,12 +155,44 @@ void describe(std::string& text, const Blocker& blocker) {
     json.string("text", blocker.text);
 }
 
+void describe(std::string& text, const Impairment::Tally& tally) {
+    Object json(text);
+    json.string("message", tally.message);
+    json.string("direction", tally.direction);
+    json.number("matched", tally.matched);
+    json.number("hit", tally.hit);
+}
+
+void describe(std::string& text, const Impairment& impairment);
+
 template <typename Item> void describe(std::string& text, const std::vector<Item>& items) {
     text += '[';
     for (const Item& item : items) {
         describe(text += &item == items.data() ? "\n" : ",\n", item);
     }
     text += items.empty() ? "]" : "\n]";
+}
+
+void add_impairment(Object& json, const Impairment& impairment) {
+    describe(json.key("owner"), impairment.owner);
+    json.string("action", impairment.action);
+    json.number("delay_ms", unless_zero(impairment.delay.count()));
+    json.key("probability") += fmt::format("{}", impairment.probability);
+    json.number("count", unless_zero(impairment.count));
+    json.number("seed", impairment.seed);
+    json.string("device", impairment.device);
+    json.string("peer", impairment.peer);
+    json.number("port", impairment.port);
+    json.number("left_ms", impairment.left.count());
+    json.number("matched", impairment.matched);
+    json.number("hit", impairment.hit);
+    json.number("spared", impairment.spared);
+    describe(json.key("messages"), impairment.tallies);
+}
+
+void describe(std::string& text, const Impairment& impairment) {
+    Object json(text);
+    add_impairment(json, impairment);
 }
 
 } // namespace
@@ -181,7 +215,8 @@ std::string JsonList::take() {
 }
 
 std::string to_json(const std::vector<Failure>& failures, size_t omitted,
-                    const std::vector<Blocker>& blockers) {
+                    const std::vector<Blocker>& blockers,
+                    const std::vector<Impairment>& impairments) {
     std::string text;
     {
         Object json(text);
@@ -189,6 +224,20 @@ std::string to_json(const std::vector<Failure>& failures, size_t omitted,
         describe(json.key("failures"), failures);
         json.number("omitted", omitted);
         describe(json.key("blockers"), blockers);
+        describe(json.key("impairments"), impairments);
+    }
+    return text + "\n";
+}
+
+std::string to_json(const Impairment& impairment, std::string_view ended_by,
+                    std::optional<int> exit_code) {
+    std::string text;
+    {
+        Object json(text);
+        add_heading(json, "impair");
+        json.string("ended_by", ended_by);
+        json.number("exit_code", exit_code);
+        add_impairment(json, impairment);
     }
     return text + "\n";
 }

@@ -127,12 +127,12 @@ void require_hawser(std::string_view command) {
     }
     if (geteuid() != 0) {
         throw EnvironmentError(
-            fmt::format("{} shows everyone's connections, so it must run as root", command));
+            fmt::format("{} reaches everyone's connections, so it must run as root", command));
     }
     if (!path_exists(debugfs_root)) {
         throw EnvironmentError(fmt::format("{} does not exist; mount debugfs", debugfs_root));
     }
-    if (!path_exists(debugfs_root + std::string("/ib_cm/causes"))) {
+    if (!path_exists(debugfs_root + std::string("/ib_cm/impairments"))) {
         throw EnvironmentError("the loaded modules are older than this tool; load the new ones");
     }
 }

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-hawser_tool(swap hawser_modules)
+hawser_tool(swap hawser_inspect hawser_modules)

@@ -11,6 +11,7 @@
 #include "lib/error.h"
 #include "lib/fd.h"
 #include "lib/text.h"
+#include "tools/inspect/impairment.h"
 #include "tools/swap/obstacles.h"
 #include "tools/swap/policy.h"
 #include "tools/swap/settings.h"
@@ -184,6 +185,10 @@ std::vector<Check> examine(const Machine& machine) {
     }
     for (const UnknownSetting& setting : unknown_settings(own)) {
         checks.push_back({"options", warning, setting.problem, setting.remedy});
+    }
+    for (const inspect::Impairment& impairment : inspect::read_impairments(machine.root)) {
+        checks.push_back({"impair", warning, "hawser impair is " + to_text(impairment),
+                          fmt::format("end process {}", impairment.owner.pid)});
     }
     for (const Obstacle& obstacle :
          find_obstacles({cm_modules.begin(), cm_modules.end()}, machine.root)) {
