@@ -5,6 +5,9 @@
 
 #include "cma.h"
 
+/* How long a paused reader can keep a destroyed id, and with it a network namespace. */
+#define CMA_READER_SWEEP HZ
+
 static struct dentry *cma_debugfs;
 
 static void cma_show_addr(struct seq_file *s, const char *label, const union cma_addr *addr)
@@ -30,17 +33,21 @@ static void cma_show_id(struct seq_file *s, struct cma_id *id)
 }
 
 /**
- * struct cma_reader - an open file of ids; under seq_file.lock
- * @query: the ids that it wants
+ * struct cma_reader - an open file of ids
+ * @query: the ids that it wants; under seq_file.lock
  * @show: writes the line of one, under RCU
- * @ids: those that there were at the first read, until the last; counted. So no lock is
- *	held while they are put in words, nor is any id shown twice.
+ * @sweep: puts those of @ids that have been destroyed, for as long as there are any @ids
+ * @lock: guards the members below. Unlike seq_file.lock, it is not held across a user copy.
+ * @ids: those that there were at the first read, until the last; counted, or NULL once
+ *	swept. So no list is locked while they are put in words, nor is any id shown twice.
  * @count: how many there are
  * @room: how many fit
  */
 struct cma_reader {
 	struct hawser_query query;
 	void (*show)(struct seq_file *s, struct cma_id *id);
+	struct delayed_work sweep;
+	struct mutex lock; /* see above */
 	struct cma_id **ids;
 	size_t count;
 	size_t room;
@@ -67,11 +74,35 @@ static void cma_reader_add_list(struct cma_reader *reader, struct list_head *ids
 static void cma_reader_empty(struct cma_reader *reader)
 {
 	while (reader->count) {
-		cma_id_put(reader->ids[--reader->count]);
+		if (reader->ids[--reader->count])
+			cma_id_put(reader->ids[reader->count]);
 		cond_resched();
 	}
 	kvfree(reader->ids);
 	reader->ids = NULL;
+}
+
+static bool cma_id_is_gone(struct cma_id *id)
+{
+	return !READ_ONCE(id->dev) && READ_ONCE(id->state) == CMA_DESTROYING;
+}
+
+static void cma_reader_sweep(struct work_struct *work)
+{
+	struct cma_reader *reader = container_of(work, struct cma_reader, sweep.work);
+	size_t i;
+
+	mutex_lock(&reader->lock);
+	for (i = 0; i < reader->count; i++) {
+		if (reader->ids[i] && cma_id_is_gone(reader->ids[i])) {
+			cma_id_put(reader->ids[i]);
+			reader->ids[i] = NULL;
+		}
+		cond_resched();
+	}
+	if (reader->count)
+		schedule_delayed_work(&reader->sweep, CMA_READER_SWEEP);
+	mutex_unlock(&reader->lock);
 }
 
 /* The ids can outgrow the room while it is being allocated, and then this starts again. */
@@ -99,6 +130,7 @@ static int cma_reader_fill(struct cma_reader *reader)
 		}
 		mutex_unlock(&cma_topology);
 	} while (reader->count == reader->room);
+	schedule_delayed_work(&reader->sweep, CMA_READER_SWEEP);
 	return 0;
 }
 
@@ -106,34 +138,38 @@ static void *cma_ids_start(struct seq_file *s, loff_t *pos)
 {
 	struct cma_reader *reader = s->private;
 
+	mutex_lock(&reader->lock);
 	if (!*pos && cma_reader_fill(reader))
 		return ERR_PTR(-ENOMEM);
 	if (*pos < reader->count)
-		return reader->ids[*pos];
+		return &reader->ids[*pos];
 	cma_reader_empty(reader);
 	return NULL;
 }
 
-static void *cma_ids_next(struct seq_file *s, void *id, loff_t *pos)
+static void *cma_ids_next(struct seq_file *s, void *item, loff_t *pos)
 {
 	struct cma_reader *reader = s->private;
 
 	cond_resched();
-	return ++*pos < reader->count ? reader->ids[*pos] : NULL;
+	return ++*pos < reader->count ? &reader->ids[*pos] : NULL;
 }
 
-static void cma_ids_stop(struct seq_file *s, void *id)
+static void cma_ids_stop(struct seq_file *s, void *item)
 {
+	struct cma_reader *reader = s->private;
+
+	mutex_unlock(&reader->lock);
 }
 
 static int cma_ids_show(struct seq_file *s, void *item)
 {
 	struct cma_reader *reader = s->private;
-	struct cma_id *id = item;
+	struct cma_id *id = *(struct cma_id **)item;
 
 	/* Skip an id that has been destroyed since the first read. */
 	rcu_read_lock();
-	if (READ_ONCE(id->dev) || READ_ONCE(id->state) != CMA_DESTROYING)
+	if (id && !cma_id_is_gone(id))
 		reader->show(s, id);
 	rcu_read_unlock();
 	return 0;
@@ -153,14 +189,19 @@ static int cma_ids_open(struct inode *inode, struct file *file)
 	if (!reader)
 		return -ENOMEM;
 	reader->show = inode->i_private;
+	INIT_DELAYED_WORK(&reader->sweep, cma_reader_sweep);
+	mutex_init(&reader->lock);
 	return 0;
 }
 
 static int cma_ids_release(struct inode *inode, struct file *file)
 {
 	struct seq_file *s = file->private_data;
+	struct cma_reader *reader = s->private;
 
-	cma_reader_empty(s->private);
+	cancel_delayed_work_sync(&reader->sweep);
+	cma_reader_empty(reader);
+	mutex_destroy(&reader->lock);
 	return seq_release_private(inode, file);
 }
 

@@ -11,7 +11,7 @@ import pytest
 from inspect_support import NAME, SAFE_NAME, ask, changed, consumer, listed, loaded, start_connect
 from pysupport import ucm
 from pysupport.environment import ADDRESS, SECOND_ADDRESS
-from pysupport.objects import DEBUGFS
+from pysupport.objects import DEBUGFS, expect_back_at, object_counts
 from pysupport.stress_run import hawser
 from pysupport.waiting import wait_until
 
@@ -106,3 +106,24 @@ def test_the_kernel_skips_what_a_query_leaves_out(clients, servers):
         with pytest.raises(OSError) as error:
             lines("rdma_cm", term)
         assert error.value.errno == errno.EINVAL
+
+
+@pytest.mark.parametrize("name", ["ids", "connections"])
+@pytest.mark.parametrize("module", ["rdma_cm", "ib_cm"])
+def test_a_paused_reader_keeps_no_dead_id(servers, module, name):
+    """An id of rdma_cm would keep its network namespace too."""
+    for port in 7637, 7638:
+        servers.listener(ADDRESS, port)
+    before = object_counts()
+    with open(DEBUGFS / module / name, "rb", buffering=0) as file:
+        with ucm.Channel() as doomed:
+            for port in range(7700, 7720):
+                doomed.listener(ADDRESS, port)
+            servers.ids[max(servers.ids)].destroy()
+            servers.listener(ADDRESS, 7638)
+            text = file.read(1)
+        expect_back_at(before)
+        assert object_counts().get("ib_cm/lingering", 0) <= before.get("ib_cm/lingering", 0)
+        text += file.readall()
+    # It goes on where it was, with the ids that are left.
+    assert len([line for line in text.splitlines() if b"LISTEN" in line]) == 2
