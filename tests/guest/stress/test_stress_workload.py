@@ -44,6 +44,12 @@ def finding_of(*arguments):
     return report["findings"][0]
 
 
+def test_a_run_that_ends_before_an_audit_claims_none():
+    status, report = stress("--cycles", "1", "--workload", "exit 5")
+    assert (status, report["removals"], report["object_counts_checked"]) == (1, [], False)
+    wait_until(lambda: not leftovers(), "the run to clean up")
+
+
 def pings():
     """The process ids of rping, whoever started it."""
     return subprocess.run(["pgrep", "-x", "rping"], capture_output=True).stdout.split()

@@ -35,15 +35,17 @@ bool Audit::settles(const std::function<bool()>& condition) {
 void Audit::check_objects(const Counts& baseline, Lingering lingering) {
     std::vector<std::string> lines;
     IdOwners owners;
-    if (settles([&] {
-            Counts counts = object_counts();
-            if (lingering == Lingering::ignore) {
-                counts.erase("ib_cm/lingering");
-            }
-            lines = count_excesses(baseline, counts);
-            // The counts do not say whose an object is, so among others only growth can tell.
-            return lines.empty() || !(owners = find_id_owners()).others.empty();
-        })) {
+    const bool settled = settles([&] {
+        Counts counts = object_counts();
+        if (lingering == Lingering::ignore) {
+            counts.erase("ib_cm/lingering");
+        }
+        lines = count_excesses(baseline, counts);
+        // The counts do not say whose an object is, so among others only growth can tell.
+        return lines.empty() || !(owners = find_id_owners()).others.empty();
+    });
+    report_.objects_checked = report_.stack != Stack::stock;
+    if (settled) {
         if (!lines.empty() && report_.objects_waived_for.empty()) {
             for (const auto& [owner, ids] : owners.others) {
                 report_.objects_waived_for.push_back(owner);

@@ -113,8 +113,10 @@ std::string checks_text(const Report& report) {
                                         printable(join(report.objects_waived_for, " or "))));
     } else if (report.objects_checked) {
         checked.emplace_back("object counts");
-    } else {
+    } else if (report.stack == Stack::stock) {
         unchecked.emplace_back("object counts (stock has none)");
+    } else {
+        unchecked.emplace_back("object counts (no audit ran)");
     }
     if (!report.growth_checked) {
         unchecked.push_back(fmt::format("module references and kernel memory (they need {} cycles)",

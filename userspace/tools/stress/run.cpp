@@ -406,7 +406,6 @@ Report run(const Options& options, group::Group& group, const Checkpoint& checkp
     Report report;
     report.options = options;
     report.stack = check_environment(options);
-    report.objects_checked = report.stack != Stack::stock;
     report.kernel = kernel_release();
 
     std::optional<unplug::NamedDevice> named = survey(options);
