@@ -6,7 +6,7 @@ import os
 import re
 import socket
 import struct
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -130,6 +130,28 @@ def test_a_listener_on_another_address_is_named(shown, clients, servers):
     assert (other["local"]["host"], other["owner"]["pid"]) == (ADDRESS, ME)
     ours = one_side(7602, passive=False)
     assert ours["cause"] == "application_reject" and "another address" in ours["text"]
+
+
+@stages("no_listener")
+def test_a_listener_for_another_type_of_qp(shown, servers):
+    servers.listener(ADDRESS, 7680)
+    header = struct.pack("!xBH12x4s12x4s", 4 << 4, 5000, *[socket.inet_aton(ADDRESS)] * 2)
+    with consumer() as call:
+        route = routed_in_kernel(call, ADDRESS, 7680)
+        service = ucm.RDMA_PS_TCP << 16 | 7680
+        call("IB_SIDR_REQ", call("IB_CREATE"), route=route, service=service, data=header)
+        entry = shown("local_stack", 7680, None, (ADDRESS, 7680), ADDRESS, detail="qp_type")
+    assert entry["other"]["owner"]["pid"] == ME and "another type of QP" in entry["text"]
+
+
+@stages("application_reject")
+def test_a_request_that_is_closed_unanswered(shown, clients, servers):
+    servers.listener(ADDRESS, 7681)
+    client = start_connect(clients, 7681)
+    servers.expect("CONNECT_REQUEST").id.destroy()
+    client.expect("REJECTED")
+    entry = shown("local_application", 7681, ME, *reversed(ends(client)), detail="closed")
+    assert entry["text"].startswith("Closed by the application here")
 
 
 @stages("application_reject")
@@ -331,6 +353,35 @@ def test_the_source_address_is_gone(shown, clients):
         wait_until(lambda: failures(7624)[0]["cause"] == "silent_peer", "a resend to leave")
 
 
+@contextmanager
+def failing_once(function):
+    with setting("fail_in", function), setting("fail_nth", 1):
+        yield
+
+
+@stages("send_failed")
+@pytest.mark.parametrize(
+    "port, function, detail, words",
+    [(7682, "cm_mad_alloc", "no_room", "max_sends"), (7683, "cm_ah_post", "driver", "dmesg")],
+)
+def test_a_send_that_is_refused(shown, clients, nobody, port, function, detail, words):
+    client = clients.routed(ADDRESS, nobody, port)
+    with setting("first_resend_ms", 3600000), setting("deadline_ms", 300), failing_once(function):
+        client.connect()
+        client.expect("UNREACHABLE")
+    assert words in shown("local_stack", port, ME, *ends(client), detail=detail)["text"]
+
+
+@stages("no_route")
+def test_no_way_back(shown, clients, servers):
+    """A new device has no response AV in its cache."""
+    with soft_device("rxe1", f"{OTHER}/24"), failing_once("cm_response_av"):
+        servers.listener(OTHER, 7684)
+        clients.routed(OTHER, OTHER, 7684).connect()
+        entry = shown("local_stack", 7684, ME, (OTHER, 7684), OTHER, detail="way_back")
+    assert entry["text"].startswith("No way back")
+
+
 @stages("impaired")
 @pytest.mark.parametrize("direction", ["sent", "received"])
 def test_a_request_that_was_dropped_on_purpose(shown, clients, direction):
@@ -503,7 +554,8 @@ def test_a_refusal_on_iwarp(shown, servers):
             child = servers.expect("CONNECT_REQUEST").id
             wait_until(lambda: [one["ongoing"] for one in failures(7609)] == [True] * 2, "waits")
             child.reject()
-            shown("peer", 7609, rping.process.pid, OTHER, (OTHER, 7609), device="siw1")
+            members = {"device": "siw1", "detail": "iwarp"}
+            shown("peer", 7609, rping.process.pid, OTHER, (OTHER, 7609), **members)
         ours = one_side(7609, passive=True)
     assert (ours["cause"], ours["owner"]["pid"]) == ("application_reject", ME)
 
