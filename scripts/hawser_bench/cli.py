@@ -13,7 +13,7 @@ from hawser_vm.host import BUILD
 
 from . import guests, targets
 from .figures import FORMAT_VERSION, Figures
-from .plan import PARTS
+from .plan import NAMESPACES_SINCE, PARTS, Part, is_before
 
 NAMES = [part.name for part in PARTS]
 
@@ -32,12 +32,13 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("parts", nargs="*", metavar="PART", help=f"of {', '.join(NAMES)}; default: all")
-    add("--kernel", type=name_argument, default="6.12", help="as for scripts/vm; default: 6.12")
+    add("parts", nargs="*", metavar="PART", help=f"of {', '.join(NAMES)}; default: the usual")
+    add("--kernel", type=name_argument, default="newest", help="as for scripts/vm; default: newest")
+    add("--counted", action="store_true", help="count instructions on one CPU; results repeat")
     add("--rounds", type=_positive, metavar="N", help="default: 1 to 11, as each part needs")
     add("--divide", type=_positive, default=1, metavar="N", help="divide every count by N")
-    add("--limit", type=_positive, default=180, metavar="SECONDS", help="per phase; default: 180")
-    add("--output", type=Path, default=BUILD / "bench", metavar="DIR", help="default: build/bench")
+    add("--limit", type=_positive, default=600, metavar="SECONDS", help="per phase; default: 600")
+    add("--output", type=Path, metavar="DIR", help="default: build/bench, or build/bench-counted")
     add("--no-run", action="store_true", help="only report on the parts that are in DIR")
     return parser
 
@@ -66,6 +67,26 @@ def _report(folder: Path) -> list[str]:
     return targets.verdicts(figures)
 
 
+def _obstacle(part: Part, args: argparse.Namespace) -> str | None:
+    if part.pair and args.counted:
+        return "needs two guests, whose instructions cannot be counted"
+    if part.namespaces and is_before(args.kernel, NAMESPACES_SINCE):
+        return "needs Linux {}.{} or later".format(*NAMESPACES_SINCE)
+    return None
+
+
+def _chosen(parser: argparse.ArgumentParser, args: argparse.Namespace) -> list[Part]:
+    for name in set(args.parts) - set(NAMES):
+        parser.error(f"{name!r} is not one of {', '.join(NAMES)}")
+    if not args.parts:
+        return [part for part in PARTS if not part.on_request and not _obstacle(part, args)]
+    parts = [part for part in PARTS if part.name in args.parts]
+    for part in parts:
+        if obstacle := _obstacle(part, args):
+            parser.error(f"{part.name} {obstacle}")
+    return parts
+
+
 def _unwind(number: int, _frame: object) -> None:
     raise SystemExit(128 + number)
 
@@ -73,14 +94,14 @@ def _unwind(number: int, _frame: object) -> None:
 def main() -> int:
     parser = _parser()
     args = parser.parse_args()
-    for name in set(args.parts) - set(NAMES):
-        parser.error(f"{name!r} is not one of {', '.join(NAMES)}")
+    parts = _chosen(parser, args)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _unwind)
 
-    folder = args.output.resolve()
-    parts = [part for part in PARTS if part.name in (args.parts or NAMES)]
-    settings = guests.Settings(args.kernel, args.rounds, args.divide, args.limit, folder)
+    folder = (args.output or BUILD / ("bench-counted" if args.counted else "bench")).resolve()
+    settings = guests.Settings(
+        args.kernel, args.rounds, args.divide, args.limit, folder, args.counted
+    )
     try:
         ran = args.no_run or guests.run(parts, settings)
         verdicts = _report(folder)

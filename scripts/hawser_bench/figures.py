@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .plan import PARTS
+from .plan import PARTS, is_before
 
 FORMAT_VERSION = 1
 
@@ -27,6 +27,10 @@ class Figure:
         return not self.data["unfinished"]
 
     @property
+    def seconds_each(self) -> float:
+        return float(self.data["seconds"]["median"] / self.count)
+
+    @property
     def clean(self) -> bool:
         return self.finished and not self.data["failed"]
 
@@ -34,6 +38,10 @@ class Figure:
 class Figures:
     def __init__(self, reports: dict[str, dict[str, Any]]) -> None:
         self.reports = reports
+        clocks = {report.get("counted", False) for report in reports.values()}
+        if len(clocks) > 1:
+            raise ValueError("some parts were counted and some timed; give each kind its own folder")
+        self.counted = any(clocks)
         self.all = [
             Figure(part, result["workload"], result["phase"], result["count"], stack, data)
             for part, report in reports.items()
@@ -67,6 +75,10 @@ class Figures:
     def one(self, part: str, workload: str, phase: str, stack: str = "hawser") -> Figure | None:
         found = self.select(part, workload, phase, stack)
         return found[-1] if found else None
+
+    def before(self, release: tuple[int, int]) -> bool:
+        """Whether the guests' kernel was older than that."""
+        return any(is_before(report["kernel"], release) for report in self.reports.values())
 
     def full_size(self) -> bool:
         planned = {(part.name, *workload) for part in PARTS for workload in part.workloads}

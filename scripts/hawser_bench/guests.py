@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Run the parts in guests, with one boot for all that can share it."""
 
+import json
 import shlex
 import subprocess
 from dataclasses import dataclass
@@ -20,9 +21,10 @@ class Settings:
     divisor: int
     limit: int  # seconds
     folder: Path
+    counted: bool
 
     def rounds_of(self, part: Part) -> int:
-        return self.rounds or part.rounds
+        return self.rounds or (1 if self.counted else part.rounds)
 
 
 def command(part: Part, settings: Settings) -> list[str]:
@@ -54,6 +56,7 @@ def _boot(parts: list[Part], settings: Settings) -> int:
         (settings.folder / report.name).unlink(missing_ok=True)
     argv = [
         *(str(CHECKOUT / "scripts/vm"), *(["pair"] if pair else ["run", "--no-device"])),
+        *(["--virtual-time"] if settings.counted else []),
         *("--kernel", settings.kernel, "--results", str(results)),
         *("--memory", str(max(part.memory for part in parts) if settings.divisor < 4 else 2048)),
         *("--timeout", str(_timeout(parts, settings)), "--", "sh", "-c", script),
@@ -65,7 +68,9 @@ def _boot(parts: list[Part], settings: Settings) -> int:
             runner.terminate()
             for report in reports:
                 if report.exists():
-                    report.rename(settings.folder / report.name)
+                    marked = {**json.loads(report.read_bytes()), "counted": settings.counted}
+                    (settings.folder / report.name).write_text(json.dumps(marked, indent=2) + "\n")
+                    report.unlink()
 
 
 def run(parts: list[Part], settings: Settings) -> bool:

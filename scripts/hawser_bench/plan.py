@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """What is measured, and in which guests."""
 
+import re
 from dataclasses import dataclass
 
 BOTH = ("stock", "hawser")
@@ -8,6 +9,9 @@ MIXED = ("hawser/stock", "stock/hawser")
 
 # The bursts that, with the large one of the part "storm", make the plot.
 CURVE = (1000, 2000, 4000, 8000)
+
+# rxe works in network namespaces from this release on.
+NAMESPACES_SINCE = (7, 1)
 
 # For parts in which the stacks are close, since a single round is off by a quarter.
 CLOSE_ROUNDS = 11
@@ -24,6 +28,8 @@ class Part:
     loss_percent: int = 0
     memory: int = 2048
     rounds: int = 5
+    namespaces: bool = False
+    on_request: bool = False  # It takes too long, or too much memory, for every run.
 
 
 PARTS = (
@@ -47,6 +53,20 @@ PARTS = (
     Part("curve", tuple(("burst", count) for count in CURVE), rounds=1),
     Part("scale", (("spread", 10000), ("spread", 100000)), ("hawser",), memory=8192, rounds=1),
     Part(
+        "hosts",
+        (("fan-in", 16000), ("restart", 16000), ("all-to-all", 16000)),
+        rounds=3,
+        namespaces=True,
+    ),
+    Part(
+        "million",
+        (("hold", 10000), ("hold", 1000000)),
+        ("hawser",),
+        memory=16384,
+        rounds=1,
+        on_request=True,
+    ),
+    Part(
         "pair",
         (("serial", 200), ("burst", 1000), ("burst-qp", 100)),
         BOTH + MIXED,
@@ -55,6 +75,12 @@ PARTS = (
     ),
     Part("lossy", (("connect", 1000),), pair=True, loss_percent=1),
 )
+
+
+def is_before(kernel: str, release: tuple[int, int]) -> bool:
+    """Compare a kernel's release, or its name for scripts/vm. One with no number is the newest."""
+    found = re.match(r"(\d+)\.(\d+)", kernel)
+    return found is not None and (int(found[1]), int(found[2])) < release
 
 
 def scaled(count: int, divisor: int) -> int:

@@ -62,7 +62,9 @@ std::vector<bench::Choice> choose(const BenchArguments& arguments) {
     if (const bool all = items == std::vector<std::string>{"all"}; all || items.empty()) {
         items.clear();
         for (const bench::Workload& workload : bench::workloads()) {
-            if ((all || workload.standard) && (workload.two_hosts || !two_hosts)) {
+            const bool fits = workload.hosts == bench::Hosts::any ||
+                              (workload.hosts == bench::Hosts::one && !two_hosts);
+            if ((all || workload.standard) && fits) {
                 items.emplace_back(workload.name);
             }
         }
@@ -72,7 +74,7 @@ std::vector<bench::Choice> choose(const BenchArguments& arguments) {
         const size_t colon = item.find(':');
         const std::string name = item.substr(0, colon);
         const bench::Workload& workload = bench::workload_named(name);
-        if (two_hosts && !workload.two_hosts) {
+        if (two_hosts && workload.hosts != bench::Hosts::any) {
             throw std::invalid_argument(name + " runs on one host only");
         }
         const uint32_t count =

@@ -2,6 +2,7 @@
 #include "lib/netdev.h"
 
 #include <linux/rtnetlink.h>
+#include <linux/veth.h>
 #include <net/if.h>
 
 #include <charconv>
@@ -36,6 +37,24 @@ uint8_t prefix_length(const std::string& cidr) {
     throw std::invalid_argument("not an address with a prefix length: " + cidr);
 }
 
+// Creates an interface that is up. `describe` adds what is particular to its kind.
+void add_link(const std::string& name, const char* kind,
+              const std::function<void(NetlinkRequest&)>& describe = {}) {
+    NetlinkRequest request(NETLINK_ROUTE, RTM_NEWLINK, NLM_F_CREATE | NLM_F_EXCL);
+    auto& header = request.add_header<ifinfomsg>();
+    header.ifi_change = header.ifi_flags = IFF_UP;
+    mnl_attr_put_strz(request.message(), IFLA_IFNAME, name.c_str());
+    nlattr* info = mnl_attr_nest_start(request.message(), IFLA_LINKINFO);
+    mnl_attr_put_strz(request.message(), IFLA_INFO_KIND, kind);
+    if (describe) {
+        nlattr* data = mnl_attr_nest_start(request.message(), IFLA_INFO_DATA);
+        describe(request);
+        mnl_attr_nest_end(request.message(), data);
+    }
+    mnl_attr_nest_end(request.message(), info);
+    request.send("create interface " + name);
+}
+
 } // namespace
 
 void add_address(const std::string& netdev, const std::string& cidr) {
@@ -65,23 +84,35 @@ void delete_link(const std::string& netdev) {
     request.send("delete interface " + netdev);
 }
 
+void add_bridge(const std::string& name) {
+    load_module("bridge");
+    add_link(name, "bridge");
+}
+
+void add_bridge_port(const std::string& bridge, const std::string& port, const std::string& peer,
+                     const Netns& netns) {
+    load_module("veth");
+    add_link(port, "veth", [&](NetlinkRequest& request) {
+        nlattr* other_end = mnl_attr_nest_start(request.message(), VETH_INFO_PEER);
+        request.add_header<ifinfomsg>();
+        mnl_attr_put_strz(request.message(), IFLA_IFNAME, peer.c_str());
+        mnl_attr_put_u32(request.message(), IFLA_NET_NS_FD, netns.fd());
+        mnl_attr_nest_end(request.message(), other_end);
+    });
+    NetlinkRequest request(NETLINK_ROUTE, RTM_NEWLINK);
+    request.add_header<ifinfomsg>().ifi_index = index_of(port);
+    mnl_attr_put_u32(request.message(), IFLA_MASTER, index_of(bridge));
+    request.send("add " + port + " to " + bridge);
+}
+
 DummyNetdev::DummyNetdev(std::string name, const std::vector<std::string>& cidrs)
     : name_(std::move(name)) {
     if (name_.empty() || name_.size() >= IFNAMSIZ) {
         throw std::invalid_argument("not an interface name: " + name_);
     }
     load_module("dummy");
-
-    NetlinkRequest request(NETLINK_ROUTE, RTM_NEWLINK, NLM_F_CREATE | NLM_F_EXCL);
-    request.add_header<ifinfomsg>();
-    mnl_attr_put_strz(request.message(), IFLA_IFNAME, name_.c_str());
-    nlattr* info = mnl_attr_nest_start(request.message(), IFLA_LINKINFO);
-    mnl_attr_put_strz(request.message(), IFLA_INFO_KIND, "dummy");
-    mnl_attr_nest_end(request.message(), info);
-    request.send("create interface " + name_);
-
+    add_link(name_, "dummy");
     try {
-        set_link_up(name_);
         for (const std::string& cidr : cidrs) {
             add_address(name_, cidr);
         }

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "lib/netns.h"
+
 namespace hawser {
 
 // Adds "198.51.100.1/24" or "2001:db8::1/64" to any interface. IPv6 skips duplicate detection.
@@ -13,6 +15,13 @@ void add_address(const std::string& netdev, const std::string& cidr);
 void set_link_up(const std::string& netdev, bool up = true);
 
 void delete_link(const std::string& netdev);
+
+// Adds a bridge that is up.
+void add_bridge(const std::string& name);
+
+// Adds a veth pair. One end is a port of the bridge, and up; `peer` is in the other namespace.
+void add_bridge_port(const std::string& bridge, const std::string& port, const std::string& peer,
+                     const Netns& netns);
 
 // A dummy interface that is up and has the given addresses, for as long as the object lives.
 class DummyNetdev {

@@ -6,6 +6,12 @@
 
 namespace hawser::bench {
 
+void agree(Tally& tally, uint32_t at_server, bool complete) {
+    const uint32_t missing = tally.done - std::min(tally.done, at_server);
+    tally.done -= missing;
+    tally.failed += complete ? missing : 0;
+}
+
 Client::Client(const std::vector<Address>& servers, uint32_t ports, uint32_t count,
                const std::optional<std::string>& qp_device)
     : ends_(count, qp_device), progress_(count) {
@@ -14,6 +20,10 @@ Client::Client(const std::vector<Address>& servers, uint32_t ports, uint32_t cou
             destinations_.push_back(ucm_address(server.with_port(server.port() + port)));
         }
     }
+}
+
+Tally Client::resolve(const Alarm& alarm) {
+    return drive(all_at_once, alarm, &Client::start_resolve);
 }
 
 Tally Client::connect(uint32_t window, const Alarm& alarm) {
@@ -25,12 +35,12 @@ Tally Client::live(const Alarm& alarm) {
     return drive(1, alarm, &Client::start_connect);
 }
 
-Tally Client::disconnect(const Alarm& alarm) {
-    return drive(UINT32_MAX, alarm, &Client::start_disconnect);
+Tally Client::disconnect(uint32_t window, const Alarm& alarm) {
+    return drive(window, alarm, &Client::start_disconnect);
 }
 
 Tally Client::await_end(const Alarm& alarm) {
-    return drive(UINT32_MAX, alarm, &Client::start_waiting);
+    return drive(all_at_once, alarm, &Client::start_waiting);
 }
 
 uint32_t Client::held() {
@@ -62,10 +72,32 @@ void Client::begin(size_t index, Step step) {
     under_way_++;
 }
 
-void Client::start_connect(size_t index) {
-    begin(index, Step::connecting);
+void Client::create(size_t index, Step step) {
+    begin(index, step);
     const ucm::Id& id = ends_[index].id = ucm::Id(ends_.channel(), index + 1);
-    if (id.resolve_addr(destinations_[index % destinations_.size()], {}, resolve_timeout_ms)) {
+    if (id.resolve_addr(destinations_[index % destinations_.size()], source_, resolve_timeout_ms)) {
+        fail(index);
+    }
+}
+
+// Returns an errno.
+int Client::request(End& end) {
+    ucm::rdma_ucm_conn_param param;
+    const int error = ends_.prepare(end, param);
+    return error != 0 ? error : end.id.connect(param);
+}
+
+void Client::start_resolve(size_t index) {
+    create(index, Step::resolving);
+}
+
+void Client::start_connect(size_t index) {
+    if (progress_[index].step != Step::resolved) {
+        create(index, Step::connecting);
+        return;
+    }
+    begin(index, Step::connecting);
+    if (request(ends_[index]) != 0) {
         fail(index);
     }
 }
@@ -101,11 +133,12 @@ int Client::advance(size_t index, const ucm::Event& event) {
     switch (event.type()) {
     case addr_resolved:
         return end.id.resolve_route(resolve_timeout_ms);
-    case route_resolved: {
-        ucm::rdma_ucm_conn_param param;
-        const int error = ends_.prepare(end, param);
-        return error != 0 ? error : end.id.connect(param);
-    }
+    case route_resolved:
+        if (step == Step::connecting) {
+            return request(end);
+        }
+        succeed(index, Step::resolved);
+        return 0;
     case connect_response:
         if (Ends::make_ready(end) != 0 || end.id.establish() != 0) {
             return ECONNABORTED;

@@ -10,7 +10,6 @@
 namespace hawser::bench {
 namespace {
 
-constexpr uint32_t all_at_once = UINT32_MAX;
 constexpr uint32_t gentle_window = 64;
 constexpr uint32_t warm_up_count = 20;
 
@@ -20,14 +19,8 @@ struct Shape {
     uint32_t ports = 1;
     uint32_t backlog = 0; // The largest that the system allows.
     std::chrono::milliseconds lateness{};
+    uint32_t window = all_at_once; // The connections that are being set up or closed at a time.
 };
-
-// A step counts as done only if both ends saw it.
-void agree(Tally& tally, uint32_t at_server, bool complete) {
-    const uint32_t missing = tally.done - std::min(tally.done, at_server);
-    tally.done -= missing;
-    tally.failed += complete ? missing : 0;
-}
 
 // A listening server, and a client for it.
 class Session {
@@ -43,7 +36,7 @@ public:
     }
 
     Sample live();
-    Sample connect(uint32_t window);
+    Sample connect();
     Sample disconnect();
     Sample exit();
     Sample remove();
@@ -69,12 +62,12 @@ Sample Session::live() {
     return finish_closing(phase, client_.live(phase.alarm()));
 }
 
-Sample Session::connect(uint32_t window) {
+Sample Session::connect() {
     Phase phase(rig_, "connect");
     if (late()) {
         server_.start(shape_.lateness);
     }
-    Tally tally = client_.connect(window, phase.alarm());
+    Tally tally = client_.connect(shape_.window, phase.alarm());
     const bool complete = server_.await(tally.done, 0, phase.alarm().left());
     Sample sample = phase.finish(tally, complete, Aftermath::prompt);
 
@@ -101,7 +94,7 @@ Sample Session::finish_closing(Phase& phase, Tally tally) {
 
 Sample Session::disconnect() {
     Phase phase(rig_, "close");
-    return finish_closing(phase, client_.disconnect(phase.alarm()));
+    return finish_closing(phase, client_.disconnect(shape_.window, phase.alarm()));
 }
 
 Sample Session::exit() {
@@ -136,7 +129,7 @@ Samples serial(Rig& rig, const Shape& shape) {
 
 Samples burst(Rig& rig, const Shape& shape, Sample (Session::*close)()) {
     Session session(rig, shape);
-    Samples samples = {session.connect(all_at_once)};
+    Samples samples = {session.connect()};
     if (close != nullptr && all_agree(rig.group(), samples[0].finished && samples[0].done > 0)) {
         samples.push_back((session.*close)());
     }
@@ -151,8 +144,8 @@ void warm_up(Rig& rig) {
     rig.server().listen(1, 0, warm_up_count, false);
     rig.server().start();
     rig.group().barrier();
-    const Tally tally = client.live(
-        Alarm(std::max<std::chrono::milliseconds>(rig.options().limit, std::chrono::seconds(30))));
+    const Tally tally =
+        client.live(Alarm(std::max<std::chrono::milliseconds>(rig.options().limit, warm_up_limit)));
     rig.group().barrier();
     rig.server().stop();
     if (tally.done == 0) {
@@ -189,14 +182,18 @@ Samples run_spread(Rig& rig, uint32_t count) {
     return burst(rig, {.count = count, .ports = 8}, &Session::disconnect);
 }
 
+Samples run_hold(Rig& rig, uint32_t count) {
+    return burst(rig, {.count = count, .ports = most_ports, .window = 10000}, &Session::disconnect);
+}
+
 Samples run_backlog(Rig& rig, uint32_t count) {
     return burst(rig, {.count = count, .backlog = 8, .lateness = std::chrono::seconds(1)}, nullptr);
 }
 
 // The connections are made gently, so that each stack has the full number to lose.
 Samples run_removal(Rig& rig, uint32_t count) {
-    Session session(rig, {.count = count});
-    Samples samples = {session.connect(gentle_window)};
+    Session session(rig, {.count = count, .window = gentle_window});
+    Samples samples = {session.connect()};
     if (samples[0].finished) {
         samples.push_back(session.remove());
     }

@@ -38,13 +38,15 @@ int64_t kernel_bytes() {
     return kibibytes * 1024;
 }
 
-int64_t message_count(const std::string& device, const std::string& group) {
-    const std::string ports = "/sys/class/infiniband/" + device + "/ports/";
+int64_t message_count(const std::vector<std::string>& devices, const std::string& group) {
     int64_t sum = 0;
-    for (const std::string& port : list_directory(ports)) {
-        const std::string folder = ports + port + "/" + group + "/";
-        for (const std::string& kind : list_directory(folder)) {
-            sum += std::stoll(read_file(folder + kind));
+    for (const std::string& device : devices) {
+        const std::string ports = "/sys/class/infiniband/" + device + "/ports/";
+        for (const std::string& port : list_directory(ports)) {
+            const std::string folder = ports + port + "/" + group + "/";
+            for (const std::string& kind : list_directory(folder)) {
+                sum += std::stoll(read_file(folder + kind));
+            }
         }
     }
     return sum;
@@ -70,9 +72,9 @@ Usage await_quiet(std::chrono::milliseconds quiet) {
     return usage;
 }
 
-Gauge::Gauge(std::string device) : device_(std::move(device)) {
-    start_.messages = message_count(device_, "cm_tx_msgs");
-    start_.resent = message_count(device_, "cm_tx_retries");
+Gauge::Gauge(std::vector<std::string> devices) : devices_(std::move(devices)) {
+    start_.messages = message_count(devices_, "cm_tx_msgs");
+    start_.resent = message_count(devices_, "cm_tx_retries");
     start_.memory = kernel_bytes();
     start_.cpu = busy_seconds();
 }
@@ -82,8 +84,8 @@ Usage Gauge::read(std::chrono::milliseconds quiet) const {
     Usage usage = await_quiet(quiet);
     usage.cpu = cpu + usage.deferred;
     usage.memory = kernel_bytes() - start_.memory;
-    usage.messages = std::max<int64_t>(message_count(device_, "cm_tx_msgs") - start_.messages, 0);
-    usage.resent = std::max<int64_t>(message_count(device_, "cm_tx_retries") - start_.resent, 0);
+    usage.messages = std::max<int64_t>(message_count(devices_, "cm_tx_msgs") - start_.messages, 0);
+    usage.resent = std::max<int64_t>(message_count(devices_, "cm_tx_retries") - start_.resent, 0);
     return usage;
 }
 

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <string>
+#include <vector>
 
 #include "tools/bench/statistics.h"
 
@@ -19,14 +20,14 @@ Usage await_quiet(std::chrono::milliseconds quiet);
 // Counts from its construction.
 class Gauge {
 public:
-    // Messages are those of the named RDMA device; none once it is gone.
-    explicit Gauge(std::string device);
+    // Messages are those of the named RDMA devices; none once they are gone.
+    explicit Gauge(std::vector<std::string> devices);
 
     // Calls await_quiet() first.
     Usage read(std::chrono::milliseconds quiet) const;
 
 private:
-    std::string device_;
+    std::vector<std::string> devices_;
     Usage start_;
 };
 

@@ -80,10 +80,10 @@ peer::Link tap_link() {
 Sample recover(Rig& rig, Responder& responder, uint32_t count) {
     Client client({responder.address().with_port(first_port)}, 1, count);
     responder.start_losing();
-    Phase phase(rig, "recover", tap_name);
+    Phase phase(rig, "recover", {tap_name});
     Sample sample = phase.finish(client.connect(1, phase.alarm()), true, Aftermath::prompt);
     if (sample.finished) {
-        client.disconnect(Alarm(rig.options().limit));
+        client.disconnect(all_at_once, Alarm(rig.options().limit));
     }
     if (responder.finish() < sample.done) {
         throw std::logic_error("a connection was made without a lost REQ");

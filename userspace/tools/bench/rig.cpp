@@ -74,6 +74,14 @@ void Rig::load(const Setup& setup) {
     stacks_.load(setup.client);
 }
 
+void Rig::provide_fabric(std::optional<Fabric::Shape> shape) {
+    if (!shape) {
+        fabric_.reset();
+    } else if (!fabric_ || fabric_->shape() != *shape) {
+        fabric_.emplace(*shape);
+    }
+}
+
 void Rig::renew() {
     if (!own_device_) {
         return;
@@ -85,23 +93,31 @@ void Rig::renew() {
     device_with(server_address_);
 }
 
-Phase::Phase(Rig& rig, std::string name, const std::string& device)
+Phase::Phase(Rig& rig, std::string name, const std::vector<std::string>& devices)
     : rig_(rig), name_(std::move(name)) {
     await_quiet(std::min(rig.options().quiet, quiet_slice));
     if (rig.two_hosts()) {
         rig.server().begin_gauge();
     }
-    gauge_.emplace(device);
+    gauge_.emplace(devices);
     rig.group().barrier();
     alarm_.emplace(rig.options().limit);
     start_ = Clock::now();
 }
 
+void Phase::stop() {
+    if (alarm_) {
+        elapsed_ = seconds_since(start_);
+        in_time_ = !alarm_->rang();
+        alarm_.reset();
+    }
+}
+
 Sample Phase::finish(const Tally& tally, bool complete, Aftermath aftermath) {
+    stop();
     Sample sample;
-    sample.elapsed = seconds_since(start_);
-    sample.finished = complete && !alarm_->rang();
-    alarm_.reset();
+    sample.elapsed = elapsed_;
+    sample.finished = complete && in_time_;
     check_interrupt();
 
     auto quiet = rig_.options().quiet;

@@ -4,6 +4,7 @@
 
 #include "lib/device.h"
 #include "tools/bench/client.h"
+#include "tools/bench/fabric.h"
 #include "tools/bench/gauge.h"
 #include "tools/bench/server.h"
 #include "tools/group/group.h"
@@ -35,6 +36,10 @@ public:
     // On one host only.
     RemovableDevice& device() { return own_device_.value(); }
 
+    // It takes seconds to build, so it stays for as long as the workloads have a use for it.
+    void provide_fabric(std::optional<Fabric::Shape> shape);
+    const Fabric& fabric() const { return fabric_.value(); }
+
     Setup setup() const {
         return {loaded_stack(), two_hosts() ? server_->stack() : loaded_stack()};
     }
@@ -51,6 +56,7 @@ private:
     std::vector<Address> destinations_;
     StackSwitch stacks_;
     std::optional<SoftDevice> own_device_;
+    std::optional<Fabric> fabric_;
     std::string device_name_;
     std::jthread own_server_;
     std::optional<Server> server_;
@@ -61,13 +67,15 @@ enum class Aftermath { prompt, time_wait };
 
 class Phase {
 public:
-    // Starts the clock, once the machine is quiet. The messages of `device` are counted.
-    Phase(Rig& rig, std::string name, const std::string& device);
-    Phase(Rig& rig, std::string name) : Phase(rig, std::move(name), rig.device_name()) {}
+    // Starts the clock, once the machine is quiet. The messages of `devices` are counted.
+    Phase(Rig& rig, std::string name, const std::vector<std::string>& devices);
+    Phase(Rig& rig, std::string name) : Phase(rig, std::move(name), {rig.device_name()}) {}
 
     const Alarm& alarm() const { return *alarm_; }
 
-    // Stops the clock and waits for quiet. `complete` is false if some wait ran out of time.
+    void stop();
+
+    // Stops the clock if it runs, and waits for quiet. `complete` is false if a wait ran out.
     Sample finish(const Tally& tally, bool complete, Aftermath aftermath);
 
 private:
@@ -76,6 +84,8 @@ private:
     std::optional<Gauge> gauge_;
     std::optional<Alarm> alarm_;
     Clock::time_point start_;
+    double elapsed_ = 0;
+    bool in_time_ = false;
 };
 
 } // namespace hawser::bench

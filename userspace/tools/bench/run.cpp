@@ -21,6 +21,13 @@ void show_progress(const Choice& choice, const Setup& setup, const Sample& sampl
                sample.failed > 0 ? fmt::format(", {} failed", sample.failed) : "");
 }
 
+std::optional<Fabric::Shape> fabric_for(Hosts hosts) {
+    if (hosts == Hosts::one || hosts == Hosts::any) {
+        return std::nullopt;
+    }
+    return hosts == Hosts::star ? Fabric::Shape::star : Fabric::Shape::mesh;
+}
+
 // All rounds of one workload come together, so that the two times of a ratio are close in time.
 // Each round reverses the order of the one before, which cancels drift and saves a swap.
 void run_rounds(Rig& rig, Report& report) {
@@ -28,6 +35,8 @@ void run_rounds(Rig& rig, Report& report) {
     bool warm = false;
     bool reversed = false;
     for (const Choice& choice : report.options.choices) {
+        const Workload& workload = workload_named(choice.workload);
+        rig.provide_fabric(fabric_for(workload.hosts));
         for (uint32_t round = 1; round <= report.options.rounds; round++, reversed = !reversed) {
             for (size_t turn = 0; turn < setups.size(); turn++) {
                 const size_t index = reversed ? setups.size() - 1 - turn : turn;
@@ -39,7 +48,7 @@ void run_rounds(Rig& rig, Report& report) {
                     rig.renew();
                     warm_up(rig);
                 }
-                for (Sample& sample : workload_named(choice.workload).run(rig, choice.count)) {
+                for (Sample& sample : workload.run(rig, choice.count)) {
                     add_up(rig.group(), sample);
                     sample.round = round;
                     if (rig.group().rank() == 0) {

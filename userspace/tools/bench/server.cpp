@@ -83,7 +83,7 @@ std::string Service::obey(const Words& order) {
     } else if (is("stop", 0)) {
         acceptor_.reset();
     } else if (is("gauge", 0)) {
-        gauge_.emplace(device_with(address_));
+        gauge_.emplace(std::vector{device_with(address_)});
     } else if (is("usage", 1) && gauge_) {
         return usage(wait_of(order[1]));
     } else {

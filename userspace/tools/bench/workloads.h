@@ -2,6 +2,7 @@
 // The table of workloads.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -15,13 +16,20 @@ class Rig;
 
 using Samples = std::vector<Sample>;
 
+enum class Hosts {
+    one,
+    any,  // One, two, or the ranks of an MPI job.
+    star, // These two are fabrics within one machine.
+    mesh,
+};
+
 struct Workload {
     std::string_view name;
     std::string_view summary;
     uint32_t count; // The default.
     uint32_t most;
-    bool standard;  // Runs if the user names none.
-    bool two_hosts; // Can run across two as well as on one.
+    bool standard; // Runs if the user names none.
+    Hosts hosts;
 
     // One round. It leaves the rig as it found it, with no id and no open channel.
     Samples (*run)(Rig& rig, uint32_t count);
@@ -31,6 +39,8 @@ std::span<const Workload> workloads();
 
 // Throws std::invalid_argument.
 const Workload& workload_named(std::string_view name);
+
+inline constexpr std::chrono::seconds warm_up_limit(30);
 
 // A few unmeasured connections, so that no stack is measured with cold caches.
 void warm_up(Rig& rig);
@@ -43,8 +53,13 @@ Samples run_burst(Rig& rig, uint32_t count);
 Samples run_burst_qp(Rig& rig, uint32_t count);
 Samples run_burst_exit(Rig& rig, uint32_t count);
 Samples run_spread(Rig& rig, uint32_t count);
+Samples run_hold(Rig& rig, uint32_t count);
 Samples run_backlog(Rig& rig, uint32_t count);
 Samples run_removal(Rig& rig, uint32_t count);
+
+// storms.cpp
+Samples run_storm(Rig& rig, uint32_t count);
+Samples run_restart(Rig& rig, uint32_t count);
 
 // ids.cpp
 Samples run_unread(Rig& rig, uint32_t count);

@@ -150,6 +150,24 @@ Table floor_table(const Parts& parts) {
     return rows;
 }
 
+Table bystander_table(const Parts& parts) {
+    Table rows = {
+        {"A bystander's connections", "Stock p50 / p99", "Slowest", "Hawser p50 / p99", "Slowest"}};
+    for (const char* workload : {"fan-in", "restart", "all-to-all"}) {
+        Cells row = {workload};
+        for (const char* stack : {"stock", "hawser"}) {
+            if (const Found one = parts.largest("hosts", workload, "bystander", stack)) {
+                row.push_back(latency_cell(*one));
+                row.push_back(time_text(one->figures["seconds"]["max"].number()));
+            }
+        }
+        if (row.size() == rows.front().size()) {
+            rows.push_back(row);
+        }
+    }
+    return rows;
+}
+
 std::string conditions(const Field& gathered) {
     std::set<std::string> kernels;
     std::set<std::string> limits;
@@ -162,12 +180,15 @@ std::string conditions(const Field& gathered) {
     return fmt::format(
         "{}Linux {} in QEMU guests, on rxe. The limit for one phase was {}.\n"
         "Rounds of each part: {}.\n"
-        "Times are medians, with the range over the median in brackets.\n",
+        "Times are medians, with the range over the median in brackets.{}\n",
         gathered["targets"]["full_size"].scalar() == "yes"
             ? ""
             : "**Counts were reduced, so these results say nothing about the targets.**\n",
         join({kernels.begin(), kernels.end()}, ", "), join({limits.begin(), limits.end()}, " or "),
-        join(rounds, ", "));
+        join(rounds, ", "),
+        gathered["targets"]["counted"].scalar() == "yes"
+            ? "\nThe clock counted instructions on one CPU, as a nanosecond each."
+            : "");
 }
 
 // `messages` is how many of the floor's five belong to the phase.
@@ -203,9 +224,13 @@ std::string summary_markdown(const Field& gathered) {
     }
     const Parts parts(gathered);
     const auto [times, details] = speedup_tables(targets, parts);
-    return join({conditions(gathered), markdown_table(times), markdown_table(checks_table(targets)),
-                 markdown_table(details), markdown_table(floor_table(parts))},
-                "\n");
+    Cells blocks = {conditions(gathered), markdown_table(times),
+                    markdown_table(checks_table(targets)), markdown_table(details),
+                    markdown_table(floor_table(parts))};
+    if (const Table bystanders = bystander_table(parts); bystanders.size() > 1) {
+        blocks.push_back(markdown_table(bystanders));
+    }
+    return join(blocks, "\n");
 }
 
 std::string cost_chart(const Field& gathered) {
