@@ -294,11 +294,8 @@ static bool cma_serves(struct cma_id *id, const struct cma_request *req)
 	return cma_addr_same_host(src, &asked);
 }
 
-/*
- * Returns the listener for @req with a reference, or NULL. This is what lets ids
- * on different addresses, and in different namespaces, share an ib_cm listener.
- */
-struct cma_id *cma_port_find_listener(const struct cma_request *req)
+/* Returns a listener on the port of @req with a reference, or NULL. */
+static struct cma_id *cma_lookup_listener(const struct cma_request *req, bool any_address)
 {
 	u32 key = be64_to_cpu(req->service_id);
 	struct cma_bucket *bucket;
@@ -310,7 +307,7 @@ struct cma_id *cma_port_find_listener(const struct cma_request *req)
 	bucket = cma_bucket(net, key);
 	spin_lock(&bucket->lock);
 	hlist_for_each_entry(id, &bucket->listening, binding.listening) {
-		if (cma_on_port(id, net, key) && cma_serves(id, req)) {
+		if (cma_on_port(id, net, key) && (any_address || cma_serves(id, req))) {
 			cma_id_get(id);
 			break;
 		}
@@ -320,27 +317,25 @@ struct cma_id *cma_port_find_listener(const struct cma_request *req)
 	return id;
 }
 
+/*
+ * Returns the listener for @req with a reference, or NULL. This is what lets ids
+ * on different addresses, and in different namespaces, share an ib_cm listener.
+ */
+struct cma_id *cma_port_find_listener(const struct cma_request *req)
+{
+	return cma_lookup_listener(req, false);
+}
+
 /* For a request that no listener serves: describe one on the same port, if there is any. */
 bool cma_port_other_listener(const struct cma_request *req, struct hawser_party *party)
 {
-	u32 key = be64_to_cpu(req->service_id);
-	struct cma_bucket *bucket;
-	const struct net *net;
-	struct cma_id *id;
+	struct cma_id *id = cma_lookup_listener(req, true);
 
-	rcu_read_lock();
-	net = req->netdev ? dev_net(req->netdev) : &init_net;
-	bucket = cma_bucket(net, key);
-	spin_lock(&bucket->lock);
-	hlist_for_each_entry(id, &bucket->listening, binding.listening) {
-		if (cma_on_port(id, net, key)) {
-			cma_id_party(id, party);
-			break;
-		}
-	}
-	spin_unlock(&bucket->lock);
-	rcu_read_unlock();
-	return id;
+	if (!id)
+		return false;
+	cma_id_party(id, party);
+	cma_id_put(id);
+	return true;
 }
 
 /* Visit the ids that are looking up an address, and have no device until that is done. */
