@@ -43,9 +43,8 @@
 /* A flow's overdue messages leave a window at a time, with this pause. */
 #define CM_OVERDUE_PAUSE_MS 4
 
-/* After this long without an answer, a large flow makes only this fraction of its early resends. */
-#define CM_SILENT_MS 1000
-#define CM_SILENT_SHARE 8
+/* The early resends that a large flow earns with each answer. */
+#define CM_RESENDS_EARNED 2
 
 /* The bound on cm_flow.balance, so that only recent slots count. */
 #define CM_BALANCE_MAX 16
@@ -70,10 +69,14 @@ struct cm_flow_key {
  * @used: the slots that it has
  * @balance: its recent slots that ended in an answer, less those that ran out
  * @moved: when an answer last left @balance above zero
- * @answered: when the last answer came
+ * @answered: when the last answer came, or else the flow began
  * @response: how long its messages take to be answered
  * @early_since: when the count in @early began
  * @early: the early resends since then
+ * @large: it has had more messages than the window
+ * @earned: the early resends that it may still make, if @large
+ * @arrived: when the message that was last answered had been sent
+ * @probed: when it last made an early resend only to test the peer
  */
 struct cm_flow {
 	struct rb_node node;
@@ -92,6 +95,10 @@ struct cm_flow {
 	struct cm_response_time response;
 	ktime_t early_since;
 	unsigned int early;
+	bool large;
+	unsigned int earned;
+	ktime_t arrived;
+	ktime_t probed;
 };
 
 #define to_flow(rb) rb_entry(rb, struct cm_flow, node)
@@ -131,11 +138,13 @@ static struct cm_flow *cm_flow_get(struct cm_peer *peer, struct cm_id *id)
 		flow->window = cm_is_request(key.kind) ? &peer->requests : &peer->replies;
 		flow->window->flows++;
 		flow->key = key;
+		flow->answered = ktime_get();
 		INIT_LIST_HEAD(&flow->queue);
 		INIT_DELAYED_WORK(&flow->work, cm_flow_work);
 		rb_add(&flow->node, &peer->flows, cm_flow_less);
 	}
 	flow->users++;
+	flow->large |= flow->users - flow->scheduled > cm_setting(id, HAWSER_OPTION_WINDOW);
 	return flow;
 }
 
@@ -361,17 +370,39 @@ void cm_pace_leave(struct cm_id *id)
 }
 
 /*
+ * The messages of a large flow are more often queued at the peer than lost, and many
+ * hosts that each resent theirs would leave that peer no time to answer. So such a
+ * message needs a sign of loss, which is that a later one has arrived, and is paid for
+ * by the flow's answers. Without answers, the flow resends as a single message would.
+ */
+static bool cm_flow_may_resend(struct cm_flow *flow, const struct cm_id *id, ktime_t now)
+{
+	u32 silent_ms = cm_ms_since(flow->answered);
+
+	lockdep_assert_held(&flow->peer->lock);
+
+	if (!flow->large)
+		return true;
+	if (flow->earned && id->resend.last_sent < flow->arrived) {
+		flow->earned--;
+		return true;
+	}
+	if (silent_ms < CM_EARLY_MS || ktime_ms_delta(now, flow->probed) < cm_backoff_ms(silent_ms))
+		return false;
+	flow->probed = now;
+	return true;
+}
+
+/*
  * Returns 0 if the id may make an early resend now, or else the milliseconds that its
  * flow needs to resend all its messages. In each CM_SLOT_MS a flow may make as many
- * as its share of the window, so that a peer that is only slow is not flooded. To find
- * out when a silent peer is back, fewer are enough.
+ * as its share of the window, so that a peer that is only slow is not flooded.
  */
 u32 cm_pace_early(struct cm_id *id)
 {
 	unsigned int window = cm_setting(id, HAWSER_OPTION_WINDOW);
 	struct cm_flow *flow = id->resend.flow;
 	ktime_t now = ktime_get();
-	unsigned int allowed;
 	u32 ms = 0;
 
 	lockdep_assert_held(&id->lock);
@@ -383,11 +414,7 @@ u32 cm_pace_early(struct cm_id *id)
 		flow->early_since = now;
 		flow->early = 0;
 	}
-	allowed = cm_flow_share(flow, window);
-	if (cm_flow_unanswered(flow) > window &&
-	    ktime_ms_delta(now, max(flow->answered, id->resend.since)) >= CM_SILENT_MS)
-		allowed = DIV_ROUND_UP(allowed, CM_SILENT_SHARE);
-	if (flow->early < allowed)
+	if (flow->early < cm_flow_share(flow, window) && cm_flow_may_resend(flow, id, now))
 		flow->early++;
 	else
 		ms = DIV_ROUND_UP(cm_flow_unanswered(flow), window) * CM_SLOT_MS;
@@ -395,8 +422,31 @@ u32 cm_pace_early(struct cm_id *id)
 	return ms;
 }
 
-/* The id's last MAD was @answered after @ms, or else is known to take longer. */
-void cm_pace_measure(struct cm_id *id, u32 ms, bool answered)
+/* The copy of the id's last MAD that left at @sent has been answered. */
+void cm_pace_answered(struct cm_id *id, ktime_t sent)
+{
+	struct cm_flow *flow = id->resend.flow;
+	u32 ms = cm_ms_since(sent);
+
+	lockdep_assert_held(&id->lock);
+	if (!flow)
+		return;
+
+	spin_lock(&flow->peer->lock);
+	flow->answered = ktime_get();
+	flow->arrived = sent;
+	flow->earned = min_t(u32, flow->earned + CM_RESENDS_EARNED, CM_UNANSWERED_MAX);
+	/* That a resend was answered is only a guess, and so does not measure the peer. */
+	if (sent == id->resend.since)
+		cm_response_add(&flow->response, ms);
+	/* A resend frees the slot, so each slot is accounted once at most. */
+	if (id->resend.pace == CM_PACE_SLOT)
+		cm_pace_account(flow, ms);
+	spin_unlock(&flow->peer->lock);
+}
+
+/* An MRA says that the answer to the id's last MAD takes longer than @ms. */
+void cm_pace_delayed(struct cm_id *id, u32 ms)
 {
 	struct cm_flow *flow = id->resend.flow;
 
@@ -405,15 +455,7 @@ void cm_pace_measure(struct cm_id *id, u32 ms, bool answered)
 		return;
 
 	spin_lock(&flow->peer->lock);
-	if (answered) {
-		flow->answered = ktime_get();
-		cm_response_add(&flow->response, ms);
-	} else {
-		cm_response_exceeds(&flow->response, ms);
-	}
-	/* Each slot is accounted once at most. */
-	if (id->resend.pace == CM_PACE_SLOT)
-		cm_pace_account(flow, ms);
+	cm_response_exceeds(&flow->response, ms);
 	spin_unlock(&flow->peer->lock);
 }
 

@@ -14,12 +14,6 @@
 /* The longest wait for an answer once the id has ended. */
 #define CM_CLOSING_MS 4096
 
-/* Times are taken from ktime, since jiffies can lag. The timer only wakes us. */
-static u32 cm_ms_since(ktime_t then)
-{
-	return min_t(s64, ktime_ms_delta(ktime_get(), then), INT_MAX);
-}
-
 static void cm_plan_backoff(struct cm_id *id, u32 least_ms)
 {
 	u32 ms = max(cm_backoff_ms(cm_ms_since(id->resend.since)), least_ms);
@@ -130,7 +124,7 @@ void cm_resend_await(struct cm_id *id)
 		cm_timer_arm(id);
 }
 
-/* The peer has answered the id's last MAD. Update the estimate of its response time. */
+/* The peer has answered the id's last MAD. */
 void cm_resend_answered(struct cm_id *id)
 {
 	struct cm_resend *resend = &id->resend;
@@ -139,9 +133,9 @@ void cm_resend_answered(struct cm_id *id)
 	if (resend->pace == CM_PACE_QUEUED)
 		return;
 
-	/* An answer soon after a resend answers that copy, and so does not measure the peer. */
-	if (resend->copy == CM_COPY_FIRST || cm_ms_since(resend->last_sent) >= CM_SLOT_MS)
-		cm_pace_measure(id, cm_ms_since(resend->since), true);
+	/* An answer soon after a resend answers that copy, and any other the first. */
+	cm_pace_answered(id, cm_ms_since(resend->last_sent) < CM_SLOT_MS ? resend->last_sent :
+									   resend->since);
 }
 
 /*
@@ -190,7 +184,7 @@ void cm_resend_extend(struct cm_id *id, u8 service_timeout, bool again)
 	resend->extended |= resend->copy != CM_COPY_EARLY && ms > resend->interval_ms;
 	cm_pace_release_slot(id, false);
 	if (!again && resend->copy != CM_COPY_FIRST)
-		cm_pace_measure(id, cm_ms_since(resend->since), false);
+		cm_pace_delayed(id, cm_ms_since(resend->since));
 
 	/*
 	 * Take the MRA's time as the interval if the settings ask for Linux's timing,

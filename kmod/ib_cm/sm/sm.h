@@ -34,13 +34,20 @@ static inline ktime_t cm_in_ms(u64 ms)
 	return ktime_add_ms(ktime_get(), ms);
 }
 
+/* Times are taken from ktime, since jiffies can lag. The timer only wakes us. */
+static inline u32 cm_ms_since(ktime_t then)
+{
+	return min_t(s64, ktime_ms_delta(ktime_get(), then), INT_MAX);
+}
+
 /* pacing.c */
 void cm_pace_send_now(struct cm_id *id);
 bool cm_pace_join(struct cm_id *id);
 void cm_pace_release_slot(struct cm_id *id, bool expired);
 void cm_pace_leave(struct cm_id *id);
 u32 cm_pace_early(struct cm_id *id);
-void cm_pace_measure(struct cm_id *id, u32 ms, bool answered);
+void cm_pace_answered(struct cm_id *id, ktime_t sent);
+void cm_pace_delayed(struct cm_id *id, u32 ms);
 u32 cm_pace_overdue_ms(struct cm_id *id);
 
 /* resend.c */

@@ -262,25 +262,77 @@ HAWSER_ONLY_TEST_F(EarlyResends, DoNotFloodASilentPeer, "early-resend") {
     }
 }
 
-HAWSER_ONLY_TEST_F(EarlyResends, OnlyProbeAPeerThatStaysSilent, "early-resend") {
-    constexpr size_t window = 8;
-    std::vector<ucm::Id> ids;
-    while (ids.size() < 8 * window) {
-        ids.push_back(routed_to(peer));
-    }
-    const auto first_agreed = Clock::now() + 4s;
-    for (const ucm::Id& id : ids) {
-        ucm::check(id.connect(ucm::conn_param(ucm::fresh_qpn())));
-    }
-    const FixedWindow narrow(window);
-    std::this_thread::sleep_for(1s);
+// More unanswered requests than the window.
+class LargeFlow : public EarlyResends {
+protected:
+    static constexpr size_t window = 8;
 
-    const auto start = Clock::now();
-    collect(peer);
-    for (int resent = 1; resent <= 8; ++resent) {
+    LargeFlow() {
+        while (ids.size() < 8 * window) {
+            ids.push_back(routed_to(peer));
+        }
+        start = Clock::now();
+        for (const ucm::Id& id : ids) {
+            ucm::check(id.connect(ucm::conn_param(ucm::fresh_qpn())));
+        }
+        while (requests.size() < ids.size()) {
+            const Message req = peer.expect(Kind::req);
+            if (std::ranges::count(requests, req) == 0) {
+                requests.push_back(req);
+            }
+        }
+    }
+
+    void refuse(const Message& req) {
+        Exchange remote(peer);
+        remote.learn(req);
+        peer.send(remote.rej(about_req));
+        expect_event(EventType::rejected);
+    }
+
+    const FixedWindow narrow{window};
+    std::vector<ucm::Id> ids;
+    std::vector<Message> requests;
+    Clock::time_point start;
+};
+
+HAWSER_ONLY_TEST_F(LargeFlow, OnlyProbesAPeerThatStaysSilent, "early-resend") {
+    for (int resent = 1; resent <= 3; ++resent) {
         peer.expect(Kind::req);
-        const auto now = Clock::now();
-        ASSERT_TRUE(now >= first_agreed || now - start >= 100ms * (resent - 2)) << resent;
+        ASSERT_GE(Clock::now() - start, earliest * resent);
+    }
+}
+
+// A probe that crosses its answer can pass for a sign of loss, until the next answer.
+HAWSER_ONLY_TEST_F(LargeFlow, SparesAPeerThatIsWorkingThroughItsQueue, "early-resend") {
+    const Parameter whatever_the_response_time("ib_cm", "first_resend_ms", "200");
+    size_t resent = 0;
+    for (const Message& req : requests) {
+        std::this_thread::sleep_for(30ms);
+        refuse(req);
+        resent += collect(peer).size();
+    }
+    const size_t probes = (Clock::now() - start) / earliest;
+    EXPECT_LE(resent, probes + window);
+}
+
+HAWSER_ONLY_TEST_F(LargeFlow, ResendsTwoOvertakenRequestsForEachAnswer, "early-resend") {
+    const Parameter whatever_the_response_time("ib_cm", "first_resend_ms", "200");
+    refuse(requests.back());
+    for (int resent = 1; resent <= 6; ++resent) {
+        peer.expect(Kind::req);
+        ASSERT_GE(Clock::now() - start, earliest * (resent - 2));
+    }
+}
+
+HAWSER_ONLY_TEST_F(LargeFlow, RecoversWholeOnceAProbeIsAnswered, "early-resend") {
+    collect(peer);
+    while (!requests.empty()) {
+        const Message req = peer.expect(Kind::req);
+        if (std::erase(requests, req) > 0) {
+            refuse(req);
+        }
+        ASSERT_LT(Clock::now() - start, scaled(default_timeout)) << requests.size() << " are left";
     }
 }
 
