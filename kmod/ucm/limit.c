@@ -8,13 +8,13 @@
 
 #include "ucm.h"
 
-static unsigned int ucm_max_ids = 262144;
+static unsigned int ucm_max_ids = 1048576;
 hawser_limit_param(max_ids, ucm_max_ids);
-MODULE_PARM_DESC(max_ids, "Ids per file, with those of unread requests (default 262144)");
+MODULE_PARM_DESC(max_ids, "Ids per file, with those of unread requests (default 1048576)");
 
-static unsigned int ucm_max_events = 524288;
+static unsigned int ucm_max_events = 2097152;
 hawser_limit_param(max_events, ucm_max_events);
-MODULE_PARM_DESC(max_events, "Unread events at which a file starts nothing new (default 524288)");
+MODULE_PARM_DESC(max_events, "Unread events at which a file starts nothing new (default 2097152)");
 
 /* Moving an id walks its events under a lock that a port's MAD thread takes. */
 #define UCM_ID_MAX_EVENTS 16384

@@ -227,8 +227,10 @@ static bool ucm_event_take(struct ucm_file *file, u64 serial)
 	ev->ctx->reported++;
 	if (ev->counter)
 		++*ev->counter;
-	if (ev->child)
+	if (ev->child) {
 		atomic_dec(&ev->ctx->unread_requests);
+		ev->ctx->request_read = hawser_stamp();
+	}
 	spin_unlock(&file->lock);
 
 	if (ev->child)

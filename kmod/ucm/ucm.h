@@ -29,6 +29,7 @@
 #include <linux/workqueue.h>
 #include <hawser/charge.h>
 #include <hawser/internal.h>
+#include <hawser/record.h>
 
 #include "compat/compat.h"
 
@@ -99,6 +100,7 @@ struct ucm_file {
  *	no file they are held back here, under @lock.
  * @usage: what it adds to ucm_file.usage; locked like @events
  * @reported: the events that were read, under the lock of @file
+ * @request_read: hawser_stamp() when its last request was read; likewise
  */
 struct ucm_ctx {
 	struct kref kref;
@@ -120,6 +122,7 @@ struct ucm_ctx {
 	struct list_head events;
 	struct ucm_usage usage;
 	u32 reported;
+	u32 request_read;
 };
 
 /**
@@ -131,6 +134,7 @@ struct ucm_ctx {
  * @counter: a second count of read events, such as that of a group, or NULL
  * @child: for a request, the new id. That belongs to the event until it is read.
  * @notice: it changes no state, and the network may repeat it, so it may be merged
+ * @created: hawser_stamp() at that time, for a request
  * @report: what the application gets, of ucm_abi.report_size bytes
  */
 struct ucm_event {
@@ -141,6 +145,7 @@ struct ucm_event {
 	u32 *counter;
 	struct ucm_ctx *child;
 	bool notice;
+	u32 created;
 	u64 report[];
 };
 

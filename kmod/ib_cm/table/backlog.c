@@ -27,9 +27,9 @@ static unsigned int cm_max_pending = 32768;
 hawser_limit_param(max_pending, cm_max_pending);
 MODULE_PARM_DESC(max_pending, "Requests per port that are not yet established (default 32768)");
 
-static unsigned int cm_max_waiting = 4096;
+static unsigned int cm_max_waiting = 16384;
 hawser_limit_param(max_waiting, cm_max_waiting);
-MODULE_PARM_DESC(max_waiting, "Requests per listener that wait for its handler (default 4096)");
+MODULE_PARM_DESC(max_waiting, "Requests per listener that wait for its handler (default 16384)");
 
 static unsigned int cm_grace_ms = 5000;
 hawser_limit_param(grace_ms, cm_grace_ms);

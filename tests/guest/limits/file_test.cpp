@@ -6,10 +6,14 @@
 #include "lib/error.h"
 #include "lib/ib_ucm.h"
 #include "lib/netdev.h"
+#include "lib/wait.h"
 #include "limits/fixture.h"
+#include "support/tick.h"
 
 namespace hawser::peer {
 namespace {
+
+using namespace std::chrono_literals;
 
 const ucm::Address multicast_group("233.252.0.9");
 
@@ -70,6 +74,29 @@ LIMIT_TEST_F(File, CountsTheIdOfARequestBeforeAndAfterItIsRead) {
     EXPECT_EQ(create_id(channel), ENOBUFS);
     ucm::check(first.destroy().error);
     request(late, late.remote.req(service));
+}
+
+HAWSER_ONLY_TEST_F(File, ALongBacklogStretchesWhileTheApplicationReads, "long-backlog") {
+    constexpr int backlog = 1024;
+    const Gain dropped("ib_cm", "rx_backlog_full");
+    const auto start = std::chrono::steady_clock::now();
+    send_requests(peer, service, backlog + 1);
+    EXPECT_EQ(dropped(), 1);
+
+    const auto reading = std::chrono::steady_clock::now();
+    const ucm::Id first = ucm::Id::adopt(channel, expect_event(EventType::connect_request).id);
+    send_requests(peer, service, 3);
+    // On a slow machine, the oldest request is too old by now.
+    const auto now = std::chrono::steady_clock::now();
+    if (now - start < 3800ms && now - reading < 800ms) {
+        EXPECT_EQ(dropped(), 1);
+    }
+
+    const int64_t before = dropped();
+    ASSERT_TRUE(wait_until([&] { return last_tick() > now + 1200ms; }));
+    send_requests(peer, service, 1);
+    EXPECT_EQ(dropped(), before + 1);
+    ucm::check(listener.destroy().error);
 }
 
 LIMIT_TEST_F(File, GetsBackTheRoomOfADestroyedListenersRequests) {
@@ -251,12 +278,12 @@ LIMIT_TEST_F(IbFile, StartsNothingWhileItsQueueIsFullButFinishes) {
 
 LIMIT_TEST_F(IbFile, EveryParameterHasItsDefaultAndItsRange) {
     const std::vector<std::tuple<std::string, std::string, int64_t>> defaults = {
-        {"ib_cm", "max_pending", 32768},   {"ib_cm", "max_waiting", 4096},
+        {"ib_cm", "max_pending", 32768},   {"ib_cm", "max_waiting", 16384},
         {"ib_cm", "grace_ms", 5000},       {"ib_cm", "max_timewait", 131072},
         {"ib_cm", "max_closing", 131072},  {"ib_cm", "max_sends", 65536},
-        {"rdma_ucm", "max_ids", 262144},   {"rdma_ucm", "max_events", 524288},
-        {"rdma_ucm", "max_groups", 16384}, {"ib_ucm", "max_ids", 262144},
-        {"ib_ucm", "max_events", 524288}};
+        {"rdma_ucm", "max_ids", 1048576},  {"rdma_ucm", "max_events", 2097152},
+        {"rdma_ucm", "max_groups", 16384}, {"ib_ucm", "max_ids", 1048576},
+        {"ib_ucm", "max_events", 2097152}};
     for (const auto& [module, name, value] : defaults) {
         const std::string path = parameter_path(module, name);
         SCOPED_TRACE(path);
