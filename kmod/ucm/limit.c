@@ -19,6 +19,18 @@ MODULE_PARM_DESC(max_events, "Unread events at which a file starts nothing new (
 /* Moving an id walks its events under a lock that a port's MAD thread takes. */
 #define UCM_ID_MAX_EVENTS 16384
 
+/*
+ * Requests from many hosts come faster than one thread accepts them. Linux holds those
+ * in its work queue, and to drop them would only add their resends to the load. So each
+ * request that is read stretches the backlog, and the stretch halves every second. What
+ * is queued that way is a few seconds' work, no longer than a resend would take.
+ */
+#define UCM_STRETCH_PER_READ 4
+#define UCM_STRETCH_MAX 16384
+
+/* Linux's default limit. Who asks for less gets exactly that. */
+#define UCM_LONG_BACKLOG 1024
+
 /* Only rdma_ucm has groups, and makes this a parameter. */
 unsigned int ucm_max_groups = 16384;
 
@@ -98,6 +110,34 @@ int ucm_move_check_limit(struct ucm_ctx *ctx, struct ucm_file *to)
 	usage = ctx->usage;
 	spin_unlock(&ctx->file->lock);
 	return ucm_file_check_limit(to, usage);
+}
+
+static u32 ucm_stretch(const struct ucm_ctx *listener, u32 now)
+{
+	u32 seconds = now - READ_ONCE(listener->stretched);
+
+	return READ_ONCE(listener->stretch) >> min(seconds, 31U);
+}
+
+/* The application has read one of the listener's requests. */
+void ucm_backlog_read(struct ucm_ctx *listener)
+{
+	u32 now = ktime_get_seconds();
+
+	lockdep_assert_held(&listener->file->lock);
+
+	atomic_dec(&listener->unread_requests);
+	if (READ_ONCE(listener->backlog) < UCM_LONG_BACKLOG)
+		return;
+	WRITE_ONCE(listener->stretch,
+		   min_t(u32, ucm_stretch(listener, now) + UCM_STRETCH_PER_READ, UCM_STRETCH_MAX));
+	WRITE_ONCE(listener->stretched, now);
+}
+
+/* The unread requests that @listener may have now. */
+u32 ucm_backlog_limit(const struct ucm_ctx *listener)
+{
+	return READ_ONCE(listener->backlog) + ucm_stretch(listener, ktime_get_seconds());
 }
 
 /* Count @n more groups on @ctx. Once that is unpublished, they count for no file. */

@@ -227,10 +227,8 @@ static bool ucm_event_take(struct ucm_file *file, u64 serial)
 	ev->ctx->reported++;
 	if (ev->counter)
 		++*ev->counter;
-	if (ev->child) {
-		atomic_dec(&ev->ctx->unread_requests);
-		ev->ctx->request_read = hawser_stamp();
-	}
+	if (ev->child)
+		ucm_backlog_read(ev->ctx);
 	spin_unlock(&file->lock);
 
 	if (ev->child)

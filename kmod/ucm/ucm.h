@@ -29,7 +29,6 @@
 #include <linux/workqueue.h>
 #include <hawser/charge.h>
 #include <hawser/internal.h>
-#include <hawser/record.h>
 
 #include "compat/compat.h"
 
@@ -100,7 +99,8 @@ struct ucm_file {
  *	no file they are held back here, under @lock.
  * @usage: what it adds to ucm_file.usage; locked like @events
  * @reported: the events that were read, under the lock of @file
- * @request_read: hawser_stamp() when its last request was read; likewise
+ * @stretch: what its reads have added to @backlog; written under the lock of @file
+ * @stretched: the second in which @stretch was written; likewise
  */
 struct ucm_ctx {
 	struct kref kref;
@@ -122,7 +122,8 @@ struct ucm_ctx {
 	struct list_head events;
 	struct ucm_usage usage;
 	u32 reported;
-	u32 request_read;
+	u32 stretch;
+	u32 stretched;
 };
 
 /**
@@ -134,7 +135,6 @@ struct ucm_ctx {
  * @counter: a second count of read events, such as that of a group, or NULL
  * @child: for a request, the new id. That belongs to the event until it is read.
  * @notice: it changes no state, and the network may repeat it, so it may be merged
- * @created: hawser_stamp() at that time, for a request
  * @report: what the application gets, of ucm_abi.report_size bytes
  */
 struct ucm_event {
@@ -145,7 +145,6 @@ struct ucm_event {
 	u32 *counter;
 	struct ucm_ctx *child;
 	bool notice;
-	u32 created;
 	u64 report[];
 };
 
@@ -268,6 +267,8 @@ extern unsigned int ucm_max_groups;
 extern struct hawser_stat ucm_refusals[];
 int ucm_file_check_limit(struct ucm_file *file, struct ucm_usage more);
 int ucm_event_check_limit(struct ucm_ctx *ctx);
+void ucm_backlog_read(struct ucm_ctx *listener);
+u32 ucm_backlog_limit(const struct ucm_ctx *listener);
 int ucm_request_check_limit(struct ucm_ctx *listener);
 int ucm_move_check_limit(struct ucm_ctx *ctx, struct ucm_file *to);
 void ucm_groups_add(struct ucm_ctx *ctx, int n);

@@ -6,14 +6,10 @@
 #include "lib/error.h"
 #include "lib/ib_ucm.h"
 #include "lib/netdev.h"
-#include "lib/wait.h"
 #include "limits/fixture.h"
-#include "support/tick.h"
 
 namespace hawser::peer {
 namespace {
-
-using namespace std::chrono_literals;
 
 const ucm::Address multicast_group("233.252.0.9");
 
@@ -79,23 +75,18 @@ LIMIT_TEST_F(File, CountsTheIdOfARequestBeforeAndAfterItIsRead) {
 HAWSER_ONLY_TEST_F(File, ALongBacklogStretchesWhileTheApplicationReads, "long-backlog") {
     constexpr int backlog = 1024;
     const Gain dropped("ib_cm", "rx_backlog_full");
-    const auto start = std::chrono::steady_clock::now();
     send_requests(peer, service, backlog + 1);
     EXPECT_EQ(dropped(), 1);
 
-    const auto reading = std::chrono::steady_clock::now();
-    const ucm::Id first = ucm::Id::adopt(channel, expect_event(EventType::connect_request).id);
-    send_requests(peer, service, 3);
-    // On a slow machine, the oldest request is too old by now.
-    const auto now = std::chrono::steady_clock::now();
-    if (now - start < 3800ms && now - reading < 800ms) {
-        EXPECT_EQ(dropped(), 1);
+    // Each read frees a place, and adds four that halve every second.
+    std::vector<ucm::Id> read;
+    while (read.size() < 8) {
+        read.push_back(ucm::Id::adopt(channel, expect_event(EventType::connect_request).id));
     }
-
-    const int64_t before = dropped();
-    ASSERT_TRUE(wait_until([&] { return last_tick() > now + 1200ms; }));
-    send_requests(peer, service, 1);
-    EXPECT_EQ(dropped(), before + 1);
+    send_requests(peer, service, 8 + 1);
+    EXPECT_EQ(dropped(), 1);
+    send_requests(peer, service, 8 * 4);
+    EXPECT_GT(dropped(), 1);
     ucm::check(listener.destroy().error);
 }
 
