@@ -73,7 +73,7 @@ struct cm_flow_key {
  * @response: how long its messages take to be answered
  * @early_since: when the count in @early began
  * @early: the early resends since then
- * @large: it has had more messages than the window
+ * @large: it has had a queue, or more messages than the window
  * @earned: the early resends that it may still make, if @large
  * @arrived: when the message that was last answered had been sent
  * @probed: when it last made an early resend only to test the peer
@@ -144,7 +144,6 @@ static struct cm_flow *cm_flow_get(struct cm_peer *peer, struct cm_id *id)
 		rb_add(&flow->node, &peer->flows, cm_flow_less);
 	}
 	flow->users++;
-	flow->large |= flow->users - flow->scheduled > cm_setting(id, HAWSER_OPTION_WINDOW);
 	return flow;
 }
 
@@ -317,8 +316,10 @@ bool cm_pace_join(struct cm_id *id)
 	flow = cm_flow_get(peer, id);
 	now = !flow || id->ended || (list_empty(&flow->queue) && cm_flow_has_room(flow, id));
 	id->resend.flow = flow;
-	if (flow)
+	if (flow) {
 		cm_pace_move(id, now ? CM_PACE_SLOT : CM_PACE_QUEUED);
+		flow->large |= !now || cm_flow_unanswered(flow) > cm_window_size(id, 0);
+	}
 	spin_unlock(&peer->lock);
 	return now;
 }
