@@ -68,6 +68,7 @@ struct cm_av_cache_entry {
  * @unposted: the number of MADs that wait for a peer's worker
  * @drained: woken as @sends_done moves, and as @unposted reaches zero
  * @stalled_at: @sends_done at the start of the last wait that timed out; has no lock
+ * @stopped_at: the same for the much longer wait of a flush
  * @ahs_cached: the number of AHs that its peers have cached
  * @av_cache: response AVs, by a hash of the sender; under cm_device.lock
  * @traffic: message counts
@@ -88,6 +89,7 @@ struct cm_port {
 	atomic_t unposted;
 	wait_queue_head_t drained;
 	int stalled_at;
+	int stopped_at;
 	atomic_t ahs_cached;
 	struct cm_av_cache_entry av_cache[CM_AV_CACHE_SIZE];
 	atomic_long_t traffic[CM_TRAFFIC_GROUPS][CM_KINDS];

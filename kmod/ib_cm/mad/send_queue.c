@@ -27,6 +27,7 @@ void cm_send_init(struct cm_port *port)
 {
 	init_waitqueue_head(&port->drained);
 	port->stalled_at = -1;
+	port->stopped_at = -1;
 }
 
 /* ib_core has begun to remove the device, or to move it. Its clients hear of that one by one. */
@@ -122,17 +123,28 @@ void cm_send_throttle(struct cm_port *port)
 		WRITE_ONCE(port->stalled_at, done);
 }
 
-/* Wait until all of the port's present MADs have left, unless it stalls or @deadline passes. */
+/*
+ * Wait until all of the port's present MADs have left, unless it stalls or @deadline
+ * passes. The caller has the RTNL, so a port that has stopped is waited for only once.
+ */
 void cm_send_flush(struct cm_port *port, unsigned long deadline)
 {
-	int goal, done;
+	int goal, done = atomic_read(&port->sends_done);
+
+	if (done == READ_ONCE(port->stopped_at))
+		return;
 
 	/* Other MADs can overtake these, so they must be posted before a count says anything. */
 	wait_event_timeout(port->drained, !atomic_read(&port->unposted),
 			   msecs_to_jiffies(CM_STALL_MS));
 	goal = atomic_read(&port->sends_begun);
-	do {
+	while (time_before(jiffies, deadline)) {
 		done = atomic_read(&port->sends_done);
-	} while (!cm_send_await(port, goal, CM_STALL_MS) &&
-		 done != atomic_read(&port->sends_done) && time_before(jiffies, deadline));
+		if (cm_send_await(port, goal, CM_STALL_MS))
+			return;
+		if (done == atomic_read(&port->sends_done)) {
+			WRITE_ONCE(port->stopped_at, done);
+			return;
+		}
+	}
 }
