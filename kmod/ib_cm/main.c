@@ -56,14 +56,18 @@ static int __init cm_init(void)
 
 	cm_guard_init();
 	cm_sysfs_init();
-	cm_debugfs_init();
 	cm_id_cache = fallible_alloc(KMEM_CACHE(cm_id, 0));
 	ret = -ENOMEM;
 	if (cm_id_cache)
 		ret = cm_workqueues_create() ?: cm_client_register();
-	if (ret)
+	if (ret) {
 		cm_cleanup();
-	return ret;
+		return ret;
+	}
+
+	/* Last, since an open file could outlast a failure. */
+	cm_debugfs_init();
+	return 0;
 }
 module_init(cm_init);
 
