@@ -7,9 +7,9 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
-from hawser_vm.kernels import name_argument
 
-from hawser_vm.host import BUILD
+from hawser_vm.host import BUILD, RunnerError
+from hawser_vm.kernels import name_argument, obtain
 
 from . import guests, targets
 from .figures import FORMAT_VERSION, Figures
@@ -70,7 +70,7 @@ def _report(folder: Path) -> list[str]:
 def _obstacle(part: Part, args: argparse.Namespace) -> str | None:
     if part.pair and args.counted:
         return "needs two guests, whose instructions cannot be counted"
-    if part.namespaces and is_before(args.kernel, NAMESPACES_SINCE):
+    if part.namespaces and is_before(obtain(args.kernel).release, NAMESPACES_SINCE):
         return "needs Linux {}.{} or later".format(*NAMESPACES_SINCE)
     return None
 
@@ -78,6 +78,8 @@ def _obstacle(part: Part, args: argparse.Namespace) -> str | None:
 def _chosen(parser: argparse.ArgumentParser, args: argparse.Namespace) -> list[Part]:
     for name in set(args.parts) - set(NAMES):
         parser.error(f"{name!r} is not one of {', '.join(NAMES)}")
+    if args.no_run:
+        return []
     if not args.parts:
         return [part for part in PARTS if not part.on_request and not _obstacle(part, args)]
     parts = [part for part in PARTS if part.name in args.parts]
@@ -94,7 +96,6 @@ def _unwind(number: int, _frame: object) -> None:
 def main() -> int:
     parser = _parser()
     args = parser.parse_args()
-    parts = _chosen(parser, args)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _unwind)
 
@@ -103,9 +104,10 @@ def main() -> int:
         args.kernel, args.rounds, args.divide, args.limit, folder, args.counted
     )
     try:
+        parts = _chosen(parser, args)
         ran = args.no_run or guests.run(parts, settings)
         verdicts = _report(folder)
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, RunnerError) as error:
         print(f"bench: {error}", file=sys.stderr)
         return 3
     kinds = (targets.MET, targets.MISSED, targets.UNMEASURED)

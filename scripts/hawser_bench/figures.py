@@ -40,7 +40,7 @@ class Figures:
         self.reports = reports
         clocks = {report.get("counted", False) for report in reports.values()}
         if len(clocks) > 1:
-            raise ValueError("some parts were counted and some timed; give each kind its own folder")
+            raise ValueError("some parts are counted and some timed; give each kind its own folder")
         self.counted = any(clocks)
         self.all = [
             Figure(part, result["workload"], result["phase"], result["count"], stack, data)

@@ -77,10 +77,8 @@ PARTS = (
 )
 
 
-def is_before(kernel: str, release: tuple[int, int]) -> bool:
-    """Compare a kernel's release, or its name for scripts/vm. One with no number is the newest."""
-    found = re.match(r"(\d+)\.(\d+)", kernel)
-    return found is not None and (int(found[1]), int(found[2])) < release
+def is_before(release: str, series: tuple[int, int]) -> bool:
+    return tuple(map(int, re.findall(r"[0-9]+", release))) < series
 
 
 def scaled(count: int, divisor: int) -> int:

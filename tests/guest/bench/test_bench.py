@@ -13,12 +13,13 @@ from pathlib import Path
 import pytest
 
 from pysupport import modules
-from pysupport.environment import ADDRESS, STACK
+from pysupport.environment import ADDRESS, SERIES, STACK
 from pysupport.evidence import named_folder
 from pysupport.stress_run import HAWSER, hawser
 from pysupport.waiting import scaled
 
 QUICK = ("--rounds", "1", "--quiet-time", "1ms")
+STORMS = {"fan-in": "connect", "restart": "reconnect", "all-to-all": "connect"}
 CONTROL_PORT = 20199
 OTHER = "stock" if STACK == "hawser" else "hawser"
 
@@ -32,7 +33,7 @@ def bench(*arguments, status=0):
 
 def assert_no_leftovers():
     for kind in ("infiniband", "net"):
-        assert not list(Path("/sys/class", kind).glob("hawser?"))
+        assert not list(Path("/sys/class", kind).glob("hawser[2-9-]*"))
 
 
 def samples(report, stack=STACK):
@@ -63,7 +64,7 @@ def test_every_workload():
     assert (report["format_version"], report["result"], report["stacks"]) == (1, "pass", [STACK])
     found = samples(report)
     listed = re.findall(r"^  [* ] ([a-z-]+) +\d+ ", hawser("bench", "--help").stdout, re.MULTILINE)
-    assert {workload for workload, _ in found} == set(listed)
+    assert {workload for workload, _ in found} == set(listed) - set(STORMS)
 
     for key, sample in found.items():
         assert (sample["finished"], sample["done"], sample["failed"]) == (True, 1, 0), key
@@ -74,6 +75,21 @@ def test_every_workload():
         assert found["lost-req", "recover"]["resent"] >= 1
         assert found["lost-req-new", "recover"]["resent"] >= 1
     assert found["backlog", "connect"]["seconds"] >= 1
+
+
+@pytest.mark.harness
+def test_the_storms_of_many_hosts_run_or_say_why_not():
+    arguments = ("--workloads", ",".join(STORMS), "--count", "100", *QUICK)
+    if SERIES < (7, 1):
+        run = hawser("bench", *arguments)
+        assert run.returncode == 3 and "rxe that works in network namespaces" in run.stderr
+        assert_no_leftovers()
+        return
+
+    found = samples(bench(*arguments))
+    for workload, phase in STORMS.items():
+        assert (found[workload, phase]["done"], found[workload, phase]["failed"]) == (100, 0)
+        assert found[workload, "bystander"]["done"] >= 1
 
 
 @pytest.mark.harness

@@ -58,6 +58,47 @@ def test_a_race(ours, verdict):
     assert targets.race_verdict(BURST, Figures({"storm": storm(ours)})) == verdict
 
 
+def marked(result, **marks):
+    return {**result, **marks}
+
+
+@pytest.mark.parametrize(
+    "marks, goals",
+    [
+        ({"kernel": "6.12.0"}, [3, 10]),
+        ({"kernel": "7.3.8"}, [3, targets.NOT_SLOWER]),
+        ({"kernel": "7.3.8", "counted": True}, [2, 0.95]),
+    ],
+)
+def test_the_goals_follow_the_rival_and_the_clock(marks, goals):
+    judged = targets.judged(Figures({"storm": marked(storm(figure(1)), **marks)}))["speedups"]
+    assert [race["least"] for race in judged if race["part"] == "storm"] == goals
+    parts = {race["part"] for race in judged}
+    assert ("pair" in parts, "hosts" in parts) == ("counted" not in marks, goals[1] != 10)
+
+
+def test_counted_and_timed_parts_are_never_mixed(tmp_path):
+    (tmp_path / "storm.json").write_text(json.dumps(storm(figure(1))))
+    (tmp_path / "curve.json").write_text(json.dumps(marked(storm(figure(1)), counted=True)))
+    run = run_script(tmp_path)
+    assert (run.returncode, run.stdout) == (3, "")
+    assert "give each kind its own folder" in run.stderr
+
+
+@pytest.mark.parametrize(
+    "bystander, resent, verdict",
+    [(figure(0.9), 19, targets.MET), (figure(1.1), 20, targets.MISSED)]
+    + [(figure(0.1, failed=1), 20, targets.MISSED)],
+)
+def test_the_storms_of_many_hosts(bystander, resent, verdict):
+    hosts = report(
+        ("fan-in", "connect", 16000, {"hawser": figure(1, resent=resent)}),
+        ("restart", "bystander", 16000, {"hawser": bystander}),
+    )
+    checks = targets.checks(Figures({"hosts": marked(hosts, kernel="7.3.8")}))
+    assert [check.verdict for check in checks if "hosts" in check.title] == [verdict, verdict]
+
+
 def test_nothing_is_met_without_figures():
     assert set(targets.verdicts(Figures({}))) == {targets.UNMEASURED}
 

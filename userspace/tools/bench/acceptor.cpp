@@ -53,6 +53,9 @@ bool Acceptor::await(uint32_t outcomes, uint32_t closed, std::chrono::millisecon
 
 Seen Acceptor::seen() {
     const std::lock_guard lock(mutex_);
+    if (error_) {
+        std::rethrow_exception(error_);
+    }
     return seen_;
 }
 

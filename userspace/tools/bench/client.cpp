@@ -23,7 +23,13 @@ Client::Client(const std::vector<Address>& servers, uint32_t ports, uint32_t cou
 }
 
 Tally Client::resolve(const Alarm& alarm) {
-    return drive(all_at_once, alarm, &Client::start_resolve);
+    Tally tally = drive(all_at_once, alarm, &Client::start_resolve);
+    for (size_t index = 0; index < ends_.size(); index++) {
+        if (progress_[index].step == Step::resolving) {
+            fail(index);
+        }
+    }
+    return tally;
 }
 
 Tally Client::connect(uint32_t window, const Alarm& alarm) {

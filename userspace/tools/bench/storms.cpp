@@ -49,7 +49,7 @@ public:
 
     void start(milliseconds limit);
 
-    // Its time is that of the slowest connection.
+    // Its time is that of the slowest connection, failed or not.
     Sample finish();
 
 private:
@@ -65,9 +65,10 @@ void Bystander::start(milliseconds limit) {
         const Alarm alarm(limit);
         Tally tally;
         do {
-            const Tally one = visit(host_, {service_}, alarm);
-            add(tally, one);
-            tally.failed += one.done + one.failed == 0 ? 1 : 0;
+            const auto began = Clock::now();
+            const bool done = visit(host_, {service_}, alarm).done > 0;
+            (done ? tally.done : tally.failed)++;
+            tally.latencies.push_back(seconds_since(began));
         } while (!alarm.rang() && stop.wait_for(bystander_pause) == std::future_status::timeout);
         return tally;
     });
