@@ -23,10 +23,10 @@ MODULE_PARM_DESC(max_events, "Unread events at which a file starts nothing new (
  * Requests from many hosts come faster than one thread accepts them. Linux holds those
  * in its work queue, and to drop them would only add their resends to the load. So each
  * request that is read stretches the backlog, and the stretch halves every second. What
- * is queued that way is a few seconds' work, no longer than a resend would take.
+ * is queued that way is at most eight seconds' work.
  */
 #define UCM_STRETCH_PER_READ 4
-#define UCM_STRETCH_MAX 16384
+#define UCM_STRETCH_MAX (UCM_ID_MAX_EVENTS - UCM_LONG_BACKLOG - 1)
 
 /* Linux's default limit. Who asks for less gets exactly that. */
 #define UCM_LONG_BACKLOG 1024
@@ -114,9 +114,10 @@ int ucm_move_check_limit(struct ucm_ctx *ctx, struct ucm_file *to)
 
 static u32 ucm_stretch(const struct ucm_ctx *listener, u32 now)
 {
-	u32 seconds = now - READ_ONCE(listener->stretched);
+	/* A caller with no lock may have read the clock before the last write. */
+	s32 seconds = now - READ_ONCE(listener->stretched);
 
-	return READ_ONCE(listener->stretch) >> min(seconds, 31U);
+	return READ_ONCE(listener->stretch) >> clamp(seconds, 0, 31);
 }
 
 /* The application has read one of the listener's requests. */
@@ -134,10 +135,17 @@ void ucm_backlog_read(struct ucm_ctx *listener)
 	WRITE_ONCE(listener->stretched, now);
 }
 
-/* The unread requests that @listener may have now. */
-u32 ucm_backlog_limit(const struct ucm_ctx *listener)
+/* Count one more unread request of @listener, or return false if its backlog is full. */
+bool ucm_backlog_add(struct ucm_ctx *listener)
 {
-	return READ_ONCE(listener->backlog) + ucm_stretch(listener, ktime_get_seconds());
+	u32 limit = READ_ONCE(listener->backlog) + ucm_stretch(listener, ktime_get_seconds());
+	int unread = atomic_read(&listener->unread_requests);
+
+	do {
+		if (unread >= limit)
+			return false;
+	} while (!atomic_try_cmpxchg(&listener->unread_requests, &unread, unread + 1));
+	return true;
 }
 
 /* Count @n more groups on @ctx. Once that is unpublished, they count for no file. */

@@ -17,11 +17,14 @@ void ucm_request_abort(struct ucm_event *ev)
  */
 struct ucm_event *ucm_request_create(struct ucm_ctx *listener)
 {
-	u32 unread = atomic_fetch_inc(&listener->unread_requests);
-	struct mem_cgroup *outer = set_active_memcg(listener->memcg);
 	struct ucm_event *ev = NULL;
+	struct mem_cgroup *outer;
 
-	if (unread < ucm_backlog_limit(listener) && !ucm_request_check_limit(listener))
+	if (!ucm_backlog_add(listener))
+		return NULL;
+
+	outer = set_active_memcg(listener->memcg);
+	if (!ucm_request_check_limit(listener))
 		ev = fallible_alloc(ucm_event_alloc(hawser_gfp()));
 	if (ev)
 		ucm_event_init(ev, listener)->child = ucm_ctx_create();

@@ -268,7 +268,7 @@ extern struct hawser_stat ucm_refusals[];
 int ucm_file_check_limit(struct ucm_file *file, struct ucm_usage more);
 int ucm_event_check_limit(struct ucm_ctx *ctx);
 void ucm_backlog_read(struct ucm_ctx *listener);
-u32 ucm_backlog_limit(const struct ucm_ctx *listener);
+bool ucm_backlog_add(struct ucm_ctx *listener);
 int ucm_request_check_limit(struct ucm_ctx *listener);
 int ucm_move_check_limit(struct ucm_ctx *ctx, struct ucm_file *to);
 void ucm_groups_add(struct ucm_ctx *ctx, int n);

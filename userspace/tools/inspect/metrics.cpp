@@ -110,13 +110,13 @@ void add_backlogs(Exposition& out) {
     double fullest = 0;
     for (const char* file : {"rdma_ucm/backlogs", "ib_ucm/backlogs"}) {
         each_record(file, [&](const Record& record) {
-            // A request that finds no room is counted for a moment.
             const int64_t its_limit = record.number("backlog");
-            const int64_t its_unread = std::min(record.number("unread"), its_limit);
+            const int64_t its_unread = record.number("unread");
             unread += its_unread;
             limit += its_limit;
-            fullest =
-                std::max(fullest, static_cast<double>(its_unread) / static_cast<double>(its_limit));
+            // A long backlog can stretch beyond its limit.
+            const double used = static_cast<double>(its_unread) / static_cast<double>(its_limit);
+            fullest = std::max(fullest, std::min(used, 1.0));
         });
     }
     out.family("backlog_requests", "gauge", "Requests that applications have not yet read.");
