@@ -187,38 +187,62 @@ static bool cm_shows_in_wait(const struct cm_msg *msg)
 	       msg->kind == CM_LAP;
 }
 
-/*
- * @mad has not left @port; or with CM_SENT, it has, where an earlier one of its id had
- * not. The id may have gone, and its lock may be held, so this takes no lock. Any context.
+/**
+ * struct cm_unsent_mad - what is recorded of a MAD that has not left
+ * @kind: of its message
+ * @party: its id, as far as that is known
+ * @passive: the peer began
  */
-noinline_for_stack void cm_record_send(struct cm_port *port, const void *mad, enum cm_unsent why)
+struct cm_unsent_mad {
+	enum cm_kind kind;
+	struct hawser_party party;
+	bool passive;
+};
+
+/* Note @why in the id of @mad, and fill in @unsent. Returns true if that is to be recorded. */
+static noinline_for_stack bool cm_mark_unsent(struct cm_port *port, const void *mad,
+					      enum cm_unsent why, struct cm_unsent_mad *unsent)
 {
-	struct hawser_record rec = {};
-	struct hawser_party party = {};
-	bool passive = true;
 	struct cm_msg msg;
 	struct cm_id *id;
 
 	if (!cm_wire_decode(mad, CM_MAD_SIZE, &msg))
-		return;
+		return false;
 
-	strscpy(party.device, port->dev->ib->name, sizeof(party.device));
+	*unsent = (struct cm_unsent_mad) { .kind = msg.kind, .passive = true };
+	strscpy(unsent->party.device, port->dev->ib->name, sizeof(unsent->party.device));
 	rcu_read_lock();
 	/* The one id in a SIDR_REP is the peer's. */
 	id = msg.kind == CM_SIDR_REP ? NULL : cm_id_find_rcu(port->dev, msg.local_id);
 	if (id) {
 		WRITE_ONCE(id->unsent, why);
-		cm_id_party(id, &party);
-		passive = id->passive;
+		cm_id_party(id, &unsent->party);
+		unsent->passive = id->passive;
 	}
 	rcu_read_unlock();
-	if (why == CM_SENT || cm_shows_in_wait(&msg))
-		return;
+	return why != CM_SENT && !cm_shows_in_wait(&msg);
+}
 
-	hawser_record_why(&rec, KBUILD_MODNAME,
-			  HAWSER_WHY(SEND_FAILED, "local_stack",
-				     cm_port_is_down(port) ? "port_down" : cm_unsent_names[why]));
-	hawser_record_add(&rec, "message=%s", cm_kind_name(msg.kind));
-	hawser_record_subject(&rec, &party, passive);
+static noinline_for_stack void cm_record_unsent(const struct cm_unsent_mad *unsent,
+						const char *detail)
+{
+	struct hawser_record rec = {};
+
+	hawser_record_why(&rec, KBUILD_MODNAME, HAWSER_WHY(SEND_FAILED, "local_stack", detail));
+	hawser_record_add(&rec, "message=%s", cm_kind_name(unsent->kind));
+	hawser_record_subject(&rec, &unsent->party, unsent->passive);
 	hawser_record_failure(&rec, 1);
+}
+
+/*
+ * @mad has not left @port; or with CM_SENT, it has, where an earlier one of its id had
+ * not. The id may have gone, and its lock may be held, so this takes no lock. Any context.
+ */
+void cm_record_send(struct cm_port *port, const void *mad, enum cm_unsent why)
+{
+	struct cm_unsent_mad unsent;
+
+	if (cm_mark_unsent(port, mad, why, &unsent))
+		cm_record_unsent(&unsent,
+				 cm_port_is_down(port) ? "port_down" : cm_unsent_names[why]);
 }

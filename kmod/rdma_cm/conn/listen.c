@@ -36,9 +36,9 @@ static void cma_dev_listener_claim(struct cma_id *listener, struct list_head *to
 {
 	lockdep_assert_held(&cma_topology);
 
-	if (listener->wildcard.claimed)
+	if (listener->claimed)
 		return;
-	listener->wildcard.claimed = true;
+	listener->claimed = true;
 	list_move_tail(&listener->wildcard.item, to_destroy);
 }
 

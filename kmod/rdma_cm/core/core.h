@@ -169,16 +169,14 @@ struct cma_binding {
  * @item: a wildcard's entry in the list of wildcards, or a per-device listener's in
  *	@listeners
  * @listeners: a wildcard's per-device listeners
- * @claimed: a thread has taken this per-device listener off @listeners, to destroy it
  * @listener_count: how many of a wildcard's per-device listeners are not yet destroyed
  *
- * The lists and @claimed are under cma_topology.
+ * The lists are under cma_topology.
  */
 struct cma_wildcard {
 	struct cma_id *owner;
 	struct list_head item;
 	struct list_head listeners;
-	bool claimed;
 	atomic_t listener_count;
 };
 
@@ -226,6 +224,8 @@ struct cma_wildcard {
  * @unanswered: for iWARP, a request awaits accept or reject. At any other time those calls
  *	must not reach iw_cm: it refuses them, but is left in a state that leads to a
  *	BUG().
+ * @claimed: a thread has taken this per-device listener from its wildcard, to destroy it;
+ *	under cma_topology alone
  * @lookup: the address lookup in progress, or NULL
  * @query: the SA query in progress, or NULL
  * @groups: the multicast groups that it has joined
@@ -280,6 +280,7 @@ struct cma_id {
 	bool qp_destroying;
 	u8 srq;
 	bool unanswered;
+	bool claimed;
 	struct cma_lookup *lookup;
 	struct cma_sa_query *query;
 	struct list_head groups;
