@@ -20,7 +20,7 @@ STRESS = build/user/bin/hawser stress
 
 .PHONY: help modules demo test test-debug coverage soak flood fuzz bench lint clean
 .PHONY: dialogues isolation test-habits
-.PHONY: soak-storage
+.PHONY: soak-storage cross
 .PHONY: deb test-deb install install-modules install-tools uninstall-modules
 .PHONY: install-dkms uninstall-dkms
 .PHONY: deps configure harness programs
@@ -40,6 +40,7 @@ help:
 	@echo 'make fuzz        a minute for each fuzzer, or FUZZ_SECONDS'
 	@echo 'make bench       compare the speed of both stacks in guests, against the targets'
 	@echo 'make lint        every style check and static check'
+	@echo 'make cross       compile the modules for arm64, i386 and s390x'
 	@echo 'make modules     build the modules for the running kernel, or for KDIR=DIR'
 	@echo 'make deb         build hawser-dkms and hawser-tools, in build/deb'
 	@echo 'make test-deb    the same, and then install, use and remove them in a guest'
@@ -141,6 +142,10 @@ bench: configure harness
 
 lint: deps
 	@scripts/lint
+
+cross:
+	@scripts/install-deps scripts/demo-packages.txt scripts/cross-packages.txt
+	@scripts/cross-build
 
 clean:
 	rm -rf build Module.symvers modules.order .Module.symvers.cmd .modules.order.cmd \

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """What is measured, and in which guests."""
 
-import re
 from dataclasses import dataclass
+
+from hawser_vm.kernels import numbers
 
 BOTH = ("stock", "hawser")
 MIXED = ("hawser/stock", "stock/hawser")
@@ -78,7 +79,7 @@ PARTS = (
 
 
 def is_before(release: str, series: tuple[int, int]) -> bool:
-    return tuple(map(int, re.findall(r"[0-9]+", release))) < series
+    return numbers(release) < series
 
 
 def scaled(count: int, divisor: int) -> int:

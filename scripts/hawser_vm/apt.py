@@ -66,7 +66,7 @@ def _archive() -> str:
     )
 
 
-def of_suites(*suites: str) -> Apt:
+def of_suites(*suites: str, architecture: str = "amd64") -> Apt:
     """Return lists that are kept in the cache, and renewed whenever the host's have been."""
     if not shutil.which("apt-get") or not KEYRING.exists():
         raise RunnerError(
@@ -74,9 +74,8 @@ def of_suites(*suites: str) -> Apt:
             "--kernel host or --kernel-build"
         )
     address = _archive()
-    sources = "".join(
-        f"deb [arch=amd64 signed-by={KEYRING}] {address} {suite} main\n" for suite in suites
-    )
+    terms = f"arch={architecture} signed-by={KEYRING}"
+    sources = "".join(f"deb [{terms}] {address} {suite} main\n" for suite in suites)
     state = cache_dir() / f"apt-{hashlib.sha256(sources.encode()).hexdigest()[:12]}"
     # The host's settings, such as its proxy, still apply.
     settings = {
@@ -91,7 +90,7 @@ def of_suites(*suites: str) -> Apt:
         "Dir::Cache::pkgcache": "pkgcache.bin",
         "Acquire::Languages": "none",
         "Acquire::AllowReleaseInfoChange": "true",  # "stable" moves on
-        "APT::Architecture": "amd64",
+        "APT::Architecture": architecture,
     }
     found = Apt(tuple(f"-o{name}={value}" for name, value in settings.items()))
     renewed = HOST_LISTS.stat().st_mtime if HOST_LISTS.exists() else 0

@@ -66,6 +66,10 @@ def locked(path: Path) -> Iterator[None]:
         yield
 
 
+def job_count() -> str:
+    return os.environ.get("HAWSER_JOBS") or str(len(os.sched_getaffinity(0)))
+
+
 def cached(path: Path, fill: Callable[[Path], None]) -> Path:
     """Return the directory path, having fill() make it first if it is not there.
 

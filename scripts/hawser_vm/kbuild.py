@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Build modules for a kernel without writing to their source tree."""
 
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .host import BUILD, CHECKOUT, RunnerError, cached, locked, run, say
+from .host import BUILD, CHECKOUT, RunnerError, cached, job_count, locked, run, say
 from .kernels import Kernel
 
 # What Kbuild leaves beside the sources when someone runs it at the root.
@@ -85,7 +84,6 @@ def _sources() -> Iterator[Path]:
 
 
 def _make(kernel: Kernel, folder: Path, *settings: str) -> None:
-    jobs = os.environ.get("HAWSER_JOBS") or len(os.sched_getaffinity(0))
     # Debug information is slow to make.
     settings += ("CONFIG_DEBUG_INFO_BTF_MODULES=", "KCFLAGS=-g0")
-    run("make", "-s", f"-j{jobs}", "-C", kernel.headers, f"M={folder}", *settings, "modules")
+    run("make", "-s", f"-j{job_count()}", "-C", kernel.headers, f"M={folder}", *settings, "modules")

@@ -48,7 +48,7 @@ class Kernel:
     @property
     def too_old(self) -> bool:
         """Whether it is one of Debian's, which get no backports, from before Hawser's time."""
-        return self.packages is not None and _numbers(self.release) < OLDEST
+        return self.packages is not None and numbers(self.release) < OLDEST
 
     @property
     def image(self) -> Path:
@@ -111,7 +111,7 @@ def _plain(release: str) -> str:
     return re.sub(r"[^0-9a-z.]", "-", release)
 
 
-def _numbers(release: str) -> tuple[int, ...]:
+def numbers(release: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"[0-9]+", release)))
 
 
@@ -119,7 +119,7 @@ def complete_releases(names: set[str], rt: bool) -> list[str]:
     """Pick the releases that have both image and headers out of package names, oldest first."""
     pattern = rf"linux-headers-([0-9.]+(?:-[0-9]+|\+deb[0-9.]+)?{'-rt' * rt}-amd64)"
     found = [match[1] for name in names if (match := re.fullmatch(pattern, name))]
-    return sorted((release for release in found if f"linux-image-{release}" in names), key=_numbers)
+    return sorted((release for release in found if f"linux-image-{release}" in names), key=numbers)
 
 
 def _sources() -> Iterator[apt.Apt]:
@@ -140,10 +140,16 @@ def _find(name: str) -> tuple[str, apt.Apt]:
         else:
             fitting = [release for release in seen if release.startswith(f"{series}.")]
         if fitting:
-            latest = max(fitting, key=_numbers)
+            latest = max(fitting, key=numbers)
             return latest, seen[latest]
-    known = ", ".join(f"{a}.{b}" for a, b in sorted({_numbers(release)[:2] for release in seen}))
+    known = ", ".join(f"{a}.{b}" for a, b in sorted({numbers(release)[:2] for release in seen}))
     raise RunnerError(f"Debian has no image and headers of Linux {name}, but has those of {known}")
+
+
+def point_makefile(headers: Path, root: Path) -> None:
+    """Have Debian's headers find their common part under root."""
+    makefile = headers / "Makefile"
+    makefile.write_text(makefile.read_text().replace("/usr/src/", f"{root}/usr/src/"))
 
 
 def _fetch(kernel: Kernel, packages: apt.Apt, root: Path) -> None:
@@ -164,8 +170,7 @@ def _fetch(kernel: Kernel, packages: apt.Apt, root: Path) -> None:
     packages.unpack(sorted(set(wanted)), root)
     if own_tools:
         toolchain.relocate(root, final, headers)
-    makefile = headers / "Makefile"
-    makefile.write_text(makefile.read_text().replace("/usr/src/", f"{final}/usr/src/"))
+    point_makefile(headers, final)
 
     # Later releases keep the modules under /usr, and then the image among them.
     modules = root / kernel.modules.relative_to(final)
