@@ -77,6 +77,7 @@ def test_every_workload():
     assert found["backlog", "connect"]["seconds"] >= 1
 
 
+@pytest.mark.distribution_kernel
 def test_the_storms_of_many_hosts_run_or_say_why_not():
     arguments = ("--workloads", ",".join(STORMS), "--count", "100", *QUICK)
     if SERIES < (7, 1):
