@@ -54,6 +54,7 @@ static int __init cm_init(void)
 		return ret;
 	}
 
+	cm_backlog_init();
 	cm_guard_init();
 	cm_sysfs_init();
 	cm_id_cache = fallible_alloc(KMEM_CACHE(cm_id, 0));

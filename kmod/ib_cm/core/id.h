@@ -205,6 +205,7 @@ struct cm_backlog {
  * @port_item: in cm_port.pending
  * @requester: its counter in cm_port.requesters
  * @since: its arrival, in jiffies
+ * @acknowledged: the peer has answered our REP with an MRA
  * @listener: the listener in whose backlog it waits, or NULL
  * @backlog_item: in that listener's cm_backlog.waiting
  */
@@ -213,6 +214,7 @@ struct cm_pending {
 	struct list_head port_item;
 	unsigned int *requester;
 	unsigned long since;
+	bool acknowledged;
 	struct cm_id *listener;
 	struct list_head backlog_item;
 };

@@ -370,6 +370,27 @@ void cm_pace_leave(struct cm_id *id)
 	id->resend.flow = NULL;
 }
 
+static u32 cm_flow_turn_ms(const struct cm_flow *flow, const struct cm_id *id)
+{
+	return DIV_ROUND_UP(cm_flow_unanswered(flow), cm_window_size(id, 0)) * CM_SLOT_MS;
+}
+
+/* The time that the id's flow needs to resend all its messages, at a window in each CM_SLOT_MS. */
+u32 cm_pace_turn_ms(struct cm_id *id)
+{
+	struct cm_flow *flow = id->resend.flow;
+	u32 ms;
+
+	lockdep_assert_held(&id->lock);
+	if (!flow)
+		return 0;
+
+	spin_lock(&flow->peer->lock);
+	ms = cm_flow_turn_ms(flow, id);
+	spin_unlock(&flow->peer->lock);
+	return ms;
+}
+
 /*
  * The messages of a large flow are more often queued at the peer than lost, and many
  * hosts that each resent theirs would leave that peer no time to answer. So such a
@@ -418,7 +439,7 @@ u32 cm_pace_early(struct cm_id *id)
 	if (flow->early < cm_flow_share(flow, window) && cm_flow_may_resend(flow, id, now))
 		flow->early++;
 	else
-		ms = DIV_ROUND_UP(cm_flow_unanswered(flow), window) * CM_SLOT_MS;
+		ms = cm_flow_turn_ms(flow, id);
 	spin_unlock(&flow->peer->lock);
 	return ms;
 }

@@ -6,8 +6,8 @@
  * cancelled in the MAD layer, and a destroy has nothing to wait for.
  *
  * The REQ sets a CM response timeout and a number of retries. The resends on that
- * schedule are called agreed, and nothing delays them. Early resends come in between,
- * to recover from a loss sooner. docs/tuning.md has the rules.
+ * schedule are called agreed, and only an MRA can delay them. Early resends come in
+ * between, to recover from a loss sooner. docs/tuning.md has the rules.
  */
 #include "sm.h"
 
@@ -204,6 +204,9 @@ void cm_resend_extend(struct cm_id *id, u8 service_timeout, bool again)
 		resend->probe_ms = cm_probe_ms(resend->interval_ms, ms);
 		if (resend->agreed_due == KTIME_MAX)
 			cm_plan_agreed(resend);
+		/* Thousands of resends, and their MRAs, would keep a busy peer from catching up. */
+		resend->agreed_due = max(resend->agreed_due,
+					 cm_in_ms(min(cm_pace_turn_ms(id), ms / 2)));
 	}
 	cm_plan_early(resend, max_t(u32, ms, CM_EARLY_MS));
 	cm_timer_arm(id);

@@ -45,6 +45,7 @@ void cm_pace_send_now(struct cm_id *id);
 bool cm_pace_join(struct cm_id *id);
 void cm_pace_release_slot(struct cm_id *id, bool expired);
 void cm_pace_leave(struct cm_id *id);
+u32 cm_pace_turn_ms(struct cm_id *id);
 u32 cm_pace_early(struct cm_id *id);
 void cm_pace_answered(struct cm_id *id, ktime_t sent);
 void cm_pace_delayed(struct cm_id *id, u32 ms);

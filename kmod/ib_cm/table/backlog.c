@@ -8,9 +8,11 @@
  * port only dropped new requests, one flood would shut everyone out. So the oldest
  * request is evicted if it is older than grace_ms, or if its requester has far more
  * pending requests than the new one's. A requester is one source address asking one
- * listener.
+ * listener. Age does not count against a request whose REP has had an MRA: that peer
+ * is real, and only busy.
  */
 #include <linux/jhash.h>
+#include <linux/mm.h>
 #include <hawser/limit.h>
 
 #include "table.h"
@@ -23,9 +25,13 @@
  */
 #define CM_ACTIVE_MAX 16
 
-static unsigned int cm_max_pending = 32768;
+/* A pending request takes about 3 KiB, so by default a port's can have 5% of the memory. */
+#define CM_MEMORY_PER_PENDING SZ_64K
+#define CM_PENDING_LEAST 32768
+
+static unsigned int cm_max_pending;
 hawser_limit_param(max_pending, cm_max_pending);
-MODULE_PARM_DESC(max_pending, "Requests per port that are not yet established (default 32768)");
+MODULE_PARM_DESC(max_pending, "Requests per port that are not yet established (default: by memory)");
 
 static unsigned int cm_max_waiting = 16384;
 hawser_limit_param(max_waiting, cm_max_waiting);
@@ -34,6 +40,14 @@ MODULE_PARM_DESC(max_waiting, "Requests per listener that wait for its handler (
 static unsigned int cm_grace_ms = 5000;
 hawser_limit_param(grace_ms, cm_grace_ms);
 MODULE_PARM_DESC(grace_ms, "The age at which a request gives way to any new one (default 5000)");
+
+void cm_backlog_init(void)
+{
+	u64 fit = div_u64((u64)totalram_pages() << PAGE_SHIFT, CM_MEMORY_PER_PENDING);
+
+	if (!cm_max_pending)
+		cm_max_pending = clamp_t(u64, fit, CM_PENDING_LEAST, HAWSER_LIMIT_MAX);
+}
 
 static u32 cm_requester_address(const struct cm_origin *from)
 {
@@ -62,7 +76,7 @@ static bool cm_grace_expired(const struct cm_id *id)
 
 static bool cm_may_evict(const struct cm_id *old, const unsigned int *requester)
 {
-	return !old->pending.port || cm_grace_expired(old) ||
+	return !old->pending.port || (!old->pending.acknowledged && cm_grace_expired(old)) ||
 	       *old->pending.requester > 2 * (*requester + 1);
 }
 
@@ -110,6 +124,9 @@ bool cm_admit(struct cm_id *id, const struct cm_event *ev, struct cm_victim vict
 
 	backlog_full = waiting && !cm_may_evict(waiting, requester);
 	if (backlog_full || (oldest && !cm_may_evict(oldest, requester))) {
+		/* It must not shield the others. */
+		if (oldest && oldest->pending.acknowledged)
+			list_move_tail(&oldest->pending.port_item, &port->pending);
 		spin_unlock(&id->dev->lock);
 		cm_dropped(backlog_full ? CM_DROP_BACKLOG : CM_DROP_PENDING);
 		cm_message_failed(ev, backlog_full ? HAWSER_WHY(BACKLOG_FULL, "local_application") :
@@ -200,13 +217,17 @@ void cm_pending_update(struct cm_id *id, enum cm_state state)
 
 	lockdep_assert_held(&id->lock);
 	if (!pending->port || state == CM_REQ_RCVD || state == CM_MRA_REQ_SENT ||
-	    state == CM_REP_SENT || state == CM_MRA_REP_RCVD || state == CM_SIDR_REQ_RCVD)
+	    state == CM_REP_SENT || state == CM_SIDR_REQ_RCVD)
 		return;
 
 	spin_lock(&id->dev->lock);
-	list_del(&pending->port_item);
-	pending->port->pending_count--;
-	--*pending->requester;
-	pending->port = NULL;
+	if (state == CM_MRA_REP_RCVD) {
+		pending->acknowledged = true;
+	} else {
+		list_del(&pending->port_item);
+		pending->port->pending_count--;
+		--*pending->requester;
+		pending->port = NULL;
+	}
 	spin_unlock(&id->dev->lock);
 }

@@ -28,6 +28,7 @@ void cm_listen_stop(struct cm_id *id);
 unsigned int cm_listen_shares(struct cm_id *id);
 
 /* backlog.c */
+void cm_backlog_init(void);
 bool cm_admit(struct cm_id *id, const struct cm_event *ev,
 	      struct cm_victim victims[CM_VICTIMS_MAX]);
 bool cm_backlog_withdraw(struct cm_id *id);

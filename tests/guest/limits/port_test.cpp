@@ -83,6 +83,24 @@ LIMIT_TEST_F(Port, AnOverdueAcceptedRequestGivesWayAndBothEndsHear) {
     expect_event(EventType::established);
 }
 
+LIMIT_TEST_F(Port, ARequestWhosePeerHasAskedForTimeOutlastsItsGraceAndShieldsNoOther) {
+    const Parameter limit("ib_cm", "max_pending", "2");
+    const Connection acknowledged = reach(State::rep_acknowledged);
+    const Connection silent = reach(State::req_received);
+    outlast_grace();
+    send_requests(peer, service, 1);
+    EXPECT_EQ(dropped(), 1);
+    EXPECT_EQ(evicted(), 0);
+
+    send_requests(peer, service, 1);
+    EXPECT_EQ(evicted(), 1);
+    EXPECT_EQ(silent.local.accept(ucm::conn_param(ucm::fresh_qpn())), EINVAL);
+    while (channel.wait_event({})) {
+    }
+    peer.send(acknowledged.remote.rtu());
+    expect_event(EventType::established);
+}
+
 LIMIT_TEST_F(Port, AnOverdueUndecidedRequestIsForgottenAndMayComeAgain) {
     const Parameter limit("ib_cm", "max_pending", "1");
     Connection oldest = reach(State::req_received);

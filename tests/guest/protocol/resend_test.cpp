@@ -262,6 +262,35 @@ HAWSER_ONLY_TEST_F(EarlyResends, DoNotFloodASilentPeer, "early-resend") {
     }
 }
 
+// With a window of 1, this flow needs 100 ms for each of its messages.
+HAWSER_ONLY_TEST_F(EarlyResends, AnMraPutsOffTheAgreedOneInAVeryLargeFlow, "mra-once") {
+    const Connection busy = requested(half_a_second, 15);
+    std::vector<Connection> others;
+    while (others.size() < 30) {
+        others.push_back(requested(Exchange::patient, 15));
+    }
+    for (const Connection& other : others) {
+        ucm::check(other.local.accept(ucm::conn_param(ucm::fresh_qpn()), passive_uid));
+    }
+    const auto next_rep = [&] {
+        for (;;) {
+            if (const Message rep = peer.expect(Kind::rep); rep[remote_id] == busy.remote.id) {
+                return rep;
+            }
+        }
+    };
+    ucm::check(busy.local.accept(ucm::conn_param(ucm::fresh_qpn()), passive_uid));
+    Exchange remote = busy.remote;
+    remote.learn(next_rep());
+
+    const FixedWindow narrow(1);
+    const auto start = Clock::now();
+    peer.send(remote.mra(about_rep));
+    collect(peer);
+    next_rep();
+    EXPECT_GE(Clock::now() - start, 3s);
+}
+
 // More unanswered requests than the window.
 class LargeFlow : public EarlyResends {
 protected:
