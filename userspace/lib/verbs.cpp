@@ -17,6 +17,16 @@ ibv_context* bound(ibv_context* device) {
     return device;
 }
 
+// A provider can fail without setting errno, which would then hold some older error.
+template <typename Create> auto* created(std::string_view what, Create create) {
+    errno = 0;
+    auto* object = create();
+    if (object == nullptr && errno == 0) {
+        throw_errno(std::string(what) + " failed in the provider, which gave no reason", EIO);
+    }
+    return check(object, what);
+}
+
 ibv_context* open_device(const std::string& name) {
     const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> devices(
         check(ibv_get_device_list(nullptr), "ibv_get_device_list"), ibv_free_device_list);
@@ -45,12 +55,14 @@ ibv_sge segment(std::span<const char> bytes, uint32_t key) {
 
 Domain::Domain(const std::string& device)
     : device_(open_device(device), ibv_close_device),
-      domain_(check(ibv_alloc_pd(device_.get()), "ibv_alloc_pd"), ibv_dealloc_pd) {}
+      domain_(created("ibv_alloc_pd", [&] { return ibv_alloc_pd(device_.get()); }),
+              ibv_dealloc_pd) {}
 
 CompletionQueue::CompletionQueue(ibv_context* device, int entries)
     : channel_(check(ibv_create_comp_channel(bound(device)), "ibv_create_comp_channel"),
                ibv_destroy_comp_channel),
-      queue_(check(ibv_create_cq(device, entries, nullptr, channel_.get(), 0), "ibv_create_cq"),
+      queue_(created("ibv_create_cq",
+                     [&] { return ibv_create_cq(device, entries, nullptr, channel_.get(), 0); }),
              ibv_destroy_cq) {
     set_nonblocking(fd());
 }
@@ -74,18 +86,21 @@ std::optional<ibv_wc> CompletionQueue::poll() const {
 
 Buffer::Buffer(ibv_pd* domain, size_t size)
     : bytes_(size),
-      region_(check(ibv_reg_mr(domain, bytes_.data(), size, IBV_ACCESS_LOCAL_WRITE), "ibv_reg_mr"),
-              ibv_dereg_mr) {}
+      region_(
+          created("ibv_reg_mr",
+                  [&] { return ibv_reg_mr(domain, bytes_.data(), size, IBV_ACCESS_LOCAL_WRITE); }),
+          ibv_dereg_mr) {}
 
 QueuePair::QueuePair(const Id& id, const CompletionQueue& queue, uint32_t depth) {
     ibv_qp_init_attr shape = qp_shape(id->qp_type, queue, depth);
-    check(rdma_create_qp(id.get(), nullptr, &shape), "rdma_create_qp");
+    created("rdma_create_qp",
+            [&] { return rdma_create_qp(id.get(), nullptr, &shape) == 0 ? id->qp : nullptr; });
     qp_ = {id->qp, [owner = id.get()](ibv_qp*) { rdma_destroy_qp(owner); }};
 }
 
 QueuePair::QueuePair(ibv_pd* domain, const CompletionQueue& queue, uint32_t depth) {
     ibv_qp_init_attr shape = qp_shape(IBV_QPT_RC, queue, depth);
-    qp_ = {check(ibv_create_qp(domain, &shape), "ibv_create_qp"), ibv_destroy_qp};
+    qp_ = {created("ibv_create_qp", [&] { return ibv_create_qp(domain, &shape); }), ibv_destroy_qp};
 }
 
 int QueuePair::modify(const ib_uverbs_qp_attr& attributes) const {

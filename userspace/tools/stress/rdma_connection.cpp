@@ -72,7 +72,11 @@ void RdmaConnection::disconnect() {
 }
 
 void RdmaConnection::call(Call call, int error) {
-    model_.called(call, error, now());
+    try {
+        model_.called(call, error, now());
+    } catch (const Violation& violation) {
+        throw Violation(violation.what() + verbs_failure_);
+    }
     if (error != 0) {
         end();
     }
@@ -83,6 +87,7 @@ int RdmaConnection::open_data_path() {
         use_qp(cm::QueuePair(id_, context().resources.queue(), 1));
         return 0;
     } catch (const std::system_error& error) {
+        verbs_failure_ = std::string("; the cause: ") + error.what();
         return error.code().value();
     }
 }

@@ -30,6 +30,7 @@ private:
 
     cm::Id id_;
     RdmaModel model_;
+    std::string verbs_failure_; // Why the connect or accept never reached the CM.
 };
 
 } // namespace hawser::stress
