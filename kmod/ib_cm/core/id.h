@@ -204,8 +204,7 @@ struct cm_backlog {
  * @port: where it is pending, or NULL; changed under cm_id.lock too
  * @port_item: in cm_port.pending
  * @requester: its counter in cm_port.requesters
- * @since: its arrival, in jiffies
- * @acknowledged: the peer has answered our REP with an MRA
+ * @since: when its grace begins, in jiffies: at its arrival, or some time after an MRA
  * @listener: the listener in whose backlog it waits, or NULL
  * @backlog_item: in that listener's cm_backlog.waiting
  */
@@ -214,7 +213,6 @@ struct cm_pending {
 	struct list_head port_item;
 	unsigned int *requester;
 	unsigned long since;
-	bool acknowledged;
 	struct cm_id *listener;
 	struct list_head backlog_item;
 };

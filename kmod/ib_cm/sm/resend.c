@@ -163,6 +163,19 @@ bool cm_resend_stop(struct cm_id *id)
 }
 
 /*
+ * Thousands of resends, and their MRAs, would keep a busy peer from catching up. So put off
+ * the next by @most_ms at most, leaving time for the remaining ones before @limit.
+ */
+static void cm_resend_postpone(struct cm_id *id, u32 most_ms, ktime_t limit)
+{
+	struct cm_resend *resend = &id->resend;
+	ktime_t latest = ktime_sub_ms(limit, (resend->left + 1ULL) * resend->interval_ms);
+	ktime_t due = cm_in_ms(min(cm_pace_turn_ms(id), most_ms));
+
+	resend->agreed_due = max(resend->agreed_due, min(due, latest));
+}
+
+/*
  * An MRA has arrived: the peer has our message, and needs @service_timeout to answer
  * it. @again is set for a repeated MRA.
  *
@@ -181,6 +194,7 @@ void cm_resend_extend(struct cm_id *id, u8 service_timeout, bool again)
 	if (resend->pace == CM_PACE_QUEUED || (again && resend->as_linux))
 		return;
 
+	cm_pending_renew(id);
 	resend->extended |= resend->copy != CM_COPY_EARLY && ms > resend->interval_ms;
 	cm_pace_release_slot(id, false);
 	if (!again && resend->copy != CM_COPY_FIRST)
@@ -204,9 +218,7 @@ void cm_resend_extend(struct cm_id *id, u8 service_timeout, bool again)
 		resend->probe_ms = cm_probe_ms(resend->interval_ms, ms);
 		if (resend->agreed_due == KTIME_MAX)
 			cm_plan_agreed(resend);
-		/* Thousands of resends, and their MRAs, would keep a busy peer from catching up. */
-		resend->agreed_due = max(resend->agreed_due,
-					 cm_in_ms(min(cm_pace_turn_ms(id), ms / 2)));
+		cm_resend_postpone(id, ms / 2, limit);
 	}
 	cm_plan_early(resend, max_t(u32, ms, CM_EARLY_MS));
 	cm_timer_arm(id);

@@ -8,8 +8,7 @@
  * port only dropped new requests, one flood would shut everyone out. So the oldest
  * request is evicted if it is older than grace_ms, or if its requester has far more
  * pending requests than the new one's. A requester is one source address asking one
- * listener. Age does not count against a request whose REP has had an MRA: that peer
- * is real, and only busy.
+ * listener. An MRA for its REP renews a request: that peer is real, and only busy.
  */
 #include <linux/jhash.h>
 #include <linux/mm.h>
@@ -28,6 +27,9 @@
 /* A pending request takes about 3 KiB, so by default a port's can have 5% of the memory. */
 #define CM_MEMORY_PER_PENDING SZ_64K
 #define CM_PENDING_LEAST 32768
+
+/* A little longer than an MRA of rdma_cm's can put off the resend that draws the next. */
+#define CM_RENEWAL_MS 35000
 
 static unsigned int cm_max_pending;
 hawser_limit_param(max_pending, cm_max_pending);
@@ -76,7 +78,7 @@ static bool cm_grace_expired(const struct cm_id *id)
 
 static bool cm_may_evict(const struct cm_id *old, const unsigned int *requester)
 {
-	return !old->pending.port || (!old->pending.acknowledged && cm_grace_expired(old)) ||
+	return !old->pending.port || cm_grace_expired(old) ||
 	       *old->pending.requester > 2 * (*requester + 1);
 }
 
@@ -124,8 +126,8 @@ bool cm_admit(struct cm_id *id, const struct cm_event *ev, struct cm_victim vict
 
 	backlog_full = waiting && !cm_may_evict(waiting, requester);
 	if (backlog_full || (oldest && !cm_may_evict(oldest, requester))) {
-		/* It must not shield the others. */
-		if (oldest && oldest->pending.acknowledged)
+		/* One that was renewed must not shield the others. */
+		if (oldest && time_after(oldest->pending.since, jiffies))
 			list_move_tail(&oldest->pending.port_item, &port->pending);
 		spin_unlock(&id->dev->lock);
 		cm_dropped(backlog_full ? CM_DROP_BACKLOG : CM_DROP_PENDING);
@@ -210,6 +212,18 @@ void cm_backlog_advance(struct cm_id *listener)
 	spin_unlock_irq(&id->lock);
 }
 
+/* The peer of @id has sent an MRA. */
+void cm_pending_renew(struct cm_id *id)
+{
+	lockdep_assert_held(&id->lock);
+	if (!id->pending.port)
+		return;
+
+	spin_lock(&id->dev->lock);
+	id->pending.since = jiffies + msecs_to_jiffies(CM_RENEWAL_MS);
+	spin_unlock(&id->dev->lock);
+}
+
 /* @id is moving to @state, in which it may no longer be pending. */
 void cm_pending_update(struct cm_id *id, enum cm_state state)
 {
@@ -217,17 +231,13 @@ void cm_pending_update(struct cm_id *id, enum cm_state state)
 
 	lockdep_assert_held(&id->lock);
 	if (!pending->port || state == CM_REQ_RCVD || state == CM_MRA_REQ_SENT ||
-	    state == CM_REP_SENT || state == CM_SIDR_REQ_RCVD)
+	    state == CM_REP_SENT || state == CM_MRA_REP_RCVD || state == CM_SIDR_REQ_RCVD)
 		return;
 
 	spin_lock(&id->dev->lock);
-	if (state == CM_MRA_REP_RCVD) {
-		pending->acknowledged = true;
-	} else {
-		list_del(&pending->port_item);
-		pending->port->pending_count--;
-		--*pending->requester;
-		pending->port = NULL;
-	}
+	list_del(&pending->port_item);
+	pending->port->pending_count--;
+	--*pending->requester;
+	pending->port = NULL;
 	spin_unlock(&id->dev->lock);
 }

@@ -291,6 +291,19 @@ HAWSER_ONLY_TEST_F(EarlyResends, AnMraPutsOffTheAgreedOneInAVeryLargeFlow, "mra-
     EXPECT_GE(Clock::now() - start, 3s);
 }
 
+HAWSER_ONLY_TEST_F(EarlyResends, MrasThatNoResendHasDrawnCannotKeepAWaitGoing, "mra-once") {
+    const Connection busy = requested(half_a_second, 1);
+    ucm::check(busy.local.accept(ucm::conn_param(ucm::fresh_qpn()), passive_uid));
+    Exchange remote = busy.remote;
+    remote.learn(peer.expect(Kind::rep));
+    ASSERT_TRUE(wait_until([&] {
+        peer.send(remote.mra(about_rep, half_a_second + 1));
+        return channel.readable();
+    }));
+    expect_event(EventType::unreachable);
+    collect(peer);
+}
+
 // More unanswered requests than the window.
 class LargeFlow : public EarlyResends {
 protected:
