@@ -13,7 +13,7 @@ from hawser_vm.kernels import name_argument, obtain
 
 from . import guests, targets
 from .figures import FORMAT_VERSION, Figures
-from .plan import NAMESPACES_SINCE, PARTS, Part, is_before
+from .plan import PARTS, Part, is_before
 
 NAMES = [part.name for part in PARTS]
 
@@ -68,11 +68,7 @@ def _report(folder: Path) -> list[str]:
 
 
 def _obstacle(part: Part, args: argparse.Namespace) -> str | None:
-    if part.pair and args.counted:
-        return "needs two guests, whose instructions cannot be counted"
-    if part.namespaces and is_before(obtain(args.kernel).release, NAMESPACES_SINCE):
-        return "needs Linux {}.{} or later".format(*NAMESPACES_SINCE)
-    return None
+    return part.obstacle(args.counted, lambda since: is_before(obtain(args.kernel).release, since))
 
 
 def _chosen(parser: argparse.ArgumentParser, args: argparse.Namespace) -> list[Part]:

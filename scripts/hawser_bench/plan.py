@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """What is measured, and in which guests."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from hawser_vm.kernels import numbers
@@ -31,6 +32,14 @@ class Part:
     rounds: int = 5
     namespaces: bool = False
     on_request: bool = False  # It takes too long, or too much memory, for every run.
+
+    def obstacle(self, counted: bool, before: Callable[[tuple[int, int]], bool]) -> str | None:
+        """Say why the part cannot run. `before` tells whether the kernel is older than a series."""
+        if self.pair and counted:
+            return "needs two guests, whose instructions cannot be counted"
+        if self.namespaces and before(NAMESPACES_SINCE):
+            return "needs Linux {}.{} or later".format(*NAMESPACES_SINCE)
+        return None
 
 
 PARTS = (

@@ -6,7 +6,7 @@ from statistics import median
 from typing import Any
 
 from .figures import Figure, Figures
-from .plan import NAMESPACES_SINCE, PARTS
+from .plan import PARTS
 
 MET, MISSED, UNMEASURED = "met", "MISSED", "not measured"
 
@@ -89,9 +89,7 @@ class Check:
 
 def _can_run(name: str, figures: Figures) -> bool:
     part = next(part for part in PARTS if part.name == name)
-    return not (part.pair and figures.counted) and not (
-        part.namespaces and figures.before(NAMESPACES_SINCE)
-    )
+    return not part.obstacle(figures.counted, figures.before)
 
 
 def races(figures: Figures) -> list[Race]:
