@@ -54,7 +54,7 @@ def _across_two(stack: str, who: str) -> list[Race]:
 
 
 RACES = (
-    Race("{} connects and disconnects, one at a time", "small", "serial", "life", 1.3, 1.3),
+    Race("{} connects and disconnects, one at a time", "small", "serial", "life", 1.3, 1.3, 1.5),
     Race("{} connects at once", "storm", "burst", "connect", 3, 2),
     Race("Closing those {}", "storm", "burst", "close", without_flow_control=10),
     Race("Removing the device under {} connections", "teardown", "removal", "remove", 2, 2, 5),
