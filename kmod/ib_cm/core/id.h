@@ -147,12 +147,14 @@ enum cm_impairment {
  * @probe_ms: the resend interval once @left is zero, if an MRA or a deadline has
  *	extended @end; otherwise 0
  * @total: the resends in the id's whole life
+ * @mra_id: if @early_mra, the sender's id in that MRA
  * @max_retries: the resends that the two sides agreed on
  * @left: the agreed resends left for the current message
  * @early_left: the early ones
  * @copy: an &enum cm_copy
  * @armed: if false, @timer is to do nothing
  * @extended: an MRA that Linux would have had too has asked for more time
+ * @early_mra: the first MRA came after an early resend
  * @refused: a REJ has been ignored, since it may have answered an early resend
  * @has_deadline: a deadline is set, and @end is that
  * @as_linux: the settings ask for Linux's timing
@@ -172,6 +174,7 @@ struct cm_resend {
 	u32 interval_ms;
 	u32 probe_ms;
 	u32 total;
+	u32 mra_id;
 	u8 max_retries;
 	u8 left;
 	u8 early_left;
@@ -181,6 +184,7 @@ struct cm_resend {
 	bool has_deadline;
 	bool as_linux;
 	bool extended:1;
+	bool early_mra:1;
 	bool refused:1;
 	enum cm_pace pace:8;
 	struct cm_flow *flow;

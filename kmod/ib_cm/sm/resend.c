@@ -105,6 +105,7 @@ void cm_resend_await(struct cm_id *id)
 	resend->early_left = resend->as_linux ? 0 : CM_EARLY_MAX;
 	resend->copy = CM_COPY_FIRST;
 	resend->extended = false;
+	resend->early_mra = false;
 	resend->refused = false;
 	resend->has_deadline = deadline_ms;
 	resend->probe_ms = deadline_ms ? cm_probe_ms(resend->interval_ms, deadline_ms) : 0;
@@ -176,7 +177,7 @@ static void cm_resend_postpone(struct cm_id *id, u32 most_ms, ktime_t limit)
 }
 
 /*
- * An MRA has arrived: the peer has our message, and needs @service_timeout to answer
+ * @mra has arrived: the peer has our message, and needs its service timeout to answer
  * it. @again is set for a repeated MRA.
  *
  * Linux then waits that long before each resend, so a lost answer or a dead peer
@@ -184,9 +185,9 @@ static void cm_resend_postpone(struct cm_id *id, u32 most_ms, ktime_t limit)
  * that is still busy answers each resend with an MRA, which puts it off again, up to
  * the total that Linux would wait.
  */
-void cm_resend_extend(struct cm_id *id, u8 service_timeout, bool again)
+void cm_resend_extend(struct cm_id *id, const struct cm_msg *mra, bool again)
 {
-	u32 ms = cm_time_to_ms(service_timeout) + cm_time_to_ms(id->av.timeout);
+	u32 ms = cm_time_to_ms(mra->service_timeout) + cm_time_to_ms(id->av.timeout);
 	struct cm_resend *resend = &id->resend;
 	ktime_t limit;
 
@@ -197,8 +198,11 @@ void cm_resend_extend(struct cm_id *id, u8 service_timeout, bool again)
 	cm_pending_renew(id);
 	resend->extended |= resend->copy != CM_COPY_EARLY && ms > resend->interval_ms;
 	cm_pace_release_slot(id, false);
-	if (!again && resend->copy != CM_COPY_FIRST)
+	if (!again && resend->copy != CM_COPY_FIRST) {
 		cm_pace_delayed(id, cm_ms_since(resend->since));
+		resend->early_mra = resend->copy == CM_COPY_EARLY;
+		resend->mra_id = mra->local_id;
+	}
 
 	/*
 	 * Take the MRA's time as the interval if the settings ask for Linux's timing,

@@ -56,7 +56,7 @@ bool cm_resend_continue(struct cm_id *id);
 void cm_resend_await(struct cm_id *id);
 void cm_resend_answered(struct cm_id *id);
 bool cm_resend_stop(struct cm_id *id);
-void cm_resend_extend(struct cm_id *id, u8 service_timeout, bool again);
+void cm_resend_extend(struct cm_id *id, const struct cm_msg *mra, bool again);
 bool cm_resend_ignore_rej(struct cm_id *id);
 bool cm_resend_in_overtime(struct cm_id *id);
 void cm_resend_limit(struct cm_id *id, u8 resends);

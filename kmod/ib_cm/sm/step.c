@@ -24,6 +24,16 @@ static enum cm_subject cm_subject(enum cm_state state)
 	}
 }
 
+/*
+ * With SR-IOV, mlx4 maps an id at its first MRA. A REJ that the id receives releases the
+ * mapping, and one that it sends does not. Any server may be such a function. So if our
+ * early resend has drawn an MRA, and no REP follows, we owe a REJ to that MRA's sender.
+ */
+static bool cm_owes_rej(const struct cm_id *id)
+{
+	return id->state == CM_MRA_REQ_RCVD && id->resend.early_mra;
+}
+
 /* Fill in the parts of a message that say which connection it belongs to. */
 static void cm_msg_address(struct cm_id *id, struct cm_msg *msg)
 {
@@ -43,6 +53,18 @@ static void cm_msg_address(struct cm_id *id, struct cm_msg *msg)
 	/* We have not sent our id to the peer, so the REJ has none. */
 	if (msg->kind == CM_REJ && id->state == CM_REQ_RCVD)
 		msg->local_id = 0;
+	if (msg->kind == CM_REJ && cm_owes_rej(id))
+		msg->remote_id = id->resend.mra_id;
+}
+
+/* Send @msg once, and leave cm_id.last_mad as it is. */
+static void cm_send_unsaved(struct cm_id *id, struct cm_msg *msg)
+{
+	struct cm_mad mad;
+
+	cm_msg_address(id, msg);
+	cm_wire_encode(msg, &mad);
+	cm_post(id, &mad, false);
 }
 
 static void cm_save(struct cm_id *id, struct cm_msg *msg)
@@ -65,16 +87,21 @@ static void cm_compose_rej_timeout(struct cm_id *id, struct cm_msg *msg)
 noinline_for_stack void cm_send_withdrawal(struct cm_id *id)
 {
 	struct cm_msg rej = {};
-	struct cm_mad mad;
 
 	lockdep_assert_held(&id->lock);
 	if (id->resend.pace == CM_PACE_QUEUED)
 		return;
 
 	cm_compose_rej_timeout(id, &rej);
-	cm_msg_address(id, &rej);
-	cm_wire_encode(&rej, &mad);
-	cm_post(id, &mad, false);
+	cm_send_unsaved(id, &rej);
+}
+
+/* The peer has rejected our REQ, so only its driver will take note of this. */
+static noinline_for_stack void cm_release_mra(struct cm_id *id)
+{
+	struct cm_msg rej = { .kind = CM_REJ, .status = IB_CM_REJ_INVALID_COMM_ID };
+
+	cm_send_unsaved(id, &rej);
 }
 
 static noinline_for_stack void cm_save_auto_msg(struct cm_id *id,
@@ -124,10 +151,9 @@ static noinline_for_stack void cm_repeat_rtu(struct cm_id *id, const struct cm_m
 /*
  * Whether to answer the duplicate in @msg with the id's last MAD.
  *
- * With SR-IOV, mlx4 maps our id at its first MRA, and does not unmap it at our REJ.
- * Linux leaks that mapping too, but only once the peer has waited its whole timeout.
- * So on mlx4, an early resend of a REQ gets no MRA. The id's age is rounded up, since an
- * agreed resend must never count as early.
+ * On mlx4, an early resend of a REQ gets no MRA, whose mapping could leak: see
+ * cm_owes_rej(). The id's age is rounded up, since an agreed resend must never count
+ * as early.
  */
 static bool cm_may_repeat(const struct cm_id *id, const struct cm_msg *msg)
 {
@@ -202,7 +228,7 @@ int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 	if ((todo & CM_REPEAT) && cm_may_repeat(id, msg))
 		cm_send(id, true);
 	if (todo & CM_EXTEND)
-		cm_resend_extend(id, msg->service_timeout, todo & CM_DUPLICATE);
+		cm_resend_extend(id, msg, todo & CM_DUPLICATE);
 	if (todo & (CM_FEW_RETRIES | CM_NO_RETRIES))
 		cm_resend_limit(id, todo & CM_FEW_RETRIES ? CM_CLOSING_RESENDS : 0);
 	if (todo & CM_CACHE_REJ)
@@ -215,6 +241,8 @@ int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 		cm_resend_timewait(id);
 	if (todo & CM_REPEAT_RTU)
 		cm_repeat_rtu(id, msg);
+	if ((todo & CM_RELEASE_MRA) && cm_owes_rej(id))
+		cm_release_mra(id);
 	if (todo & CM_END_LAP)
 		cm_lap_end(id, msg && msg->kind == CM_APR && !msg->status);
 

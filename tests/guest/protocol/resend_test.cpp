@@ -241,6 +241,37 @@ HAWSER_ONLY_TEST_F(EarlyResends, ComeLaterToAPeerThatIsKnownToBeSlow, "early-res
     EXPECT_GE(Clock::now() - start, 4 * earliest);
 }
 
+// An mlx4 virtual function maps the id that sends an MRA, until that id receives a REJ.
+class EarlyMra : public EarlyResends {
+protected:
+    EarlyMra() {
+        connect(connection);
+        peer.expect(Kind::req);
+        peer.send(connection.remote.mra(about_req));
+        collect(peer);
+    }
+
+    void expect_rej(rej::Reason reason) {
+        const Message rej = peer.expect(Kind::rej);
+        EXPECT_EQ(rej[remote_id], connection.remote.id);
+        EXPECT_EQ(rej[rej::reason], reason);
+        EXPECT_TRUE(silence());
+    }
+
+    Connection connection{peer};
+};
+
+HAWSER_ONLY_TEST_F(EarlyMra, ItsSenderGetsARejForItsOwn, "early-resend") {
+    peer.send(connection.remote.rej(about_req));
+    expect_event(EventType::rejected);
+    expect_rej(rej::invalid_id);
+}
+
+HAWSER_ONLY_TEST_F(EarlyMra, AWithdrawalNamesItsSender, "early-resend") {
+    connection.local = {};
+    expect_rej(rej::timeout);
+}
+
 HAWSER_ONLY_TEST_F(EarlyResends, DoNotFloodASilentPeer, "early-resend") {
     constexpr size_t window = 2;
     constexpr size_t count = 16;

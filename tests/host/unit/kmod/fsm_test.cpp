@@ -278,6 +278,8 @@ TEST(StateTable, ARepeatedMessageGetsTheAnswerThatWasKeptForIt) {
     each_valid_cell([&](const Visit& v) {
         EXPECT_EQ(v.does(CM_REPEAT), answered.contains({v.state, v.input}));
         EXPECT_EQ(v.does(CM_REPEAT_RTU), v.input == CM_RX_REP && v.state >= CM_LAP_IDLE);
+        EXPECT_EQ(v.does(CM_RELEASE_MRA), v.state == CM_MRA_REQ_RCVD &&
+                                              (v.input == CM_RX_REJ || v.input == CM_RX_REJ_STALE));
         EXPECT_EQ(v.does(CM_CACHE_REJ),
                   owes_answer.contains(v.state) && v.does(CM_SEND) && v.does(CM_DEL_REMOTE));
     });
