@@ -6,6 +6,8 @@
 #ifndef HAWSER_PURE_H
 #define HAWSER_PURE_H
 
+#include <asm/byteorder.h>
+
 #ifdef __KERNEL__
 #include <linux/stddef.h>
 #include <linux/string.h>

@@ -12,27 +12,30 @@ static const u8 cm_preamble[] = { 1, 0x07, CM_CLASS_VERSION, 0x03 };
 
 /**
  * struct cm_field - one field of a message
- * @bit: where it starts in the MAD, counting from the most significant bit
+ * @end: the offset in the MAD of the byte after its last
+ * @slack: the bits of its last byte that come after it
  * @width: its bits; above 64 it is a string of bytes, and 0 ends a list
  * @member: its offset in &struct cm_msg
  * @size: the size of that member
  * @shift: how far up in the member it belongs, if a value is split in pieces
  */
 struct cm_field {
-	u16 bit;
+	u8 end;
+	u8 slack;
 	u16 width;
 	u16 member;
 	u8 size;
 	u8 shift;
 };
 
-/* Byte offsets count from the end of the MAD header. */
-#define PIECE(name, byte, first_bit, bits, up) {		\
-	.bit = (CM_HEADER_SIZE + (byte)) * 8 + (first_bit),	\
-	.width = (bits),					\
-	.member = offsetof(struct cm_msg, name),		\
-	.size = sizeof_field(struct cm_msg, name),		\
-	.shift = (up),						\
+/* Byte offsets count from the end of the MAD header, and bits from the most significant. */
+#define PIECE(name, byte, first_bit, bits, up) {				\
+	.end = CM_HEADER_SIZE + (byte) + ((first_bit) + (bits) + 7) / 8,	\
+	.slack = (8 - ((first_bit) + (bits)) % 8) % 8,				\
+	.width = (bits),							\
+	.member = offsetof(struct cm_msg, name),				\
+	.size = sizeof_field(struct cm_msg, name),				\
+	.shift = (up),								\
 }
 
 #define FIELD(name, byte, first_bit, bits) PIECE(name, byte, first_bit, bits, 0)
@@ -215,15 +218,23 @@ static u64 cm_field_mask(const struct cm_field *field)
 	return ~0ULL >> (64 - field->width);
 }
 
-/* The bits between the end of a field and the next byte boundary. */
-static unsigned int cm_field_slack(const struct cm_field *field)
+/*
+ * A number is read and written through the eight bytes that end with it. The first
+ * field is past the eighth byte, so those are always within the MAD.
+ */
+static u64 cm_word_get(const u8 *end)
 {
-	return (8 - (field->bit + field->width) % 8) % 8;
+	__be64 word;
+
+	memcpy(&word, end - sizeof(word), sizeof(word));
+	return __be64_to_cpu(word);
 }
 
-static unsigned int cm_field_last_byte(const struct cm_field *field)
+static void cm_word_or(u8 *end, u64 value)
 {
-	return (field->bit + field->width - 1) / 8;
+	__be64 word = __cpu_to_be64(cm_word_get(end) | value);
+
+	memcpy(end - sizeof(word), &word, sizeof(word));
 }
 
 static u64 cm_member_get(const void *member, u8 size)
@@ -262,17 +273,18 @@ static void cm_pack(const struct cm_field *field, const struct cm_msg *msg,
 {
 	for (; field->width; field++) {
 		const u8 *member = (const u8 *)msg + field->member;
-		unsigned int i = cm_field_last_byte(field);
+		u8 *end = bytes + field->end;
 		u64 value;
 
 		if (field->width > 64) {
-			memcpy(bytes + field->bit / 8, member, field->width / 8);
+			memcpy(end - field->width / 8, member, field->width / 8);
 			continue;
 		}
-		value = cm_member_get(member, field->size) >> field->shift;
-		value = (value & cm_field_mask(field)) << cm_field_slack(field);
-		for (; value; value >>= 8)
-			bytes[i--] |= (u8)value;
+		value = cm_member_get(member, field->size);
+		if (!value)
+			continue;
+		value = (value >> field->shift) & cm_field_mask(field);
+		cm_word_or(end, value << field->slack);
 	}
 }
 
@@ -281,17 +293,16 @@ static void cm_unpack(const struct cm_field *field, const u8 *bytes,
 {
 	for (; field->width; field++) {
 		u8 *member = (u8 *)msg + field->member;
-		unsigned int i = field->bit / 8;
-		u64 value = 0;
+		const u8 *end = bytes + field->end;
+		u64 value;
 
 		if (field->width > 64) {
-			memcpy(member, bytes + i, field->width / 8);
+			memcpy(member, end - field->width / 8, field->width / 8);
 			continue;
 		}
-		for (; i <= cm_field_last_byte(field); i++)
-			value = value << 8 | bytes[i];
-		value = (value >> cm_field_slack(field)) & cm_field_mask(field);
-		cm_member_or(member, field->size, value << field->shift);
+		value = (cm_word_get(end) >> field->slack) & cm_field_mask(field);
+		if (value)
+			cm_member_or(member, field->size, value << field->shift);
 	}
 }
 
