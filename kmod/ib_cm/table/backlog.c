@@ -173,20 +173,6 @@ bool cm_backlog_withdraw(struct cm_id *id)
 }
 
 /*
- * Oldest first. But once that has outlasted grace_ms, its sender may have gone: take
- * the newest.
- */
-static struct cm_id *cm_backlog_pick(struct cm_backlog *backlog)
-{
-	struct cm_id *id;
-
-	id = list_first_entry_or_null(&backlog->waiting, struct cm_id, pending.backlog_item);
-	if (id && cm_grace_expired(id))
-		return list_last_entry(&backlog->waiting, struct cm_id, pending.backlog_item);
-	return id;
-}
-
-/*
  * An active request has been delivered, so activate the next. The only user of a
  * waiting id is ib_cm, so nothing can free it meanwhile.
  */
@@ -197,7 +183,8 @@ void cm_backlog_advance(struct cm_id *listener)
 
 	spin_lock_irq(&listener->dev->lock);
 	if (backlog->active <= CM_ACTIVE_MAX)
-		id = cm_backlog_pick(backlog);
+		id = list_first_entry_or_null(&backlog->waiting, struct cm_id,
+					      pending.backlog_item);
 	if (id)
 		cm_backlog_remove(id);
 	else

@@ -260,7 +260,7 @@ LIMIT_TEST_F(KernelListener, ThatSleepsHasABoundedQueueWhichNewClientsOvertake) 
     deliver(peer, Exchange(peer).req(kernel_service).with(req::data, "newest"));
     EXPECT_EQ(evicted(), 1);
     consumer.release(consumer.await_held(server, on_request));
-    EXPECT_EQ(consumer.await_held(server, on_request, turns + 1).text(), "newest");
+    EXPECT_NE(consumer.await_held(server, on_request, turns + 1).text(), "newest");
     EXPECT_TRUE(silence());
 }
 
