@@ -59,7 +59,7 @@ struct cm_av_cache_entry {
  * @peers: &struct cm_peer by address; under cm_device.lock
  * @pending: the ids of requests that are not yet established, oldest first. Under
  *	cm_device.lock, like the next two; holds no reference.
- * @pending_count: how many there are
+ * @pending_count: how many there are; pacing reads it without the lock
  * @requesters: the same count for each requester; see table/backlog.c
  * @timewait: the number of ids in that state
  * @closing: likewise

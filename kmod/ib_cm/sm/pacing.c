@@ -46,6 +46,10 @@
 /* The early resends that a large flow earns with each answer. */
 #define CM_RESENDS_EARNED 2
 
+/* A port with more pending requests than this is in a storm, where so few make a flow large. */
+#define CM_STORM_PENDING 256
+#define CM_STORM_SMALL_MAX 4U
+
 /* The bound on cm_flow.balance, so that only recent slots count. */
 #define CM_BALANCE_MAX 16
 
@@ -73,7 +77,7 @@ struct cm_flow_key {
  * @response: how long its messages take to be answered
  * @early_since: when the count in @early began
  * @early: the early resends since then
- * @large: it has had a queue, or more messages than the window
+ * @large: it has had a queue, or more messages than cm_flow_small_max()
  * @earned: the early resends that it may still make, if @large
  * @arrived: when the message that was last answered had been sent
  * @probed: when it last made an early resend only to test the peer
@@ -300,6 +304,19 @@ static void cm_flow_work(struct work_struct *work)
 }
 
 /*
+ * The unanswered messages that a flow may have, and still resend each as if it were alone.
+ * In a storm from many hosts no one flow fills a window, but together they resend thousands.
+ */
+static unsigned int cm_flow_small_max(const struct cm_id *id)
+{
+	unsigned int window = cm_window_size(id, 0);
+
+	if (READ_ONCE(id->av.port->pending_count) > CM_STORM_PENDING)
+		return min(window, CM_STORM_SMALL_MAX);
+	return window;
+}
+
+/*
  * Add the id's last MAD to its flow. Returns true if it may be sent now; otherwise
  * cm_resend_begin() is called when it may. With no memory for a flow, it is not
  * paced.
@@ -318,7 +335,7 @@ bool cm_pace_join(struct cm_id *id)
 	id->resend.flow = flow;
 	if (flow) {
 		cm_pace_move(id, now ? CM_PACE_SLOT : CM_PACE_QUEUED);
-		flow->large |= !now || cm_flow_unanswered(flow) > cm_window_size(id, 0);
+		flow->large |= !now || cm_flow_unanswered(flow) > cm_flow_small_max(id);
 	}
 	spin_unlock(&peer->lock);
 	return now;

@@ -144,7 +144,7 @@ bool cm_admit(struct cm_id *id, const struct cm_event *ev, struct cm_victim vict
 		.port = port, .requester = requester, .since = jiffies
 	};
 	list_add_tail(&id->pending.port_item, &port->pending);
-	port->pending_count++;
+	WRITE_ONCE(port->pending_count, port->pending_count + 1);
 	++*requester;
 
 	if (waits) {
@@ -223,7 +223,7 @@ void cm_pending_update(struct cm_id *id, enum cm_state state)
 
 	spin_lock(&id->dev->lock);
 	list_del(&pending->port_item);
-	pending->port->pending_count--;
+	WRITE_ONCE(pending->port->pending_count, pending->port->pending_count - 1);
 	--*pending->requester;
 	pending->port = NULL;
 	spin_unlock(&id->dev->lock);

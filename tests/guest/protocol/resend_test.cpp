@@ -335,13 +335,11 @@ HAWSER_ONLY_TEST_F(EarlyResends, MrasThatNoResendHasDrawnCannotKeepAWaitGoing, "
     collect(peer);
 }
 
-// More unanswered requests than the window.
-class LargeFlow : public EarlyResends {
+class Flow : public EarlyResends {
 protected:
-    static constexpr size_t window = 8;
-
-    LargeFlow() {
-        while (ids.size() < 8 * window) {
+    // Returns once the peer has the first copy of each.
+    void send_requests(size_t count) {
+        while (ids.size() < count) {
             ids.push_back(routed_to(peer));
         }
         start = Clock::now();
@@ -363,17 +361,39 @@ protected:
         expect_event(EventType::rejected);
     }
 
-    const FixedWindow narrow{window};
+    void expect_only_probes() {
+        for (int resent = 1; resent <= 3; ++resent) {
+            peer.expect(Kind::req);
+            ASSERT_GE(Clock::now() - start, earliest * resent);
+        }
+    }
+
     std::vector<ucm::Id> ids;
     std::vector<Message> requests;
     Clock::time_point start;
 };
 
-HAWSER_ONLY_TEST_F(LargeFlow, OnlyProbesAPeerThatStaysSilent, "early-resend") {
-    for (int resent = 1; resent <= 3; ++resent) {
-        peer.expect(Kind::req);
-        ASSERT_GE(Clock::now() - start, earliest * resent);
+HAWSER_ONLY_TEST_F(Flow, ASmallOneOnlyProbesWhileItsPortIsInAStorm, "early-resend") {
+    std::vector<Connection> pending;
+    while (pending.size() <= 256) {
+        pending.push_back(requested(Exchange::patient, 15));
     }
+    send_requests(16);
+    expect_only_probes();
+}
+
+// More unanswered requests than the window.
+class LargeFlow : public Flow {
+protected:
+    static constexpr size_t window = 8;
+
+    LargeFlow() { send_requests(8 * window); }
+
+    const FixedWindow narrow{window};
+};
+
+HAWSER_ONLY_TEST_F(LargeFlow, OnlyProbesAPeerThatStaysSilent, "early-resend") {
+    expect_only_probes();
 }
 
 // A probe that crosses its answer can pass for a sign of loss, until the next answer.
