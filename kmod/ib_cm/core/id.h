@@ -209,6 +209,7 @@ struct cm_backlog {
  * @port_item: in cm_port.pending
  * @requester: its counter in cm_port.requesters
  * @since: when its grace begins, in jiffies: at its arrival, or some time after an MRA
+ * @renewed: an MRA has moved @since
  * @listener: the listener in whose backlog it waits, or NULL
  * @backlog_item: in that listener's cm_backlog.waiting
  */
@@ -217,6 +218,7 @@ struct cm_pending {
 	struct list_head port_item;
 	unsigned int *requester;
 	unsigned long since;
+	bool renewed;
 	struct cm_id *listener;
 	struct list_head backlog_item;
 };

@@ -192,10 +192,12 @@ void cm_resend_extend(struct cm_id *id, const struct cm_msg *mra, bool again)
 	ktime_t limit;
 
 	lockdep_assert_held(&id->lock);
-	if (resend->pace == CM_PACE_QUEUED || (again && resend->as_linux))
+	if (resend->pace == CM_PACE_QUEUED)
+		return;
+	cm_pending_renew(id);
+	if (again && resend->as_linux)
 		return;
 
-	cm_pending_renew(id);
 	resend->extended |= resend->copy != CM_COPY_EARLY && ms > resend->interval_ms;
 	cm_pace_release_slot(id, false);
 	if (!again && resend->copy != CM_COPY_FIRST) {

@@ -127,7 +127,7 @@ bool cm_admit(struct cm_id *id, const struct cm_event *ev, struct cm_victim vict
 	backlog_full = waiting && !cm_may_evict(waiting, requester);
 	if (backlog_full || (oldest && !cm_may_evict(oldest, requester))) {
 		/* One that was renewed must not shield the others. */
-		if (oldest && time_after(oldest->pending.since, jiffies))
+		if (oldest && oldest->pending.renewed)
 			list_move_tail(&oldest->pending.port_item, &port->pending);
 		spin_unlock(&id->dev->lock);
 		cm_dropped(backlog_full ? CM_DROP_BACKLOG : CM_DROP_PENDING);
@@ -208,6 +208,7 @@ void cm_pending_renew(struct cm_id *id)
 
 	spin_lock(&id->dev->lock);
 	id->pending.since = jiffies + msecs_to_jiffies(CM_RENEWAL_MS);
+	id->pending.renewed = true;
 	spin_unlock(&id->dev->lock);
 }
 
