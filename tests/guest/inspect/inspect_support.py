@@ -43,11 +43,14 @@ def start_connect(channel, port, host=ADDRESS):
 @contextmanager
 def silent_host(host="192.0.2.99", link="hw0"):
     """With the link's own MAC address, rxe would loop the packets back."""
-    run("ip", "neighbour", "replace", host, "lladdr", "02:00:00:00:00:99", "dev", link)
+    entry = (host, "lladdr", "02:00:00:00:00:99", "dev", link)
+    run("ip", "neighbour", "replace", *entry)
     try:
         yield host
     finally:
-        run("ip", "neighbour", "flush", "to", host, "nud", "all")
+        # The entry may have gone with the link's address. A flush fails if traffic renews it.
+        run("ip", "neighbour", "replace", *entry)
+        run("ip", "neighbour", "delete", *entry)
 
 
 @contextmanager
