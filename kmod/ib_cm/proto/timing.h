@@ -60,10 +60,12 @@ static inline u32 cm_answer_ms(unsigned int service, unsigned int packet_life)
  * struct cm_response_time - how long a peer takes to answer; zero if unknown
  * @mean_ms: a moving average
  * @spread_ms: a moving average of the distance from that
+ * @longest_ms: the longest time that was seen, or that an MRA led us to expect
  */
 struct cm_response_time {
 	u32 mean_ms;
 	u32 spread_ms;
+	u32 longest_ms;
 };
 
 /* Longer times would change nothing, since the agreed interval is a bound too. */
@@ -88,6 +90,7 @@ static inline void cm_response_add(struct cm_response_time *response, u32 ms)
 	error = cm_ms_max(ms, mean) - cm_ms_min(ms, mean);
 	response->spread_ms = (3 * response->spread_ms + error) / 4;
 	response->mean_ms = (7 * mean + ms) / 8;
+	response->longest_ms = cm_ms_max(response->longest_ms, ms);
 }
 
 /* The peer has sent an MRA after @ms, so expect its answers to take up to four times that. */
@@ -96,12 +99,18 @@ static inline void cm_response_exceeds(struct cm_response_time *response, u32 ms
 	ms = cm_ms_min(ms, CM_RESPONSE_MAX_MS);
 	response->mean_ms = cm_ms_max(response->mean_ms, ms);
 	response->spread_ms = cm_ms_max(response->spread_ms, ms - ms / 4);
+	response->longest_ms = cm_ms_max(response->longest_ms, 4 * ms);
 }
 
-/* When a message that has no answer yet is more likely lost than slow. */
+/*
+ * When a message that has no answer yet is more likely lost than slow. A jump in the
+ * response time inflates the spread, to a wait of several times the longest answer.
+ */
 static inline u32 cm_response_overdue_ms(const struct cm_response_time *response)
 {
-	return cm_ms_max(response->mean_ms + 4 * response->spread_ms, CM_EARLY_MS);
+	u32 ms = cm_ms_max(response->mean_ms + 4 * response->spread_ms, CM_EARLY_MS);
+
+	return cm_ms_min(ms, response->longest_ms + CM_EARLY_MS);
 }
 
 /*

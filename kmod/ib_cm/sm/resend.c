@@ -14,12 +14,17 @@
 /* The longest wait for an answer once the id has ended. */
 #define CM_CLOSING_MS 4096
 
+/* So that messages that were lost together are not resent together. */
+static u32 cm_jitter_ms(u32 wait_ms)
+{
+	return reciprocal_scale(get_random_u32(), wait_ms / 8);
+}
+
 static void cm_plan_backoff(struct cm_id *id, u32 least_ms)
 {
 	u32 ms = max(cm_backoff_ms(cm_ms_since(id->resend.since)), least_ms);
 
-	/* Jitter, so that messages that were lost together are not resent together. */
-	ms -= reciprocal_scale(get_random_u32(), ms / 8);
+	ms -= cm_jitter_ms(ms);
 	cm_plan_early(&id->resend, max(ms, cm_setting(id, HAWSER_OPTION_FIRST_RESEND_MS)));
 }
 
@@ -56,7 +61,7 @@ static void cm_resend_early(struct cm_id *id)
 		overdue = cm_pace_overdue_ms(id);
 
 	if (age < overdue) {
-		cm_plan_early(resend, overdue - age);
+		cm_plan_early(resend, overdue - age + cm_jitter_ms(overdue));
 		return;
 	}
 

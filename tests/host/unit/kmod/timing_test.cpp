@@ -64,6 +64,16 @@ TEST(Timing, ASlowPeerIsGivenItsTimeUntilItRecovers) {
     EXPECT_EQ(cm_response_overdue_ms(&response), 200U);
 }
 
+TEST(Timing, NoMessageWaitsMuchLongerThanTheSlowestAnswerTook) {
+    cm_response_time response{};
+    cm_response_exceeds(&response, 250);
+    for (int answer = 0; answer < 8; ++answer) {
+        cm_response_add(&response, 1000);
+        EXPECT_GT(cm_response_overdue_ms(&response), 1000U);
+        EXPECT_LE(cm_response_overdue_ms(&response), 1200U);
+    }
+}
+
 TEST(Timing, ABusyPeerIsGivenFourTimesAsLong) {
     cm_response_time response{};
     cm_response_exceeds(&response, 200);
