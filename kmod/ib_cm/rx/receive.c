@@ -59,13 +59,17 @@ static bool cm_from_peer(struct cm_id *id, const struct cm_msg *msg)
 	case CM_SIDR_REP:
 		return !known;
 	case CM_REJ:
-	case CM_MRA:
 		if (msg->subject == CM_ABOUT_REQ && !cm_rej_has_guid(msg))
 			return !known;
-		fallthrough;
+		break;
+	case CM_MRA:
+		if (msg->subject == CM_ABOUT_REQ && !known)
+			return cm_allows(id, CM_RX_MRA_REQ);
+		break;
 	default:
-		return known == msg->local_id;
+		break;
 	}
+	return known == msg->local_id;
 }
 
 /* Take the connection parameters from the first REP. Fails if its remote id or QP is in use. */
@@ -199,9 +203,10 @@ static void cm_dispatch(struct cm_event *ev)
 
 	/*
 	 * The peer has taken a late copy of a REQ for a new one. Until it hears otherwise,
-	 * it rejects every other connection of that QP as stale.
+	 * it rejects every other connection of that QP as stale. The sender of an MRA that
+	 * comes too late may have a mapping to release: see cm_owes_rej().
 	 */
-	if (ev->msg.kind == CM_REP)
+	if (ev->msg.kind == CM_REP || (ev->msg.kind == CM_MRA && ev->msg.subject == CM_ABOUT_REQ))
 		cm_reply(ev, CM_REJ, IB_CM_REJ_INVALID_COMM_ID);
 
 	if (ev->msg.kind != CM_DREQ) {

@@ -335,7 +335,8 @@ bool cm_pace_join(struct cm_id *id)
 	id->resend.flow = flow;
 	if (flow) {
 		cm_pace_move(id, now ? CM_PACE_SLOT : CM_PACE_QUEUED);
-		flow->large |= !now || cm_flow_unanswered(flow) > cm_flow_small_max(id);
+		if (!flow->large)
+			flow->large = !now || cm_flow_unanswered(flow) > cm_flow_small_max(id);
 	}
 	spin_unlock(&peer->lock);
 	return now;

@@ -57,14 +57,13 @@ static void cm_msg_address(struct cm_id *id, struct cm_msg *msg)
 		msg->remote_id = id->resend.mra_id;
 }
 
-/* Send @msg once, and leave cm_id.last_mad as it is. */
-static void cm_send_unsaved(struct cm_id *id, struct cm_msg *msg)
+/* Send @msg, which is addressed already, and leave cm_id.last_mad as it is. */
+static void cm_send_unsaved(struct cm_id *id, const struct cm_msg *msg, bool again)
 {
 	struct cm_mad mad;
 
-	cm_msg_address(id, msg);
 	cm_wire_encode(msg, &mad);
-	cm_post(id, &mad, false);
+	cm_post(id, &mad, again);
 }
 
 static void cm_save(struct cm_id *id, struct cm_msg *msg)
@@ -93,15 +92,24 @@ noinline_for_stack void cm_send_withdrawal(struct cm_id *id)
 		return;
 
 	cm_compose_rej_timeout(id, &rej);
-	cm_send_unsaved(id, &rej);
+	cm_msg_address(id, &rej);
+	cm_send_unsaved(id, &rej, false);
 }
 
-/* The peer has rejected our REQ, so only its driver will take note of this. */
-static noinline_for_stack void cm_release_mra(struct cm_id *id)
+/*
+ * The MRA's sender is gone if @answer is a REJ, or comes from another id, which the peer
+ * made after a REJ that was lost. So only the peer's driver will take note of our REJ.
+ */
+static noinline_for_stack void cm_release_mra(struct cm_id *id, const struct cm_msg *answer)
 {
 	struct cm_msg rej = { .kind = CM_REJ, .status = IB_CM_REJ_INVALID_COMM_ID };
 
-	cm_send_unsaved(id, &rej);
+	if (answer->kind != CM_REJ && answer->local_id == id->resend.mra_id)
+		return;
+
+	cm_msg_address(id, &rej);
+	cm_send_unsaved(id, &rej, false);
+	id->resend.mra_id = answer->local_id;
 }
 
 static noinline_for_stack void cm_save_auto_msg(struct cm_id *id,
@@ -140,12 +148,10 @@ static noinline_for_stack void cm_save_auto_msg(struct cm_id *id,
 static noinline_for_stack void cm_repeat_rtu(struct cm_id *id, const struct cm_msg *rep)
 {
 	struct cm_msg rtu = { .kind = CM_RTU };
-	struct cm_mad mad;
 
 	cm_msg_address(id, &rtu);
 	rtu.tid = rep->tid;
-	cm_wire_encode(&rtu, &mad);
-	cm_post(id, &mad, true);
+	cm_send_unsaved(id, &rtu, true);
 }
 
 /*
@@ -242,7 +248,7 @@ int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 	if (todo & CM_REPEAT_RTU)
 		cm_repeat_rtu(id, msg);
 	if ((todo & CM_RELEASE_MRA) && cm_owes_rej(id))
-		cm_release_mra(id);
+		cm_release_mra(id, msg);
 	if (todo & CM_END_LAP)
 		cm_lap_end(id, msg && msg->kind == CM_APR && !msg->status);
 

@@ -150,7 +150,8 @@ void Dialogue::read_signs(const Message& message, size_t round) {
     if (kind == Kind::rej) {
         rejected_[round] = scene_.now();
         signs[Sign::stale_rej] += message[peer::rej::reason] == peer::rej::stale_connection;
-        signs[Sign::orphan_rej] += message[peer::rej::reason] == peer::rej::invalid_id;
+        signs[Sign::orphan_rej] += message[peer::rej::reason] == peer::rej::invalid_id &&
+                                   message[peer::rej::subject] == peer::about_rep;
     }
     if ((kind == Kind::req || kind == Kind::rep) &&
         arrived_.contains({round, Side::peer, Kind::mra})) {

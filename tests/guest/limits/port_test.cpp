@@ -245,7 +245,11 @@ LIMIT_TEST_F(KernelListener, ThatSleepsHasABoundedQueueWhichNewClientsOvertake) 
     const Parameter limit("ib_cm", "max_waiting", "4");
     const Gain crowded_out("ib_cm", "rx_backlog_full");
     consumer.always(server, on_request, {lifecycle::op::hold});
-    send_requests(peer, kernel_service, turns + 4 + 3);
+    send_requests(peer, kernel_service, turns);
+    for (const char* name : {"first", "second", "third", "fourth"}) {
+        deliver(peer, Exchange(peer).req(kernel_service).with(req::data, name));
+    }
+    send_requests(peer, kernel_service, 3);
     consumer.await_held(server, on_request, turns - 1);
     EXPECT_EQ(consumer.count(server, on_request), size_t{turns});
     EXPECT_EQ(crowded_out(), 3);
@@ -257,10 +261,10 @@ LIMIT_TEST_F(KernelListener, ThatSleepsHasABoundedQueueWhichNewClientsOvertake) 
     consumer.release(overtaker);
 
     outlast_grace();
-    deliver(peer, Exchange(peer).req(kernel_service).with(req::data, "newest"));
+    send_requests(peer, kernel_service, 1);
     EXPECT_EQ(evicted(), 1);
     consumer.release(consumer.await_held(server, on_request));
-    EXPECT_NE(consumer.await_held(server, on_request, turns + 1).text(), "newest");
+    EXPECT_EQ(consumer.await_held(server, on_request, turns + 1).text(), "second");
     EXPECT_TRUE(silence());
 }
 

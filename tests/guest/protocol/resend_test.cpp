@@ -272,6 +272,38 @@ HAWSER_ONLY_TEST_F(EarlyMra, AWithdrawalNamesItsSender, "early-resend") {
     expect_rej(rej::timeout);
 }
 
+HAWSER_ONLY_TEST_F(EarlyMra, ItsSenderGetsNoRejForAnotherMraOrItsRep, "early-resend") {
+    peer.send(connection.remote.mra(about_req));
+    peer.send(connection.remote.rep());
+    expect_event(EventType::connect_response);
+    peer.send(connection.remote.mra(about_req));
+    EXPECT_TRUE(silence());
+}
+
+HAWSER_ONLY_TEST_F(EarlyMra, ItsSenderGetsARejOnceAnotherIdAnswers, "early-resend") {
+    const uint32_t second = Exchange(peer).id;
+    peer.send(connection.remote.mra(about_req).with(local_id, second));
+    expect_rej(rej::invalid_id);
+
+    peer.send(connection.remote.rep().with(local_id, Exchange(peer).id));
+    expect_event(EventType::connect_response);
+    connection.remote.id = second;
+    expect_rej(rej::invalid_id);
+}
+
+HAWSER_ONLY_TEST_F(EarlyResends, AnMraBehindTheRejIsRejected, "orphan-reply") {
+    Connection connection(peer);
+    connect(connection);
+    peer.send(connection.remote.rej(about_req));
+    expect_event(EventType::rejected);
+    collect(peer);
+
+    peer.send(connection.remote.mra(about_req));
+    const Message rej = peer.expect(Kind::rej);
+    EXPECT_EQ(rej[remote_id], connection.remote.id);
+    EXPECT_EQ(rej[rej::reason], rej::invalid_id);
+}
+
 HAWSER_ONLY_TEST_F(EarlyResends, DoNotFloodASilentPeer, "early-resend") {
     constexpr size_t window = 2;
     constexpr size_t count = 16;

@@ -150,15 +150,20 @@ TEST_P(InState, DestroyTellsThePeerAndDoesNotWait) {
     Connection connection = reach(GetParam());
     expect_farewell(connection);
 
-    // Whatever the peer still had on its way finds nobody. A REP and a DREQ are answered.
+    // Whatever the peer still had on its way finds nobody. A REP and a DREQ are answered,
+    // and so is the MRA for a REQ.
     const Exchange& remote = connection.remote;
     for (const Kind kind : {Kind::mra, Kind::rep, Kind::rtu, Kind::drep, Kind::rej}) {
         peer.send(build(kind, phase(), remote));
     }
     if (deviates("orphan-reply")) {
-        const std::vector refusal = {remote.from_kernel(Kind::rej)
-                                         .with(rej::subject, about_rep)
-                                         .with(rej::reason, rej::invalid_id)};
+        const Message unknown = remote.from_kernel(Kind::rej).with(rej::reason, rej::invalid_id);
+        const std::vector refusal = {unknown.with(rej::subject, about_rep)};
+        if (awaits_rep(phase())) {
+            const auto answers = collect(peer);
+            EXPECT_EQ(answers.size(), 2U);
+            EXPECT_EQ(std::ranges::count(answers, unknown.with(rej::subject, about_req)), 1);
+        }
         // An id that was connected lasts until the DREP, and ignores the REP before that.
         if (const auto answers = collect(peer); !answers.empty()) {
             EXPECT_EQ(answers, refusal);
