@@ -147,7 +147,7 @@ enum cm_impairment {
  * @probe_ms: the resend interval once @left is zero, if an MRA or a deadline has
  *	extended @end; otherwise 0
  * @total: the resends in the id's whole life
- * @mra_id: if @early_mra, the sender's id in the latest MRA
+ * @mra_id: if @early_mra, the sender's id in that MRA
  * @max_retries: the resends that the two sides agreed on
  * @left: the agreed resends left for the current message
  * @early_left: the early ones

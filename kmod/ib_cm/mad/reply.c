@@ -86,7 +86,8 @@ void cm_reply(const struct cm_event *ev, enum cm_kind kind, u16 status)
 		.local_id = received->remote_id,
 		.remote_id = received->local_id,
 		.service_id = received->service_id,
-		.subject = received->kind == CM_REP ? CM_ABOUT_REP : CM_ABOUT_REQ,
+		.subject = received->kind == CM_REP ? CM_ABOUT_REP :
+			   received->kind == CM_MRA ? CM_ABOUT_OTHER : CM_ABOUT_REQ,
 		.status = status,
 	};
 	struct cm_mad mad;

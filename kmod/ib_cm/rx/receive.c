@@ -64,7 +64,7 @@ static bool cm_from_peer(struct cm_id *id, const struct cm_msg *msg)
 		break;
 	case CM_MRA:
 		if (msg->subject == CM_ABOUT_REQ && !known)
-			return cm_allows(id, CM_RX_MRA_REQ);
+			return id->state != CM_IDLE && id->state != CM_TIMEWAIT;
 		break;
 	default:
 		break;
@@ -189,6 +189,19 @@ again:
 	return true;
 }
 
+/*
+ * @msg is for none of our ids. The sender of a REP has taken a late copy of a REQ for a new
+ * one, and until it hears otherwise, it rejects every other connection of that QP as stale.
+ * The sender of a REQ's MRA may have a mapping to release: see cm_owes_rej(). But an MRA
+ * that names no id of ours answers no REQ of ours, and its sender may be about to connect.
+ */
+static bool cm_orphan_needs_rej(const struct cm_msg *msg)
+{
+	if (msg->kind == CM_MRA)
+		return msg->subject == CM_ABOUT_REQ && msg->remote_id;
+	return msg->kind == CM_REP;
+}
+
 static void cm_dispatch(struct cm_event *ev)
 {
 	struct cm_id *id = cm_find_recipient(ev->from.port->dev, &ev->msg);
@@ -201,12 +214,7 @@ static void cm_dispatch(struct cm_event *ev)
 	if (taken)
 		return;
 
-	/*
-	 * The peer has taken a late copy of a REQ for a new one. Until it hears otherwise,
-	 * it rejects every other connection of that QP as stale. The sender of an MRA that
-	 * comes too late may have a mapping to release: see cm_owes_rej().
-	 */
-	if (ev->msg.kind == CM_REP || (ev->msg.kind == CM_MRA && ev->msg.subject == CM_ABOUT_REQ))
+	if (cm_orphan_needs_rej(&ev->msg))
 		cm_reply(ev, CM_REJ, IB_CM_REJ_INVALID_COMM_ID);
 
 	if (ev->msg.kind != CM_DREQ) {

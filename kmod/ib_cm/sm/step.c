@@ -97,19 +97,18 @@ noinline_for_stack void cm_send_withdrawal(struct cm_id *id)
 }
 
 /*
- * The MRA's sender is gone if @answer is a REJ, or comes from another id, which the peer
+ * The MRA's sender is gone if @answer is a REJ, or a REP from another id, which the peer
  * made after a REJ that was lost. So only the peer's driver will take note of our REJ.
  */
 static noinline_for_stack void cm_release_mra(struct cm_id *id, const struct cm_msg *answer)
 {
 	struct cm_msg rej = { .kind = CM_REJ, .status = IB_CM_REJ_INVALID_COMM_ID };
 
-	if (answer->kind != CM_REJ && answer->local_id == id->resend.mra_id)
+	if (answer->kind == CM_REP && answer->local_id == id->resend.mra_id)
 		return;
 
 	cm_msg_address(id, &rej);
 	cm_send_unsaved(id, &rej, false);
-	id->resend.mra_id = answer->local_id;
 }
 
 static noinline_for_stack void cm_save_auto_msg(struct cm_id *id,

@@ -127,7 +127,7 @@ bool cm_admit(struct cm_id *id, const struct cm_event *ev, struct cm_victim vict
 	backlog_full = waiting && !cm_may_evict(waiting, requester);
 	if (backlog_full || (oldest && !cm_may_evict(oldest, requester))) {
 		/* One that was renewed must not shield the others. */
-		if (oldest && oldest->pending.renewed)
+		if (oldest && oldest->pending.renewed && !cm_may_evict(oldest, requester))
 			list_move_tail(&oldest->pending.port_item, &port->pending);
 		spin_unlock(&id->dev->lock);
 		cm_dropped(backlog_full ? CM_DROP_BACKLOG : CM_DROP_PENDING);

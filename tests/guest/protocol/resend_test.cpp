@@ -280,28 +280,32 @@ HAWSER_ONLY_TEST_F(EarlyMra, ItsSenderGetsNoRejForAnotherMraOrItsRep, "early-res
     EXPECT_TRUE(silence());
 }
 
-HAWSER_ONLY_TEST_F(EarlyMra, ItsSenderGetsARejOnceAnotherIdAnswers, "early-resend") {
-    const uint32_t second = Exchange(peer).id;
-    peer.send(connection.remote.mra(about_req).with(local_id, second));
-    expect_rej(rej::invalid_id);
+HAWSER_ONLY_TEST_F(EarlyMra, ItsSenderGetsARejOnceAnotherIdSendsTheRep, "early-resend") {
+    // MRAs can overtake each other, so this does not show which id is the newer.
+    const uint32_t other = Exchange(peer).id;
+    peer.send(connection.remote.mra(about_req).with(local_id, other));
+    EXPECT_TRUE(silence());
 
-    peer.send(connection.remote.rep().with(local_id, Exchange(peer).id));
+    peer.send(connection.remote.rep().with(local_id, other));
     expect_event(EventType::connect_response);
-    connection.remote.id = second;
     expect_rej(rej::invalid_id);
 }
 
 HAWSER_ONLY_TEST_F(EarlyResends, AnMraBehindTheRejIsRejected, "orphan-reply") {
-    Connection connection(peer);
-    connect(connection);
-    peer.send(connection.remote.rej(about_req));
-    expect_event(EventType::rejected);
-    collect(peer);
+    resend_as_linux();
+    for (const rej::Reason reason : {rej::consumer, rej::stale_connection}) {
+        Connection connection(peer);
+        connect(connection);
+        peer.send(connection.remote.rej(about_req, reason));
+        expect_event(EventType::rejected);
+        peer.send(connection.remote.mra(about_req).with(remote_id, 0));
+        EXPECT_TRUE(collect(peer).empty());
 
-    peer.send(connection.remote.mra(about_req));
-    const Message rej = peer.expect(Kind::rej);
-    EXPECT_EQ(rej[remote_id], connection.remote.id);
-    EXPECT_EQ(rej[rej::reason], rej::invalid_id);
+        peer.send(connection.remote.mra(about_req));
+        EXPECT_EQ(peer.expect(Kind::rej), connection.remote.from_kernel(Kind::rej)
+                                              .with(rej::subject, about_other)
+                                              .with(rej::reason, rej::invalid_id));
+    }
 }
 
 HAWSER_ONLY_TEST_F(EarlyResends, DoNotFloodASilentPeer, "early-resend") {

@@ -118,13 +118,15 @@ TEST_F(Sidr, NoOtherMessageTouchesALookupBeforeOrAfterItsAnswer) {
     look_up(connection);
     const Exchange& remote = connection.remote;
     const auto send_the_others = [&](bool answered) {
-        peer.send(remote.rep());
-        if (answered && deviates("orphan-reply")) {
-            peer.expect(Kind::rej);
+        for (const Message& message : {remote.rep(), remote.mra(about_req)}) {
+            peer.send(message);
+            if (answered && deviates("orphan-reply")) {
+                peer.expect(Kind::rej);
+            }
         }
         for (const Message& message :
-             {remote.mra(about_req), remote.rej(about_req), remote.rtu(), remote.drep(),
-              remote.message(Kind::lap), remote.message(Kind::apr), remote.dreq()}) {
+             {remote.rej(about_req), remote.rtu(), remote.drep(), remote.message(Kind::lap),
+              remote.message(Kind::apr), remote.dreq()}) {
             peer.send(message);
         }
         EXPECT_EQ(peer.expect(Kind::drep), remote.from_kernel(Kind::drep));

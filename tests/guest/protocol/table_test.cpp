@@ -64,6 +64,7 @@ const std::vector<Effect> effects = {
     {{req_sent, mra_req_rcvd}, {a_rep}, nothing, Notice::rep_received, rep_rcvd},
     {{mra_rep_sent}, {a_rep}, Kind::mra},
     {{idle}, {a_rep}, Kind::rej},
+    {{idle}, {an_mra_of_req}, Kind::rej, nothing, nothing, Side::active},
     {connected, {a_rep}, Kind::rtu, nothing, nothing, Side::active},
 
     {{rep_sent, mra_rep_rcvd}, {an_rtu}, nothing, Notice::rtu_received, established},

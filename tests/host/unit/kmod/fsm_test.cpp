@@ -274,7 +274,7 @@ TEST(StateTable, ARepeatedMessageGetsTheAnswerThatWasKeptForIt) {
         {CM_REQ_SENT, CM_RX_PEER_WAITS},        {CM_MRA_LAP_SENT, CM_RX_LAP_AGAIN},
         {CM_LAP_IDLE, CM_RX_LAP_AGAIN}};
     const std::set<int> owes_answer = {CM_REQ_RCVD, CM_MRA_REQ_SENT};
-    const std::set<int> answers_to_req = {CM_RX_REJ, CM_RX_REJ_STALE, CM_RX_REP, CM_RX_MRA_REQ};
+    const std::set<int> answers_to_req = {CM_RX_REJ, CM_RX_REJ_STALE, CM_RX_REP};
 
     each_valid_cell([&](const Visit& v) {
         EXPECT_EQ(v.does(CM_REPEAT), answered.contains({v.state, v.input}));
