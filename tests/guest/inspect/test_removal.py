@@ -2,11 +2,12 @@
 """`hawser why` names what a device's removal is waiting for."""
 
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import pytest
 
 from inspect_support import NAME, SAFE_NAME, ask, consumer, listed, loaded
-from pysupport.commands import Background
+from pysupport.commands import Background, run
 from pysupport.devices import soft_device
 from pysupport.servers import server
 from pysupport.stress_run import hawser
@@ -43,6 +44,7 @@ def obstacles():
     assert not ask("why")["blockers"]
 
 
+@pytest.mark.before_linux(7, 3)
 def test_a_stopped_process(tmp_path):
     (tmp_path / NAME).symlink_to("/usr/bin/rping")
     with obstacles() as (stack, blocked_by):
@@ -54,6 +56,15 @@ def test_a_stopped_process(tmp_path):
         assert f"Process {SAFE_NAME}[{rping.process.pid}] is stopped" in text
         assert "Device removed" in text
         assert not ask("why", "--device", "rxe0")["blockers"]
+
+
+@pytest.mark.since_linux(7, 3)
+def test_a_stopped_process_is_cut_off_and_blocks_nothing():
+    with obstacles() as (stack, _):
+        stack.enter_context(server("rping", "-s", "-a", REMOVED)).pause()
+        run("rdma", "link", "delete", "rxe1")
+        assert not ask("why")["blockers"]
+        assert not Path("/sys/class/infiniband/rxe1").exists()
 
 
 def test_a_modules_id():

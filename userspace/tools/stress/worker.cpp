@@ -155,8 +155,8 @@ bool Worker::turn() {
                 completions_left_ = true;
             }
         } catch (const std::system_error&) {
-            // A hardware driver cuts its users off, where rxe and siw wait for them.
-            if (site != &target_ || !layout().named() || !board_.removing) {
+            // A driver may cut its users off, as rxe does from Linux 7.3 on.
+            if (site != &target_ || !board_.removing) {
                 throw;
             }
         }
