@@ -8,6 +8,7 @@ KERNELS = 6.1 6.12
 SUITES =
 WITHOUT =
 BENCH =
+MATRIX =
 HABITS = mlx5 mlx4 mlx4_sriov bnxt_re irdma hns qedr ocrdma
 SEEDS =
 DIALOGUES = 10000
@@ -20,7 +21,7 @@ STRESS = build/user/bin/hawser stress
 
 .PHONY: help modules demo test test-debug coverage soak flood fuzz bench lint clean
 .PHONY: dialogues isolation test-habits
-.PHONY: soak-storage cross
+.PHONY: soak-storage matrix cross
 .PHONY: deb test-deb install install-modules install-tools uninstall-modules
 .PHONY: install-dkms uninstall-dkms
 .PHONY: deps configure harness programs
@@ -40,6 +41,7 @@ help:
 	@echo 'make fuzz        a minute for each fuzzer, or FUZZ_SECONDS'
 	@echo 'make bench       compare the speed of both stacks in guests, against the targets'
 	@echo 'make lint        every style check and static check'
+	@echo 'make matrix      build and test on 13 kernels, or on MATRIX; it goes on where it stopped'
 	@echo 'make cross       compile the modules for arm64, i386 and s390x'
 	@echo 'make modules     build the modules for the running kernel, or for KDIR=DIR'
 	@echo 'make deb         build hawser-dkms and hawser-tools, in build/deb'
@@ -142,6 +144,10 @@ bench: configure harness
 
 lint: deps
 	@scripts/lint
+
+matrix: configure
+	@scripts/install-deps scripts/matrix-packages.txt
+	@scripts/matrix $(MATRIX)
 
 cross:
 	@scripts/install-deps scripts/demo-packages.txt scripts/cross-packages.txt

@@ -4,7 +4,7 @@
 import pytest
 
 from pysupport import modules, objects
-from pysupport.environment import IN_GUEST, KERNEL, SERIES, STACK
+from pysupport.environment import IN_GUEST, KERNEL, SERIES, SMALL_KERNEL, STACK
 from pysupport.kernel_log import KernelLog
 from pysupport.waiting import scaled
 
@@ -22,7 +22,9 @@ def _applies(item):
         return False
     if (since := item.get_closest_marker("since_linux")) and SERIES < since.args:
         return False
-    return not (item.get_closest_marker("distribution_kernel") and KERNEL == "debug")
+    if (before := item.get_closest_marker("before_linux")) and SERIES >= before.args:
+        return False
+    return not (item.get_closest_marker("distribution_kernel") and SMALL_KERNEL)
 
 
 def pytest_collection_modifyitems(config, items):

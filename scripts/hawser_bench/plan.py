@@ -4,7 +4,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from hawser_vm.kernels import numbers
+from hawser_vm.versions import numbers
 
 BOTH = ("stock", "hawser")
 MIXED = ("hawser/stock", "stock/hawser")

@@ -49,7 +49,7 @@ def main() -> int:
     kernel_names = list(dict.fromkeys(args.kernel or kernels.USUAL))
     wanted = set(args.suites or usual) - set(args.without)
     chosen = [suite for suite in known if suite.name in wanted]
-    if kernel_names == ["debug"] and not args.suites:
+    if all(map(kernels.is_debug, kernel_names)) and not args.suites:
         # These two do not depend on the kernel, and `make test` has them.
         chosen = [suite for suite in chosen if suite.kind not in (Kind.CTEST, Kind.HOST_PYTEST)]
         chosen = [suite for suite in chosen if suite.name not in NOT_ON_DEBUG]

@@ -7,7 +7,9 @@ import subprocess
 import time
 from pathlib import Path
 
+from hawser_vm.architectures import AMD64, Architecture
 from hawser_vm.host import BUILD, CHECKOUT
+from hawser_vm.kernels import is_debug
 from hawser_vm.outcome import Status
 
 from .suites import VIRTUAL_TIME, Suite
@@ -38,9 +40,11 @@ def on_host(tally: Tally, suite: Suite, group: str, *options: str) -> None:
     tally.add_suite(label, xml, _run(label, [*suite.command(xml), *options]))
 
 
-def in_guest(tally: Tally, suites: list[Suite], kernel: str, stack: str) -> None:
+def in_guest(
+    tally: Tally, suites: list[Suite], kernel: str, stack: str, architecture: Architecture = AMD64
+) -> None:
     """Run the suites one after another in one boot, each in a process of its own."""
-    group = f"{stack}-{kernel}"
+    group = f"{stack}-{architecture.label(kernel)}"
     names = "+".join(suite.name for suite in suites)
     folder = RESULTS / group / names
     shutil.rmtree(folder, ignore_errors=True)
@@ -52,9 +56,10 @@ def in_guest(tally: Tally, suites: list[Suite], kernel: str, stack: str) -> None
         for suite in suites
     )
     command = [str(CHECKOUT / "scripts/vm"), "run", "--kernel", kernel, "--stack", stack]
+    command += ["--arch", architecture.name]
     if suites[0].name in VIRTUAL_TIME:
         command += ["--virtual-time", "--no-device"]
-    if kernel != "debug":
+    if not is_debug(kernel):
         command += ["--poison", "--timeout", str(TIMEOUT)]
     else:
         command += ["--kmemleak", "--timeout", str(DEBUG_TIMEOUT)]

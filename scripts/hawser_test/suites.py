@@ -28,7 +28,7 @@ PLACES = {
 }
 
 # These are slow, and run only when named.
-ON_REQUEST = ("package",)
+ON_REQUEST = ("package", "signing", "upstream")
 
 # These load many other modules, so nothing runs after them in the same boot.
 LAST_IN_BOOT = ("network", "consumers")

@@ -3,6 +3,7 @@
 
 import hashlib
 import os
+import platform
 import re
 import shutil
 import tempfile
@@ -37,13 +38,19 @@ class Apt:
         plan = run("apt-get", *options, "--simulate", "install", *packages)
         return re.findall(r"^Inst (\S+)", plan, re.MULTILINE)
 
+    def versions(self, name: str) -> list[str]:
+        listing = run("apt-cache", *self.options, "madison", name)
+        return re.findall(rf"^ *{re.escape(name)} \| *(\S+)", listing, re.MULTILINE)
+
+    def download(self, *words: str, to: Path) -> None:
+        try:
+            run("apt-get", *self.options, "-qq", "-oAPT::Sandbox::User=root", *words, cwd=to)
+        except RunnerError as error:
+            raise RunnerError(f"{error}; if apt's lists are old, run apt-get update") from None
+
     def unpack(self, packages: list[str], root: Path) -> None:
         with tempfile.TemporaryDirectory(dir=root.parent) as name:
-            options = (*self.options, "-qq", "-oAPT::Sandbox::User=root")
-            try:
-                run("apt-get", *options, "download", *packages, cwd=Path(name))
-            except RunnerError as error:
-                raise RunnerError(f"{error}; if apt's lists are old, run apt-get update") from None
+            self.download("download", *packages, to=Path(name))
             for package in Path(name).glob("*.deb"):
                 run("dpkg-deb", "-x", package, root)
 
@@ -66,7 +73,20 @@ def _archive() -> str:
     )
 
 
-def of_suites(*suites: str, architecture: str = "amd64") -> Apt:
+def host_suite() -> str:
+    """Return the host's Debian release, whose libraries fit its cross compilers."""
+    release = platform.freedesktop_os_release()
+    if release["ID"] != "debian":
+        raise RunnerError("guests of another architecture need Debian's cross compilers")
+    return release["VERSION_CODENAME"] if "VERSION_ID" in release else "sid"
+
+
+def host_suites() -> tuple[str, ...]:
+    suite = host_suite()
+    return (suite,) if suite == "sid" else (f"{suite}-backports", suite)
+
+
+def of_suites(*suites: str, architecture: str = "amd64", kind: str = "deb") -> Apt:
     """Return lists that are kept in the cache, and renewed whenever the host's have been."""
     if not shutil.which("apt-get") or not KEYRING.exists():
         raise RunnerError(
@@ -75,7 +95,7 @@ def of_suites(*suites: str, architecture: str = "amd64") -> Apt:
         )
     address = _archive()
     terms = f"arch={architecture} signed-by={KEYRING}"
-    sources = "".join(f"deb [{terms}] {address} {suite} main\n" for suite in suites)
+    sources = "".join(f"{kind} [{terms}] {address} {suite} main\n" for suite in suites)
     state = cache_dir() / f"apt-{hashlib.sha256(sources.encode()).hexdigest()[:12]}"
     # The host's settings, such as its proxy, still apply.
     settings = {
@@ -97,7 +117,7 @@ def of_suites(*suites: str, architecture: str = "amd64") -> Apt:
     with locked(state):
         stamp = state / "updated"
         if not stamp.exists() or stamp.stat().st_mtime < renewed:
-            say(f"reading the package lists of Debian's {' and '.join(suites)}")
+            say(f"reading the package lists of Debian's {', '.join(suites)}")
             for folder in ("empty", "lists/partial"):
                 (state / folder).mkdir(parents=True, exist_ok=True)
             (state / "sources.list").write_text(sources)

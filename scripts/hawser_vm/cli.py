@@ -14,7 +14,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from . import custom, guest_packages, kbuild, kernels, module_tree, supervisor
+from . import apt, custom, guest_packages, kbuild, kernels, module_tree, supervisor, userland
+from .architectures import BY_NAME
 from .host import BUILD, CHECKOUT, RunnerError, say
 from .job import Job, Link
 from .outcome import Status
@@ -51,6 +52,12 @@ def _variable(text: str) -> tuple[str, str]:
     return match[1], match[2]
 
 
+def _suite(text: str) -> str:
+    if not re.fullmatch(r"[a-z]+", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a Debian release, such as sid")
+    return text
+
+
 def _add_guest_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--stack", choices=module_tree.STACKS, default="hawser", help="default: hawser")
@@ -59,6 +66,7 @@ def _add_guest_options(parser: argparse.ArgumentParser) -> None:
     slub("--poison", const="ZP", help="only its red zones and poison, which is twice as fast")
     add("--kmemleak", action="store_true", help="end with a scan for leaks (needs a debug kernel)")
     add("--memory", type=_mebibytes, metavar="MIB", help="default: 2048, or 3072 with KASAN")
+    add("--userland", type=_suite, metavar="RELEASE", help="take /usr from this Debian release")
     add("--no-device", action="store_true", help="do not create rxe0")
     add("--module", type=Path, action="append", default=[], metavar="FILE", help="load this .ko")
     add("--results", type=Path, metavar="DIR", help="default: a new folder in build/runs")
@@ -79,6 +87,7 @@ def _parser() -> argparse.ArgumentParser:
         add = sub.add_mutually_exclusive_group().add_argument
         add("--kernel", type=kernels.name_argument, help=f"{kernels.NAMES}; default: 6.12")
         add("--kernel-build", type=Path, metavar="DIR", help="your own kernel's build folder")
+        sub.add_argument("--arch", choices=BY_NAME, default="amd64", help="default: amd64")
         return sub
 
     run = action("run", "boot a guest and run a command in it")
@@ -86,6 +95,7 @@ def _parser() -> argparse.ArgumentParser:
     shell = action("shell", "boot a guest and open a shell in it")
     action("build", "build the modules without booting, and print their folder")
     action("headers", "print the kernel's build folder, for make -C")
+    action("source", "print the folder of the kernel's source")
 
     for sub in (run, pair, shell):
         _add_guest_options(sub)
@@ -112,7 +122,7 @@ def _parser() -> argparse.ArgumentParser:
 def _kernel(args: argparse.Namespace) -> kernels.Kernel:
     if args.kernel_build:
         return custom.kernel(args.kernel_build)
-    return kernels.obtain(args.kernel or "6.12")
+    return kernels.obtain(args.kernel or kernels.DEFAULT, BY_NAME[args.arch])
 
 
 def _runner_words(command: list[str]) -> list[str]:
@@ -134,6 +144,7 @@ def _job(args: argparse.Namespace) -> Job:
     modules = custom.modules(args.module, kernel)
     if args.kmemleak and "DEBUG_KMEMLEAK" not in kernel.config:
         raise RunnerError(f"--kmemleak needs CONFIG_DEBUG_KMEMLEAK=y in {kernel.headers}/.config")
+    suite = args.userland or (kernel.architecture.foreign and apt.host_suite())
     if args.results:
         results = args.results.resolve()
         results.mkdir(parents=True, exist_ok=True)
@@ -149,6 +160,7 @@ def _job(args: argparse.Namespace) -> Job:
         console_log=results / "console.log",
         env=dict(args.env),
         modules=modules,
+        userland=userland.obtain(suite, kernel.architecture) if suite else None,
         device=not args.no_device,
         nic=getattr(args, "nic", False),
         slub_debug=args.slub_debug,
@@ -161,7 +173,9 @@ def _job(args: argparse.Namespace) -> Job:
 
 def _run_pair(args: argparse.Namespace) -> int:
     job = _job(args)
-    peer_kernel = kernels.obtain(args.peer_kernel) if args.peer_kernel else job.kernel
+    peer_kernel = job.kernel
+    if args.peer_kernel:
+        peer_kernel = kernels.obtain(args.peer_kernel, job.kernel.architecture)
     one, two = socket.socketpair()
     with one, two:
         first = replace(job, link=Link(1, one.fileno(), args.capture))
@@ -187,6 +201,11 @@ def _dispatch(args: argparse.Namespace) -> int:
         term = os.environ.get("TERM", "vt100")
         args.env[:0] = [("TERM", term), ("COLUMNS", columns), ("LINES", lines)]
         return supervisor.run([_job(args)], None)
+    if args.action == "source":
+        if args.kernel_build:
+            raise RunnerError("only the source of Debian's kernels can be fetched")
+        print(kernels.source_of(args.kernel or kernels.DEFAULT))
+        return 0
     kernel = _kernel(args)
     if args.action == "headers":
         print(kernel.headers)
@@ -205,8 +224,11 @@ def _unwind(number: int, _frame: object) -> None:
 def main() -> int:
     parser = _parser()
     args = parser.parse_args()
-    if getattr(args, "kmemleak", False) and args.kernel != "debug" and not args.kernel_build:
+    may_have_kmemleak = args.kernel_build or kernels.is_debug(args.kernel or "")
+    if getattr(args, "kmemleak", False) and not may_have_kmemleak:
         parser.error("--kmemleak needs --kernel debug or --kernel-build")
+    if args.kernel_build and BY_NAME[args.arch].foreign:
+        parser.error("--kernel-build takes only a kernel for amd64")
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _unwind)
     try:

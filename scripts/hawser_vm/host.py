@@ -25,7 +25,6 @@ def say(message: str) -> None:
 
 
 def cache_dir() -> Path:
-    """Return the cache, chosen by the same rule as in scripts/kernel-source."""
     base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return Path(os.environ.get("HAWSER_CACHE") or base / "hawser").resolve()
 
@@ -37,15 +36,18 @@ def find_program(name: str) -> str:
     return found
 
 
+def outside_make() -> dict[str, str]:
+    """Return the environment, less an outer make's variables, which must not reach Kbuild."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
+
+
 def run(program: str | Path, *args: str | Path, cwd: Path | None = None) -> str:
     """Return a program's standard output. Its standard error goes to the user."""
     command = [find_program(str(program)), *map(str, args)]
-    # An outer make's variables (KERNEL=, its job server) must not reach Kbuild.
-    env = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
     done = subprocess.run(
         command,
         cwd=cwd,
-        env=env | {"LC_ALL": "C"},
+        env=outside_make() | {"LC_ALL": "C"},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         text=True,

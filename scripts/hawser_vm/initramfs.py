@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 from . import guest_packages, module_tree
+from .architectures import AMD64
 from .host import BUILD, CHECKOUT, RunnerError, cache_dir
 from .job import Job
 
@@ -24,7 +25,7 @@ def pack(job: Job, tree: Path, kvm: bool, work: Path) -> Path:
     root = work / "initramfs"
     shutil.rmtree(root, ignore_errors=True)
     shutil.copytree(Path(__file__).parent / "guest", root / "hawser")
-    shutil.copy(BUSYBOX, root / "hawser")
+    shutil.copy(job.userland / "usr/bin/busybox" if job.userland else BUSYBOX, root / "hawser")
     (root / "hawser/init").rename(root / "init")
     (root / "init").chmod(0o755)
     (root / "hawser/job").write_text(_script(job, tree, kvm, work), errors="surrogateescape")
@@ -55,13 +56,15 @@ def _script(job: Job, tree: Path, kvm: bool, work: Path) -> str:
         "HAWSER_STOCK_ROOT": str(work / "stock"),
         "HAWSER_GUEST_PACKAGES": str(guest_packages.obtain()),
     }
+    if job.kernel.small:
+        env["HAWSER_SMALL_KERNEL"] = "1"
     if job.virtual_time:
         env["HAWSER_VIRTUAL_TIME"] = "1"
     if job.link:
         env["HAWSER_GUEST"] = str(job.link.number)
         env["HAWSER_ADDRESS"] = f"192.0.2.{job.link.number}"
         env["HAWSER_PEER"] = f"192.0.2.{3 - job.link.number}"
-    built = BUILD / "user/bin/hawser"
+    built = AMD64.programs / "bin/hawser"
     hawser = str(built) if built.exists() else shutil.which("hawser") or "hawser"
     settings = {
         "job_stack": job.stack,
@@ -69,6 +72,9 @@ def _script(job: Job, tree: Path, kvm: bool, work: Path) -> str:
         "job_pending": env["HAWSER_PENDING"],
         "job_hawser": hawser,
         "job_modules": tree.parent,
+        "job_userland": job.userland or "",
+        "job_programs": job.kernel.architecture.programs,
+        "job_programs_at": AMD64.programs,
         "job_device": job.device,
         "job_nic": job.nic,
         "job_guest": job.link.number if job.link else "",

@@ -26,6 +26,7 @@ class Job:
     console_log: Path
     env: dict[str, str] = field(default_factory=dict)
     modules: list[Path] = field(default_factory=list)  # the user's own, loaded at boot
+    userland: Path | None = None  # the root that has its /usr and /etc, if not the host's
     device: bool = True
     nic: bool = False  # hw0 is a PCI device, not a dummy
     slub_debug: str = ""  # its flags
@@ -39,6 +40,10 @@ class Job:
     def pending(self) -> Path:
         """Where the guest leaves what the runner needs if it dies. It lasts as long as the run."""
         return self.results / f".pending-{os.getpid()}-{self.link.number if self.link else 1}"
+
+    @property
+    def needs_emulation(self) -> bool:
+        return self.virtual_time or self.kernel.architecture.foreign
 
     @property
     def label(self) -> str:

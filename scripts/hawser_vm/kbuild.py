@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .host import BUILD, CHECKOUT, RunnerError, cached, job_count, locked, run, say
-from .kernels import Kernel
+from .kernels import Kernel, is_debug
+from .versions import series_of
 
 # What Kbuild leaves beside the sources when someone runs it at the root.
 PRODUCTS = (".*", "*.o", "*.ko", "*.mod", "*.mod.c", "*.order", "*.symvers")
@@ -19,12 +20,16 @@ COVERAGE = ("GCOV_PROFILE=y", "CFLAGS_MODULE=-fprofile-update=atomic")
 LAYOUT = ("CFLAGS_core/restrack.o=-g",)
 
 
+def project_folder(kernel: Kernel) -> Path:
+    return BUILD / "kmod" / kernel.name
+
+
 @contextmanager
 def project(kernel: Kernel) -> Iterator[Path]:
     """Bring the working tree's modules up to date, and hold their folder still."""
     if kernel.too_old:
         raise RunnerError(f"Linux {kernel.release} is too old for Hawser; use --stack stock")
-    out = BUILD / "kmod" / kernel.name
+    out = project_folder(kernel)
     with locked(out):
         stamp = out / "built-for"
         if stamp.exists() and stamp.read_text() != str(kernel.home):
@@ -33,7 +38,7 @@ def project(kernel: Kernel) -> Iterator[Path]:
         stamp.write_text(str(kernel.home))
         # A guest has its kernel's own ib_core, whichever one the host has installed.
         _make(kernel, out, "HAWSER_FAULTS=y", "HAWSER_FOREIGN_IB_CORE=y", *LAYOUT,
-              *(COVERAGE if kernel.name == "debug" else ()))
+              *(COVERAGE if is_debug(kernel.name) else ()))
         yield out
 
 
@@ -51,13 +56,13 @@ def build_siw(kernel: Kernel) -> list[Path]:
 
     def fill(draft: Path) -> None:
         say(f"building siw for Linux {kernel.release}, once")
-        name = "linux-source-" + ".".join(kernel.release.split(".")[:2])
+        name = f"linux-source-{series_of(kernel.release)}"
         work = draft / "work"
         source = f"{name}/drivers/infiniband/sw/siw"
         packages.unpack([name], work)
         run("tar", "-xf", work / f"usr/src/{name}.tar.xz", "-C", work, source)
         _make(kernel, work / source, "CONFIG_RDMA_SIW=m")
-        run("strip", "--strip-debug", "-o", draft / "siw.ko", work / source / "siw.ko")
+        run(kernel.strip, "--strip-debug", "-o", draft / "siw.ko", work / source / "siw.ko")
         shutil.rmtree(work)
 
     return [cached(kernel.home / "siw", fill) / "siw.ko"]
@@ -68,7 +73,7 @@ def mirror_sources(out: Path) -> None:
     for link in list(out.rglob("*")):
         if link.is_symlink() and not link.exists():
             link.unlink()
-    for source in _sources():
+    for source in sources():
         link = out / source.relative_to(CHECKOUT)
         if link.resolve() != source:
             link.parent.mkdir(parents=True, exist_ok=True)
@@ -76,7 +81,7 @@ def mirror_sources(out: Path) -> None:
             link.symlink_to(source)
 
 
-def _sources() -> Iterator[Path]:
+def sources() -> Iterator[Path]:
     yield CHECKOUT / "Kbuild"
     for path in (CHECKOUT / "kmod").rglob("*"):
         if path.is_file() and not any(map(path.match, PRODUCTS)):

@@ -10,11 +10,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from . import apt, toolchain
-from .host import CHECKOUT, RunnerError, cache_dir, cached, run, say
+from . import apt, small_kernel, source, toolchain
+from .architectures import AMD64, Architecture
+from .host import RunnerError, cache_dir, cached, run, say
+from .versions import numbers, plain, series_of
 
 USUAL = ("6.1", "6.12")  # what the tests run on
-NAMES = "a series such as 6.12, newest, either with -rt, host or debug"
+DEFAULT = "6.12"
+NAMES = "a series such as 6.12, newest, either with -rt, -debug or -gendwarfksyms, host or debug"
+BUILT_HERE = ("debug", "gendwarfksyms")  # flavours that Debian does not have
 OLDEST = (6, 1)  # for Hawser's modules
 
 # Where to look for a series that the host's apt lacks, newest first.
@@ -38,6 +42,8 @@ class Kernel:
     headers: Path  # for make -C
     stamp: str = ""  # changes whenever a module does, if that can happen within one home
     packages: apt.Apt | None = None  # where it came from, if it is one of Debian's
+    small: bool = False  # it was built here, with only what the tests need
+    architecture: Architecture = AMD64
 
     @cached_property
     def config(self) -> dict[str, str]:
@@ -51,6 +57,10 @@ class Kernel:
         return self.packages is not None and numbers(self.release) < OLDEST
 
     @property
+    def strip(self) -> str:
+        return f"{self.architecture.triplet}-strip" if self.architecture.foreign else "strip"
+
+    @property
     def image(self) -> Path:
         return self.home / "root/boot" / f"vmlinuz-{self.release}"
 
@@ -61,24 +71,49 @@ class Kernel:
 
 def name_argument(text: str) -> str:
     """The type of a --kernel option."""
-    if not re.fullmatch(r"([0-9]{1,3}\.[0-9]{1,3}|newest)(-rt)?|host|debug", text):
+    flavours = "|".join(("rt", *BUILT_HERE))
+    if not re.fullmatch(rf"([0-9]{{1,3}}\.[0-9]{{1,3}}|newest)(-({flavours}))?|host|debug", text):
         raise argparse.ArgumentTypeError(f"{text!r} is not {NAMES}")
     return text
 
 
-def obtain(name: str) -> Kernel:
+def is_debug(name: str) -> bool:
+    return name.endswith("debug")
+
+
+def _split(name: str) -> tuple[str, str]:
+    """Return a name's series, which may be "newest", and its flavour."""
+    series, _, flavour = (f"{DEFAULT}-debug" if name == "debug" else name).partition("-")
+    return series, flavour
+
+
+def source_of(name: str) -> Path:
+    series = _split(name)[0]
+    if series == "host":
+        raise RunnerError("only the source of Debian's kernels can be fetched")
+    if series == "newest" and (packaged := _find(series)):
+        series = series_of(packaged[0])
+    return source.obtain(series)
+
+
+def obtain(name: str, architecture: Architecture = AMD64) -> Kernel:
     """Return the named kernel, which is fetched or built if the cache lacks it."""
-    if name == "debug":
-        home = Path(run(CHECKOUT / "scripts/debug-kernel").strip())
-        release = (home / "build/include/config/kernel.release").read_text().strip()
-        return Kernel(name, home, release, home / "build")
-    if name == "host":
+    if name == "host" and not architecture.foreign:
         return installed(os.uname().release)
 
-    release, packages = _find(name)
-    home = cache_dir() / f"debian-{_plain(release)}"
+    series, flavour = _split(name)
+    packaged = None if flavour in BUILT_HERE else _find(series, flavour == "rt", architecture)
+    if not packaged and (flavour == "rt" or architecture.foreign):
+        raise RunnerError(f"Debian has no image and headers of Linux {name} for {architecture.name}")
+    if not packaged:
+        home = small_kernel.obtain(source_of(name), flavour)
+        return Kernel(name, home, small_kernel.release(home), home / "build", small=True)
+
+    release, packages = packaged
+    home = cache_dir() / f"debian-{plain(release)}"
     headers = home / f"root/usr/src/linux-headers-{release}"
-    found = Kernel(name, home, release, headers, packages=packages)
+    label = architecture.label(name)
+    found = Kernel(label, home, release, headers, packages=packages, architecture=architecture)
     cached(home, lambda draft: _fetch(found, packages, draft / "root"))
     return found
 
@@ -103,47 +138,42 @@ def installed(release: str, system: Path = Path("/")) -> Kernel:
         (draft / "root/boot").mkdir()
         shutil.copyfile(image, draft / f"root/boot/vmlinuz-{release}")
 
-    home = cached(cache_dir() / f"host-{_plain(release)}-{int(image.stat().st_mtime)}", fill)
+    home = cached(cache_dir() / f"host-{plain(release)}-{int(image.stat().st_mtime)}", fill)
     return Kernel("host", home, release, (tree / "build").resolve())
 
 
-def _plain(release: str) -> str:
-    return re.sub(r"[^0-9a-z.]", "-", release)
-
-
-def numbers(release: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"[0-9]+", release)))
-
-
-def complete_releases(names: set[str], rt: bool) -> list[str]:
+def complete_releases(names: set[str], flavour: str) -> list[str]:
     """Pick the releases that have both image and headers out of package names, oldest first."""
-    pattern = rf"linux-headers-([0-9.]+(?:-[0-9]+|\+deb[0-9.]+)?{'-rt' * rt}-amd64)"
+    pattern = rf"linux-headers-([0-9.]+(?:-[0-9]+|\+deb[0-9.]+)?-{flavour})"
     found = [match[1] for name in names if (match := re.fullmatch(pattern, name))]
     return sorted((release for release in found if f"linux-image-{release}" in names), key=numbers)
 
 
-def _sources() -> Iterator[apt.Apt]:
+def _sources(architecture: Architecture) -> Iterator[apt.Apt]:
+    if architecture.foreign:
+        yield apt.of_suites(*apt.host_suites(), architecture=architecture.name)
+        return
     yield apt.HOST
     for suites in SUITES:
         yield apt.of_suites(*suites)
 
 
-def _find(name: str) -> tuple[str, apt.Apt]:
-    """Return the latest release of a series, from the first source that has any."""
-    series = name.removesuffix("-rt")
+def _find(
+    series: str, rt: bool = False, architecture: Architecture = AMD64
+) -> tuple[str, apt.Apt] | None:
+    """Return the latest packaged release of a series, from the first source that has any."""
     seen: dict[str, apt.Apt] = {}
-    for packages in _sources():
-        for release in complete_releases(packages.names("linux-"), rt=series != name):
+    for packages in _sources(architecture):
+        for release in complete_releases(packages.names("linux-"), "rt-" * rt + architecture.name):
             seen.setdefault(release, packages)
         if series == "newest":
             fitting = list(seen) if packages is not apt.HOST else []
         else:
-            fitting = [release for release in seen if release.startswith(f"{series}.")]
+            fitting = [release for release in seen if series_of(release) == series]
         if fitting:
             latest = max(fitting, key=numbers)
             return latest, seen[latest]
-    known = ", ".join(f"{a}.{b}" for a, b in sorted({numbers(release)[:2] for release in seen}))
-    raise RunnerError(f"Debian has no image and headers of Linux {name}, but has those of {known}")
+    return None
 
 
 def point_makefile(headers: Path, root: Path) -> None:
@@ -164,12 +194,17 @@ def _fetch(kernel: Kernel, packages: apt.Apt, root: Path) -> None:
 
     versions = re.findall(r"gcc-[0-9]+", " ".join(compilers))
     host_can_build = packages is apt.HOST and all(map(shutil.which, versions))
-    own_tools = not host_can_build and not kernel.too_old
+    own_tools = not (host_can_build or kernel.too_old or kernel.architecture.foreign)
+    kbuild = [name for name in needs if "-kbuild-" in name]
     if own_tools:
-        wanted += packages.closure(compilers + [name for name in needs if "-kbuild-" in name])
+        wanted += packages.closure(compilers + kbuild)
     packages.unpack(sorted(set(wanted)), root)
     if own_tools:
         toolchain.relocate(root, final, headers)
+    if kernel.architecture.foreign:
+        # Kbuild's programs run on the host, so they replace those that came with the headers.
+        apt.of_suites(*apt.host_suites()).unpack(kbuild, root)
+        toolchain.use_cross_compiler(headers, kernel.architecture.triplet)
     point_makefile(headers, final)
 
     # Later releases keep the modules under /usr, and then the image among them.

@@ -53,7 +53,7 @@ def _make_tree(kernel: Kernel, ours: list[Path], root: Path) -> Path:
     for name in ("modules.order", "modules.builtin", "modules.builtin.modinfo"):
         shutil.copy(kernel.modules / name, tree)
     for module in kbuild.build_siw(kernel) + ours:
-        run("strip", "--strip-debug", "-o", tree / "updates" / module.name, module)
+        run(kernel.strip, "--strip-debug", "-o", tree / "updates" / module.name, module)
 
     def index(draft: Path) -> None:
         config = root / "depmod.conf"

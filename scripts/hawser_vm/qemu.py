@@ -23,7 +23,7 @@ def kvm_looks_usable() -> bool:
 def command_line(job: Job, initramfs: Path, kvm: bool, fds: dict[str, int]) -> list[str]:
     options = [
         *_processors(job, kvm),
-        ("-cpu", "host" if kvm else "qemu64,+rdrand"),
+        ("-cpu", "host" if kvm else job.kernel.architecture.cpu),
         ("-m", str(job.memory or (3072 if "KASAN" in job.kernel.config else 2048))),
         ("-display", "none"),
         ("-kernel", str(job.kernel.image)),
@@ -52,7 +52,8 @@ def command_line(job: Job, initramfs: Path, kvm: bool, fds: dict[str, int]) -> l
             file = _escape(job.link.capture)
             options.append(("-object", f"filter-dump,id=capture,netdev=link,file={file}"))
     # -nodefaults also leaves out QEMU's default network: a guest has no route out.
-    program = [find_program("qemu-system-x86_64"), "-nodefaults", "-no-user-config", "-no-reboot"]
+    emulator, *board = job.kernel.architecture.emulator
+    program = [find_program(emulator), *board, "-nodefaults", "-no-user-config", "-no-reboot"]
     return program + [word for option in options for word in option]
 
 
@@ -65,7 +66,7 @@ def _processors(job: Job, kvm: bool) -> list[tuple[str, str]]:
 
 def _kernel_arguments(job: Job) -> list[str]:
     arguments = [
-        "console=ttyS0",
+        f"console={job.kernel.architecture.console}",
         "loglevel=5",
         "log_buf_len=4M",
         "printk.devkmsg=on",

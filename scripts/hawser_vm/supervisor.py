@@ -45,7 +45,7 @@ def run(jobs: list[Job], timeout: float | None) -> int:
                 stack.callback(machines[-1].stop)
             return Supervisor(machines)
 
-        kvm = qemu.kvm_looks_usable() and not any(job.virtual_time for job in jobs)
+        kvm = qemu.kvm_looks_usable() and not any(job.needs_emulation for job in jobs)
         supervisor = start(kvm)
         if kvm and not supervisor.wait_for_life(KVM_PATIENCE):
             say("KVM does not start the guest; emulating instead")

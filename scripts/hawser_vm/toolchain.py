@@ -35,6 +35,11 @@ def relocate(root: Path, final: Path, headers: Path) -> None:
             variables.write(f"override PAHOLE = {final}/usr/bin/pahole\n")
 
 
+def use_cross_compiler(headers: Path, triplet: str) -> None:
+    with (headers / ".kernelvariables").open("a") as variables:
+        variables.write(f"override CROSS_COMPILE = {triplet}-\n")
+
+
 def _is_program(file: Path) -> bool:
     if file.is_symlink() or not file.is_file() or ".so" in file.suffixes:
         return False

@@ -9,6 +9,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 BIN = CHECKOUT / "build/user/bin"
 
 KERNEL = os.environ.get("HAWSER_KERNEL", "")
+SMALL_KERNEL = "HAWSER_SMALL_KERNEL" in os.environ
 SERIES = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 STACK = os.environ.get("HAWSER_STACK", "")
 STRICT = os.environ.get("HAWSER_STRICT") == "1"  # expect Hawser's side of a deviation on stock too

@@ -34,6 +34,6 @@ def pair(
     kernel = config.getoption("kernel")
     return vm(
         *("pair", "--kernel", kernel, "--stack", config.getoption("stack"), "--results", results),
-        *(["--kmemleak", "--peer-kernel", "6.12"] if kernel == "debug" else ["--poison"]),
+        *(["--kmemleak", "--peer-kernel", "6.12"] if kernel.endswith("debug") else ["--poison"]),
         *("--env", f"PYTHONPATH={CHECKOUT}/tests", *arguments),
     )

@@ -8,6 +8,7 @@
 
 #include <cstdlib>
 #include <string>
+#include <string_view>
 
 #include "lib/error.h"
 #include "lib/fd.h"
@@ -26,6 +27,11 @@ inline void unload_module(const std::string& name) {
 inline void become_nobody() {
     constexpr uid_t nobody = 65534;
     check(syscall(SYS_setresuid, nobody, nobody, nobody), "setresuid");
+}
+
+inline bool on_debug_kernel() {
+    const char* kernel = std::getenv("HAWSER_KERNEL");
+    return kernel != nullptr && std::string_view(kernel).ends_with("debug");
 }
 
 // The environment variable `name`. Throws std::invalid_argument if it is set and is no such count.

@@ -48,7 +48,7 @@ protected:
     const uint32_t seed = number_setting("HAWSER_SEED", 1);
     // The debug kernel is too slow for the whole walk, and is there for what it detects.
     const uint32_t commands =
-        number_setting("HAWSER_WALK_COMMANDS", setting("HAWSER_KERNEL") == "debug" ? 10000 : 50000);
+        number_setting("HAWSER_WALK_COMMANDS", on_debug_kernel() ? 10000 : 50000);
     const Stack booted = loaded_stack();
     const SoftDevice device{"walk_rxe", "walk_net", {own_ipv4 + "/24", own_ipv6 + "/64"}};
     const QuietKernel kernel;

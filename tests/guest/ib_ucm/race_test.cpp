@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "ib_ucm/fixture.h"
+#include "support/machine.h"
 
 namespace hawser::ib_ucm {
 namespace {
@@ -169,7 +170,7 @@ private:
 
 IB_UCM_TEST_F(Races, TwoHostsCallEachOtherAllAtOnce) {
     // Even the debug kernel's share is several times the window of unanswered requests.
-    const int calls = std::getenv("HAWSER_KERNEL") == std::string_view("debug") ? 250 : 1000;
+    const int calls = on_debug_kernel() ? 250 : 1000;
     const uint64_t service = fresh_service();
     Caller near(route.client, route.out, service, 0x600000);
     Caller far(route.server, route.back, service, 0x700000);

@@ -13,7 +13,7 @@ from pysupport.environment import KERNEL, STACK
 from pysupport.stress_run import hawser, leftovers
 from pysupport.waiting import scaled
 
-CYCLES = 3 if KERNEL == "debug" else 7
+CYCLES = 3 if KERNEL.endswith("debug") else 7
 
 
 @pytest.mark.timeout(scaled(300))

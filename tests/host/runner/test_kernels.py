@@ -6,10 +6,12 @@ import os
 import shutil
 import subprocess
 from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from hawser_vm import apt, kernels
+from hawser_vm import apt, kernels, small_kernel, source
 from hawser_vm.host import RunnerError
 from pysupport.environment import CHECKOUT
 
@@ -42,7 +44,7 @@ def archive(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name, release, source",
+    "name, release, nearest",
     [
         ("6.1", "6.1.0-59", 0),
         ("6.12", "6.12.9+deb12", 0),
@@ -52,13 +54,48 @@ def archive(monkeypatch):
         ("5.10", "5.10.0-32", 3),
     ],
 )
-def test_a_name_gives_the_latest_release_of_the_nearest_source(archive, name, release, source):
-    assert kernels._find(name) == (f"{release}-amd64", archive[source])
+def test_a_name_gives_the_latest_release_of_the_nearest_source(archive, name, release, nearest):
+    series, flavour = kernels._split(name)
+    assert kernels._find(series, flavour == "rt") == (f"{release}-amd64", archive[nearest])
 
 
-def test_a_series_without_headers_is_refused(archive):
-    with pytest.raises(RunnerError, match="of Linux 9.9, but has those of 5.10, 6.1, 6.12, 7.2,"):
-        kernels._find("9.9")
+@pytest.fixture
+def sources(archive, monkeypatch):
+    """The archive has these versions as source, and fetching or building one only names it."""
+    versions = ["6.18.9-1~bpo13+1", "6.18.15-1~bpo13+1", "7.10.1-1", "6.12.117-1"]
+    binaries = apt.of_suites
+    lists = SimpleNamespace(versions=lambda name: versions)
+    monkeypatch.setattr(apt, "of_suites", lambda *suites, kind="deb": (
+        lists if kind == "deb-src" else binaries(*suites)))
+    monkeypatch.setattr(source, "cached", lambda path, fill: path)
+    monkeypatch.setattr(small_kernel, "obtain", lambda tree, flavour: Path(flavour, tree.name))
+    monkeypatch.setattr(small_kernel, "release", str)
+
+
+@pytest.mark.parametrize(
+    "name, built",
+    [
+        ("6.18", "source-6.18.15-1-bpo13-1"),
+        ("6.18-gendwarfksyms", "gendwarfksyms/source-6.18.15-1-bpo13-1"),
+        ("debug", "debug/source-6.12.117-1"),
+        ("newest-debug", "debug/source-7.10.1-1"),
+    ],
+)
+def test_what_debian_has_no_packages_of_is_built_from_the_latest_source(sources, name, built):
+    assert kernels.obtain(name).release == built
+
+
+def test_a_kernel_that_cannot_be_had_is_refused(sources):
+    with pytest.raises(RunnerError, match="no Linux 9.9, but has 6.12, 6.18, 7.10$"):
+        kernels.obtain("9.9")
+    with pytest.raises(RunnerError, match="no image and headers of Linux 6.18-rt"):
+        kernels.obtain("6.18-rt")
+
+
+def test_only_the_debug_kernel_has_the_checks():
+    plain, debug = set(small_kernel.options("")), set(small_kernel.options("debug"))
+    assert plain < debug and {"CONFIG_KASAN=y", "CONFIG_PROVE_LOCKING=y"} <= debug - plain
+    assert {f"CONFIG_{name}" for name in ("RDMA_RXE=m", "NVME_RDMA=m")} <= plain
 
 
 def test_an_installed_kernel_is_copied_without_added_modules(tmp_path, monkeypatch):
