@@ -93,13 +93,18 @@ static inline void cm_response_add(struct cm_response_time *response, u32 ms)
 	response->longest_ms = cm_ms_max(response->longest_ms, ms);
 }
 
-/* The peer has sent an MRA after @ms, so expect its answers to take up to four times that. */
+/*
+ * The peer has sent an MRA after @ms, so its answers are overdue only this much later.
+ * A factor would compound, since a message that was put off draws a later MRA.
+ */
+#define CM_MRA_MARGIN_MS 600
+
 static inline void cm_response_exceeds(struct cm_response_time *response, u32 ms)
 {
 	ms = cm_ms_min(ms, CM_RESPONSE_MAX_MS);
 	response->mean_ms = cm_ms_max(response->mean_ms, ms);
-	response->spread_ms = cm_ms_max(response->spread_ms, ms - ms / 4);
-	response->longest_ms = cm_ms_max(response->longest_ms, 4 * ms);
+	response->spread_ms = cm_ms_max(response->spread_ms, CM_MRA_MARGIN_MS / 4);
+	response->longest_ms = cm_ms_max(response->longest_ms, ms + CM_MRA_MARGIN_MS - CM_EARLY_MS);
 }
 
 /*

@@ -74,10 +74,12 @@ TEST(Timing, NoMessageWaitsMuchLongerThanTheSlowestAnswerTook) {
     }
 }
 
-TEST(Timing, ABusyPeerIsGivenFourTimesAsLong) {
+TEST(Timing, EachMraAddsTheSameMargin) {
     cm_response_time response{};
     cm_response_exceeds(&response, 200);
     EXPECT_EQ(cm_response_overdue_ms(&response), 800U);
+    cm_response_exceeds(&response, 800);
+    EXPECT_EQ(cm_response_overdue_ms(&response), 1400U);
     cm_response_exceeds(&response, UINT32_MAX);
     cm_response_add(&response, UINT32_MAX);
     EXPECT_GE(cm_response_overdue_ms(&response), CM_RESPONSE_MAX_MS);
