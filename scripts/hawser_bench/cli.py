@@ -35,7 +35,7 @@ def _parser() -> argparse.ArgumentParser:
     add("parts", nargs="*", metavar="PART", help=f"of {', '.join(NAMES)}; default: the usual")
     add("--kernel", type=name_argument, default="newest", help="as for scripts/vm; default: newest")
     add("--counted", action="store_true", help="count instructions on one CPU; results repeat")
-    add("--rounds", type=_positive, metavar="N", help="default: 1 to 11, as each part needs")
+    add("--rounds", type=_positive, metavar="N", help="default: 1 to 21, as each part needs")
     add("--divide", type=_positive, default=1, metavar="N", help="divide every count by N")
     add("--limit", type=_positive, default=600, metavar="SECONDS", help="per phase; default: 600")
     add("--output", type=Path, metavar="DIR", help="default: build/bench, or build/bench-counted")

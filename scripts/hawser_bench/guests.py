@@ -24,7 +24,7 @@ class Settings:
     counted: bool
 
     def rounds_of(self, part: Part) -> int:
-        return self.rounds or (1 if self.counted else part.rounds)
+        return self.rounds or (part.counted_rounds if self.counted else part.rounds)
 
 
 def command(part: Part, settings: Settings) -> list[str]:

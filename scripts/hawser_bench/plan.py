@@ -30,6 +30,7 @@ class Part:
     loss_percent: int = 0
     memory: int = 2048
     rounds: int = 5
+    counted_rounds: int = 1  # More where a stack's random choices change its time.
     namespaces: bool = False
     on_request: bool = False  # It takes too long, or too much memory, for every run.
 
@@ -56,10 +57,11 @@ PARTS = (
             ("listeners", 10000),
         ),
         rounds=CLOSE_ROUNDS,
+        counted_rounds=7,
     ),
-    Part("recovery", (("lost-req", 1), ("lost-req-new", 1), ("backlog", 64))),
+    Part("recovery", (("lost-req", 1), ("lost-req-new", 1), ("backlog", 64)), counted_rounds=21),
     Part("storm", (("burst", 16000),)),
-    Part("teardown", (("removal", 16000), ("unread", 20000))),
+    Part("teardown", (("removal", 16000), ("unread", 20000)), counted_rounds=3),
     Part("curve", tuple(("burst", count) for count in CURVE), rounds=1),
     Part("scale", (("spread", 10000), ("spread", 100000)), ("hawser",), memory=8192, rounds=1),
     Part(
