@@ -4,7 +4,8 @@
 KDIR ?= /lib/modules/$(shell uname -r)/build
 PREFIX ?= /usr/local
 STACK = hawser
-KERNELS = 6.1 6.12
+KERNELS = 6.1 6.12 newest
+DEBUG_KERNEL = debug
 SUITES =
 WITHOUT =
 BENCH =
@@ -29,7 +30,7 @@ STRESS = build/user/bin/hawser stress
 
 help:
 	@echo 'make demo        a minute of connections and hot-unplug, in a guest'
-	@echo 'make test        the unit tests, then the guest suites on Linux 6.1 and 6.12'
+	@echo 'make test        the unit tests, then the guest suites on Linux 6.1, 6.12 and the newest'
 	@echo 'make test-debug  the guest suites under KASAN, lockdep and kmemleak'
 	@echo 'make coverage    the same, and then how many lines of kmod/ they ran'
 	@echo "make test-habits the protocol suite with each RoCE driver's habits, or with HABITS"
@@ -51,7 +52,7 @@ help:
 	@echo
 	@echo "STACK=stock uses Linux's own modules."
 	@echo "KERNELS=6.12, SUITES='abi tools' and WITHOUT=interop narrow a test."
-	@echo "KERNELS=newest tests on the newest kernel that Debian has."
+	@echo "DEBUG_KERNEL=newest-debug gives test-debug another kernel than 6.12."
 	@echo "BENCH='--rounds 1 --divide 50' shortens the benchmark; see scripts/bench --help."
 
 modules:
@@ -93,7 +94,7 @@ test: programs
 	@$(TESTS) $(addprefix --kernel ,$(KERNELS))
 
 test-debug: programs
-	@$(TESTS) --kernel debug
+	@$(TESTS) --kernel $(DEBUG_KERNEL)
 
 test-habits: configure
 	@ninja -C build/user -j$(JOBS) bin/protocol_test

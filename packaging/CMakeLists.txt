@@ -29,6 +29,6 @@ install(FILES ${from}/docs/deviations.md DESTINATION ${tree}/docs)
 install(DIRECTORY ${from}/kmod DESTINATION ${tree}
         FILES_MATCHING REGEX "(\\.(c|h|mk|awk|sh|txt)|/Kbuild)$" PATTERN *.mod.c EXCLUDE)
 install(DIRECTORY ${from}/scripts DESTINATION ${tree} USE_SOURCE_PERMISSIONS
-        REGEX "/(__pycache__|scripts/(coverage|deb-packages.txt|describe|lint))$" EXCLUDE)
+        REGEX "/(__pycache__|scripts/(coverage|deb-packages.txt|describe|lint|matrix.*))$" EXCLUDE)
 install(DIRECTORY ${from}/tests DESTINATION ${tree} USE_SOURCE_PERMISSIONS
         REGEX "(\\.(cpp|h)|/__pycache__|/tests/(host|own_guest/package|support))$" EXCLUDE)

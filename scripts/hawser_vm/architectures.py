@@ -28,7 +28,9 @@ class Architecture:
         return f"{kernel}-{self.name}" if self.foreign else kernel
 
 
-AMD64 = Architecture("amd64", "x86_64-linux-gnu", ("qemu-system-x86_64",), "qemu64,+rdrand", "ttyS0")
+AMD64 = Architecture(
+    "amd64", "x86_64-linux-gnu", ("qemu-system-x86_64",), "qemu64,+rdrand", "ttyS0"
+)
 ARM64 = Architecture(
     "arm64", "aarch64-linux-gnu", ("qemu-system-aarch64", "-M", "virt"), "cortex-a72", "ttyAMA0"
 )

@@ -15,7 +15,7 @@ from .architectures import AMD64, Architecture
 from .host import RunnerError, cache_dir, cached, run, say
 from .versions import numbers, plain, series_of
 
-USUAL = ("6.1", "6.12")  # what the tests run on
+USUAL = ("6.1", "6.12", "newest")  # what the tests run on
 DEFAULT = "6.12"
 NAMES = "a series such as 6.12, newest, either with -rt, -debug or -gendwarfksyms, host or debug"
 BUILT_HERE = ("debug", "gendwarfksyms")  # flavours that Debian does not have
@@ -104,7 +104,7 @@ def obtain(name: str, architecture: Architecture = AMD64) -> Kernel:
     series, flavour = _split(name)
     packaged = None if flavour in BUILT_HERE else _find(series, flavour == "rt", architecture)
     if not packaged and (flavour == "rt" or architecture.foreign):
-        raise RunnerError(f"Debian has no image and headers of Linux {name} for {architecture.name}")
+        raise RunnerError(f"Debian has no image and headers of Linux {architecture.label(name)}")
     if not packaged:
         home = small_kernel.obtain(source_of(name), flavour)
         return Kernel(name, home, small_kernel.release(home), home / "build", small=True)
