@@ -13,7 +13,9 @@ CONFIG = CHECKOUT / "scripts/debug.config"
 DEBUG_ONLY = "# Only the debug kernel has the rest."
 
 # This flavour also signs its modules, with a key that stays in build/certs.
-GENDWARFKSYMS = "MODVERSIONS GENDWARFKSYMS DEBUG_INFO_DWARF5 MODULE_SIG MODULE_SIG_ALL".split()
+GENDWARFKSYMS = """
+    MODVERSIONS BASIC_MODVERSIONS GENDWARFKSYMS DEBUG_INFO_DWARF5 MODULE_SIG MODULE_SIG_ALL
+""".split()
 
 # These folders use no object of a connection manager, and without KASAN's checks they are quicker
 # to build and to run. This goes in the environment, where a folder's own setting overrides it.

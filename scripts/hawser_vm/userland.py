@@ -26,7 +26,7 @@ LIBRARIES = """
 def obtain(suite: str, architecture: Architecture) -> Path:
     """Return a root in which the packages are unpacked. None of their scripts has run."""
     packages = apt.of_suites(suite, architecture=architecture.name)
-    names = packages.closure(TOOLS + (LIBRARIES if architecture.foreign else PYTHON))
+    names = packages.closure(TOOLS + PYTHON + (LIBRARIES if architecture.foreign else []))
     key = hashlib.sha256(" ".join(names + packages.versions("librdmacm1")).encode()).hexdigest()
 
     def fill(draft: Path) -> None:
