@@ -162,6 +162,7 @@ TEST_P(InState, DestroyTellsThePeerAndDoesNotWait) {
         if (awaits_rep(phase())) {
             const auto answers = collect(peer);
             EXPECT_EQ(answers.size(), 2U);
+            EXPECT_EQ(std::ranges::count(answers, refusal.front()), 1);
             EXPECT_EQ(std::ranges::count(answers, unknown.with(rej::subject, about_other)), 1);
         }
         // An id that was connected lasts until the DREP, and ignores the REP before that.
