@@ -61,7 +61,7 @@ def _build(source: Path, home: Path, wanted: str) -> None:
     (home / "config").write_text(wanted)
     _make(source, home, f"KCONFIG_ALLCONFIG={home}/config", "allnoconfig")
     missing = set(wanted.split()) - set((home / "build/.config").read_text().split())
-    if dropped := sorted(missing & _known_options(source, missing)):
+    if dropped := sorted(_known_options(source, missing)):
         raise RunnerError(f"Kconfig dropped {' '.join(dropped)} from {home}/build/.config")
     _make(source, home, "bzImage", "modules")
     _make(source, home, f"INSTALL_MOD_PATH={home}/root", "modules_install")

@@ -13,8 +13,8 @@ from .host import CHECKOUT, cache_dir, cached, job_count, run, say
 TOOLS = """
     base-files bash busybox-static coreutils dash findutils fio grep ibverbs-providers iproute2
     iputils-ping kmod mawk mount procps rdmacm-utils sed util-linux
+    python3-pytest python3-pytest-timeout python3-pyverbs rdma-core
 """.split()
-PYTHON = "python3-pytest python3-pytest-timeout python3-pyverbs rdma-core".split()
 
 # What the harness and its tests are compiled against.
 LIBRARIES = """
@@ -26,7 +26,7 @@ LIBRARIES = """
 def obtain(suite: str, architecture: Architecture) -> Path:
     """Return a root in which the packages are unpacked. None of their scripts has run."""
     packages = apt.of_suites(suite, architecture=architecture.name)
-    names = packages.closure(TOOLS + PYTHON + (LIBRARIES if architecture.foreign else []))
+    names = packages.closure(TOOLS + (LIBRARIES if architecture.foreign else []))
     key = hashlib.sha256(" ".join(names + packages.versions("librdmacm1")).encode()).hexdigest()
 
     def fill(draft: Path) -> None:
