@@ -14,6 +14,7 @@ from .host import RunnerError, cache_dir, locked, run, say
 
 KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 HOST_LISTS = Path("/var/lib/apt/lists")
+HOST_STATUS = Path("/var/lib/dpkg/status")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,13 @@ class Apt:
         options = (*self.options, f"-oDir::State::status={os.devnull}", "--no-install-recommends")
         plan = run("apt-get", *options, "--simulate", "install", *packages)
         return re.findall(r"^Inst (\S+)", plan, re.MULTILINE)
+
+    def upgrade(self, package: str, suite: str) -> list[str]:
+        """Return NAME=VERSION of what the host would get by installing the suite's package."""
+        options = (*self.options, f"-oDir::State::status={HOST_STATUS}", "--no-install-recommends")
+        plan = run("apt-get", *options, "--simulate", "-t", suite, "install", package)
+        found = re.findall(r"^Inst (\S+) (?:\[\S+\] )?\((\S+)", plan, re.MULTILINE)
+        return [f"{name}={version}" for name, version in found]
 
     def versions(self, name: str) -> list[str]:
         listing = run("apt-cache", *self.options, "madison", name)

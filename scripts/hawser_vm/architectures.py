@@ -12,6 +12,7 @@ class Architecture:
     name: str  # Debian's
     triplet: str
     emulator: tuple[str, ...]
+    emulator_package: str
     cpu: str
     console: str
 
@@ -29,9 +30,19 @@ class Architecture:
 
 
 AMD64 = Architecture(
-    "amd64", "x86_64-linux-gnu", ("qemu-system-x86_64",), "qemu64,+rdrand", "ttyS0"
+    name="amd64",
+    triplet="x86_64-linux-gnu",
+    emulator=("qemu-system-x86_64",),
+    emulator_package="qemu-system-x86",
+    cpu="qemu64,+rdrand",
+    console="ttyS0",
 )
 ARM64 = Architecture(
-    "arm64", "aarch64-linux-gnu", ("qemu-system-aarch64", "-M", "virt"), "cortex-a72", "ttyAMA0"
+    name="arm64",
+    triplet="aarch64-linux-gnu",
+    emulator=("qemu-system-aarch64", "-M", "virt"),
+    emulator_package="qemu-system-arm",
+    cpu="cortex-a72",
+    console="ttyAMA0",
 )
 BY_NAME = {architecture.name: architecture for architecture in (AMD64, ARM64)}

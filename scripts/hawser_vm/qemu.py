@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from .host import find_program
+from . import emulator
 from .job import Job
 
 # Each is a socket between the runner and QEMU. The ports are virtio serial ports.
@@ -52,8 +52,8 @@ def command_line(job: Job, initramfs: Path, kvm: bool, fds: dict[str, int]) -> l
             file = _escape(job.link.capture)
             options.append(("-object", f"filter-dump,id=capture,netdev=link,file={file}"))
     # -nodefaults also leaves out QEMU's default network: a guest has no route out.
-    emulator, *board = job.kernel.architecture.emulator
-    program = [find_program(emulator), *board, "-nodefaults", "-no-user-config", "-no-reboot"]
+    program = emulator.command(job.kernel.architecture)
+    program += ["-nodefaults", "-no-user-config", "-no-reboot"]
     return program + [word for option in options for word in option]
 
 
@@ -76,9 +76,8 @@ def _kernel_arguments(job: Job) -> list[str]:
         "no_timer_check",
         "tsc=reliable",
         "cryptomgr.notests",
-        # When one emulated CPU patches code that the other is translating, QEMU 7.2 can keep
-        # the half-patched form, and the kernel dies on a stray int3. Nearly all patching is
-        # part of booting or of the first packets, so guest/main starts the second CPU afterwards.
+        # Nearly all of the kernel's patching, which emulator.SOUND_SINCE explains, is part of
+        # booting or of the first packets. So guest/main starts the second CPU afterwards.
         "maxcpus=1",
         # QEMU translates code anew for each address that it runs at.
         "norandmaps",

@@ -67,6 +67,18 @@ def test_a_hang_has_its_own_code(options, tmp_path):
     assert failure_message(tmp_path).startswith("time ran out")
 
 
+def test_a_guest_outlives_the_patching_of_code_that_its_other_cpu_runs(options):
+    script = """
+        mount -t tracefs tracefs /sys/kernel/tracing || exit
+        taskset 1 sh -c 'while :; do /bin/true; done' &
+        for on in $(yes 1 0 | head -n 30); do
+            taskset 2 sh -c "echo $on >/sys/kernel/tracing/events/sched/enable" || exit
+        done
+    """
+    done = vm(*options, "--kernel", "6.1", "--timeout", 180, "--", "sh", "-c", script)
+    assert done.returncode == 0
+
+
 def test_ctrl_c_leaves_nothing_behind(options):
     command = [VM, *options, "--", "sh", "-c", "echo $HAWSER_STOCK_ROOT; sleep infinity"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as runner:
