@@ -148,6 +148,7 @@ enum cm_impairment {
  *	extended @end; otherwise 0
  * @total: the resends in the id's whole life
  * @mra_id: if @early_mra, the sender's id in that MRA
+ * @other_mra_id: if @early_mra, another id that has sent an MRA since, or 0
  * @max_retries: the resends that the two sides agreed on
  * @left: the agreed resends left for the current message
  * @early_left: the early ones
@@ -175,17 +176,18 @@ struct cm_resend {
 	u32 probe_ms;
 	u32 total;
 	u32 mra_id;
+	u32 other_mra_id;
 	u8 max_retries;
 	u8 left;
 	u8 early_left;
 	u8 copy;
 	bool armed:1;
 	bool in_dreqs:1;
-	bool has_deadline;
-	bool as_linux;
 	bool extended:1;
 	bool early_mra:1;
 	bool refused:1;
+	bool has_deadline;
+	bool as_linux;
 	enum cm_pace pace:8;
 	struct cm_flow *flow;
 	struct list_head pace_item;

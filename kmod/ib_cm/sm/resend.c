@@ -209,6 +209,9 @@ void cm_resend_extend(struct cm_id *id, const struct cm_msg *mra, bool again)
 		cm_pace_delayed(id, cm_ms_since(resend->since));
 		resend->early_mra = resend->copy == CM_COPY_EARLY;
 		resend->mra_id = mra->local_id;
+		resend->other_mra_id = 0;
+	} else if (mra->local_id != resend->mra_id) {
+		resend->other_mra_id = mra->local_id;
 	}
 
 	/*

@@ -97,17 +97,19 @@ noinline_for_stack void cm_send_withdrawal(struct cm_id *id)
 }
 
 /*
- * The MRA's sender is gone if @answer is a REJ, or a REP from another id, which the peer
- * made after a REJ that was lost. So only the peer's driver will take note of our REJ.
+ * The REQ has ended, and so has @mra_id unless it sent the REP. A peer has a second id
+ * if the first one's REJ was lost. MRAs can overtake each other, so only now is it known
+ * which id is gone. Only the peer's driver will take note of our REJ.
  */
-static noinline_for_stack void cm_release_mra(struct cm_id *id, const struct cm_msg *answer)
+static noinline_for_stack void cm_release_mra(struct cm_id *id, u32 mra_id)
 {
 	struct cm_msg rej = { .kind = CM_REJ, .status = IB_CM_REJ_INVALID_COMM_ID };
 
-	if (answer->kind == CM_REP && answer->local_id == id->resend.mra_id)
+	if (!mra_id || mra_id == be32_to_cpu(id->pub.remote_id))
 		return;
 
 	cm_msg_address(id, &rej);
+	rej.remote_id = mra_id;
 	cm_send_unsaved(id, &rej, false);
 }
 
@@ -247,7 +249,9 @@ int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 	if (todo & CM_REPEAT_RTU)
 		cm_repeat_rtu(id, msg);
 	if ((todo & CM_RELEASE_MRA) && cm_owes_rej(id))
-		cm_release_mra(id, msg);
+		cm_release_mra(id, id->resend.mra_id);
+	if (cell.next != id->state && cm_owes_rej(id))
+		cm_release_mra(id, id->resend.other_mra_id);
 	if (todo & CM_END_LAP)
 		cm_lap_end(id, msg && msg->kind == CM_APR && !msg->status);
 

@@ -291,6 +291,28 @@ HAWSER_ONLY_TEST_F(EarlyMra, ItsSenderGetsARejOnceAnotherIdSendsTheRep, "early-r
     expect_rej(rej::invalid_id);
 }
 
+HAWSER_ONLY_TEST_F(EarlyMra, OneThatWasOvertakenGetsARejOnceTheRepComes, "early-resend") {
+    const uint32_t older = Exchange(peer).id;
+    peer.send(connection.remote.mra(about_req).with(local_id, older));
+    EXPECT_TRUE(silence());
+
+    peer.send(connection.remote.rep());
+    expect_event(EventType::connect_response);
+    connection.remote.id = older;
+    expect_rej(rej::invalid_id);
+}
+
+HAWSER_ONLY_TEST_F(EarlyMra, AWithdrawalReachesBothSenders, "early-resend") {
+    const uint32_t other = Exchange(peer).id;
+    peer.send(connection.remote.mra(about_req).with(local_id, other));
+    EXPECT_TRUE(silence());
+
+    connection.local = {};
+    EXPECT_EQ(peer.expect(Kind::rej)[remote_id], connection.remote.id);
+    connection.remote.id = other;
+    expect_rej(rej::invalid_id);
+}
+
 HAWSER_ONLY_TEST_F(EarlyResends, AnMraBehindTheRejIsRejected, "orphan-reply") {
     resend_as_linux();
     for (const rej::Reason reason : {rej::consumer, rej::stale_connection}) {
