@@ -202,9 +202,8 @@ def _fetch(kernel: Kernel, packages: apt.Apt, root: Path) -> None:
     if own_tools:
         toolchain.relocate(root, final, headers)
     if kernel.architecture.foreign:
-        # Kbuild's programs run on the host, so they replace those that came with the headers.
-        apt.of_suites(*apt.host_suites()).unpack(kbuild, root)
-        toolchain.use_cross_compiler(headers, kernel.architecture.triplet)
+        host = apt.of_suites(*apt.host_suites())
+        toolchain.cross(root, headers, host, kbuild, kernel.architecture.triplet)
     point_makefile(headers, final)
 
     # Later releases keep the modules under /usr, and then the image among them.

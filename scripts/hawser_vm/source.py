@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Debian's source of Linux, unpacked into the cache."""
 
-import shutil
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -11,7 +10,7 @@ from .host import RunnerError, cache_dir, cached, run, say
 from .versions import numbers, plain, series_of
 
 # Backports keep the source of series whose packages have long been replaced.
-SUITES = ("stable-backports", "stable", "oldstable-backports", "oldstable")
+SUITES = ("stable-backports", "stable", "oldstable-backports", "oldstable", "oldoldstable")
 
 
 def obtain(series: str) -> Path:
@@ -20,9 +19,7 @@ def obtain(series: str) -> Path:
 
     def fill(draft: Path) -> None:
         say(f"fetching the source of Linux {version}, once")
-        work = draft.with_name("work")
-        unpack(work, draft)
-        shutil.rmtree(work)
+        unpack(draft.with_name("work"), draft)
 
     return cached(cache_dir() / f"source-{plain(version)}", fill)
 

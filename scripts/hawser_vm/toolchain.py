@@ -5,6 +5,8 @@ import os
 import shlex
 from pathlib import Path
 
+from . import apt
+
 TRIPLET = "x86_64-linux-gnu"
 LOADER = "ld-linux-x86-64.so.2"
 PROGRAMS = ("usr/bin", "usr/libexec/gcc", "usr/lib/gcc", "usr/lib/linux-kbuild-*")
@@ -29,15 +31,20 @@ def relocate(root: Path, final: Path, headers: Path) -> None:
     # GCC looks for the assembler beside cc1 first, and would otherwise take the host's.
     for compiler in root.glob("usr/lib*/gcc/*/*/cc1"):
         compiler.with_name("as").symlink_to(final / f"usr/bin/{TRIPLET}-as")
-    with (headers / ".kernelvariables").open("a") as variables:
-        variables.write(f"override CROSS_COMPILE = {final}/usr/bin/{TRIPLET}-\n")
-        if (root / "usr/bin/pahole").exists():
-            variables.write(f"override PAHOLE = {final}/usr/bin/pahole\n")
+    _override(headers, "CROSS_COMPILE", f"{final}/usr/bin/{TRIPLET}-")
+    if (root / "usr/bin/pahole").exists():
+        _override(headers, "PAHOLE", f"{final}/usr/bin/pahole")
 
 
-def use_cross_compiler(headers: Path, triplet: str) -> None:
+def cross(root: Path, headers: Path, host: apt.Apt, kbuild: list[str], triplet: str) -> None:
+    """Have the headers of another architecture use the host's cross compiler and Kbuild."""
+    host.unpack(kbuild, root)
+    _override(headers, "CROSS_COMPILE", f"{triplet}-")
+
+
+def _override(headers: Path, name: str, value: str) -> None:
     with (headers / ".kernelvariables").open("a") as variables:
-        variables.write(f"override CROSS_COMPILE = {triplet}-\n")
+        variables.write(f"override {name} = {value}\n")
 
 
 def _is_program(file: Path) -> bool:

@@ -4,6 +4,7 @@
 import re
 
 from .commands import run
+from .environment import ADDRESS
 from .servers import server
 
 PINGS = 5
@@ -20,3 +21,7 @@ def ping(source: str | None, destination: str, *options: str, listen_on: str = "
         output = run("rping", "-c", "-v", *bind, "-a", destination, *common)
         listener.finish()
     assert re.findall(r"rdma-ping-(\d+):", output) == [str(n) for n in range(PINGS)]
+
+
+if __name__ == "__main__":
+    ping(None, ADDRESS)

@@ -24,9 +24,7 @@ SCRIPT = """
         build/user/bin/hawser load --from /results/$build
         echo $? $(cat /sys/module/rdma_cm/version 2>/dev/null || echo stock) >/results/$build.load
     done
-    rping -s -a 192.0.2.1 -C 3 -V & server=$!
-    until rdma resource show cm_id | grep -q LISTEN; do sleep 0.1; done
-    rping -c -a 192.0.2.1 -C 3 -V && wait $server
+    PYTHONPATH=tests python3 -m pysupport.rping
 """
 
 
