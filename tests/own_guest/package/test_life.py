@@ -14,8 +14,6 @@ from pysupport.vm import vm
 
 pytestmark = pytest.mark.host
 
-KERNEL = "6.1"  # its headers are the quicker to compile
-
 
 def download_needs(debs, folder):
     """Fetch what apt would install with the packages. The guest sees the host's packages."""
@@ -25,7 +23,8 @@ def download_needs(debs, folder):
 
 
 @pytest.fixture(scope="module")
-def guest(debs):
+def guest(debs, pytestconfig):
+    kernel = pytestconfig.getoption("kernel")
     results = CHECKOUT / "build/results/host/package"
     shutil.rmtree(results, ignore_errors=True)
     for name in ("debs", "needs"):
@@ -35,10 +34,10 @@ def guest(debs):
     download_needs(debs, results / "needs")
     (results / "steps").touch()
     done = vm(
-        *("run", "--kernel", KERNEL, "--stack", "stock", "--timeout", 1800, "--results", results),
+        *("run", "--kernel", kernel, "--stack", "stock", "--timeout", 1800, "--results", results),
         *("--env", f"PYTHONPATH={CHECKOUT}/tests", "--"),
         *("python3", "tests/own_guest/package/life.py"),
-        kernels.obtain(KERNEL).home / "root",
+        kernels.obtain(kernel).home / "root",
     )
     return done, (results / "steps").read_text().split()
 
