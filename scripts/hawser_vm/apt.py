@@ -35,16 +35,18 @@ class Apt:
 
     def closure(self, packages: list[str]) -> list[str]:
         """Return the packages, with all that they would bring to an empty machine."""
-        options = (*self.options, f"-oDir::State::status={os.devnull}", "--no-install-recommends")
-        plan = run("apt-get", *options, "--simulate", "install", *packages)
-        return re.findall(r"^Inst (\S+)", plan, re.MULTILINE)
+        return list(self._plan(Path(os.devnull), *packages))
 
     def upgrade(self, package: str, suite: str) -> list[str]:
         """Return NAME=VERSION of what the host would get by installing the suite's package."""
-        options = (*self.options, f"-oDir::State::status={HOST_STATUS}", "--no-install-recommends")
-        plan = run("apt-get", *options, "--simulate", "-t", suite, "install", package)
-        found = re.findall(r"^Inst (\S+) (?:\[\S+\] )?\((\S+)", plan, re.MULTILINE)
-        return [f"{name}={version}" for name, version in found]
+        plan = self._plan(HOST_STATUS, "-t", suite, package)
+        return [f"{name}={version}" for name, version in plan.items()]
+
+    def _plan(self, status: Path, *words: str) -> dict[str, str]:
+        """Return the versions that apt would install on a machine with that dpkg status file."""
+        options = (*self.options, f"-oDir::State::status={status}", "--no-install-recommends")
+        plan = run("apt-get", *options, "--simulate", "install", *words)
+        return dict(re.findall(r"^Inst (\S+) (?:\[\S+\] )?\((\S+)", plan, re.MULTILINE))
 
     def versions(self, name: str) -> list[str]:
         listing = run("apt-cache", *self.options, "madison", name)
@@ -82,10 +84,10 @@ def _archive() -> str:
 
 
 def host_suite() -> str:
-    """Return the host's Debian release, whose libraries fit its cross compilers."""
+    """Return the host's Debian release, whose programs and libraries fit the installed ones."""
     release = platform.freedesktop_os_release()
     if release["ID"] != "debian":
-        raise RunnerError("guests of another architecture need Debian's cross compilers")
+        raise RunnerError("the host is not Debian, whose programs would not fit its libraries")
     return release["VERSION_CODENAME"] if "VERSION_ID" in release else "sid"
 
 

@@ -79,7 +79,6 @@ def _script(job: Job, tree: Path, kvm: bool, work: Path) -> str:
         "job_nic": job.nic,
         "job_guest": job.link.number if job.link else "",
         "job_kmemleak": job.kmemleak,
-        "job_virtual_time": job.virtual_time,
         "job_interactive": not job.command,
     }
     folders = {CHECKOUT, BUILD.resolve(), Path.cwd(), cache_dir()}

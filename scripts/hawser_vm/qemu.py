@@ -52,7 +52,7 @@ def command_line(job: Job, initramfs: Path, kvm: bool, fds: dict[str, int]) -> l
             file = _escape(job.link.capture)
             options.append(("-object", f"filter-dump,id=capture,netdev=link,file={file}"))
     # -nodefaults also leaves out QEMU's default network: a guest has no route out.
-    program = emulator.command(job.kernel.architecture)
+    program = emulator.command(job.kernel.architecture, not (kvm or job.virtual_time))
     program += ["-nodefaults", "-no-user-config", "-no-reboot"]
     return program + [word for option in options for word in option]
 
@@ -76,9 +76,6 @@ def _kernel_arguments(job: Job) -> list[str]:
         "no_timer_check",
         "tsc=reliable",
         "cryptomgr.notests",
-        # Nearly all of the kernel's patching, which emulator.SOUND_SINCE explains, is part of
-        # booting or of the first packets. So guest/main starts the second CPU afterwards.
-        "maxcpus=1",
         # QEMU translates code anew for each address that it runs at.
         "norandmaps",
         "dummy.numdummies=0",
