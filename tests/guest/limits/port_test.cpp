@@ -229,14 +229,17 @@ protected:
 LIMIT_TEST_F(KernelListener, ThatAcceptsAtOnceIsHeldToThePortsLimit) {
     const Parameter limit("ib_cm", "max_pending", "4");
     consumer.always(server, on_request, {lifecycle::op::rep});
-    send_requests(peer, kernel_service, 10);
+    // Handlers run side by side, so the first to start need not have the oldest request.
+    send_requests(peer, kernel_service, 1);
+    const lifecycle::Event oldest = consumer.await(server, on_request);
+    send_requests(peer, kernel_service, 9);
     EXPECT_EQ(collect(peer).size(), 4U);
     EXPECT_EQ(dropped(), 6);
 
     outlast_grace();
     send_requests(peer, kernel_service, 1);
-    const lifecycle::Event oldest = consumer.await(server, on_request);
     EXPECT_EQ(consumer.await(oldest.id, lifecycle::Ib::rej_received).status, rej::timeout);
+    consumer.await(server, on_request, 4);
     EXPECT_EQ(consumer.count(server, on_request), 5U);
 }
 
