@@ -147,20 +147,19 @@ enum cm_impairment {
  * @probe_ms: the resend interval once @left is zero, if an MRA or a deadline has
  *	extended @end; otherwise 0
  * @total: the resends in the id's whole life
- * @mra_id: if @early_mra, the sender's id in that MRA
- * @other_mra_id: if @early_mra, another id that has sent an MRA since, or 0
+ * @nr_mra_senders: the length of @mra_senders
  * @max_retries: the resends that the two sides agreed on
  * @left: the agreed resends left for the current message
  * @early_left: the early ones
  * @copy: an &enum cm_copy
  * @armed: if false, @timer is to do nothing
  * @extended: an MRA that Linux would have had too has asked for more time
- * @early_mra: the first MRA came after an early resend
  * @refused: a REJ has been ignored, since it may have answered an early resend
  * @has_deadline: a deadline is set, and @end is that
  * @as_linux: the settings ask for Linux's timing
  * @in_dreqs: the message is a DREQ that was entered in cm_device.dreqs
  * @pace: the message's pacing state; changed under cm_peer.lock too, like @pace_item
+ * @mra_senders: in MRA_REQ_RCVD, the peer's ids that are owed a REJ; 0 for one that got it
  * @flow: its flow until it is answered, or NULL; counted
  * @pace_item: in that flow's queue
  */
@@ -175,8 +174,7 @@ struct cm_resend {
 	u32 interval_ms;
 	u32 probe_ms;
 	u32 total;
-	u32 mra_id;
-	u32 other_mra_id;
+	u8 nr_mra_senders;
 	u8 max_retries;
 	u8 left;
 	u8 early_left;
@@ -184,11 +182,11 @@ struct cm_resend {
 	bool armed:1;
 	bool in_dreqs:1;
 	bool extended:1;
-	bool early_mra:1;
 	bool refused:1;
 	bool has_deadline;
 	bool as_linux;
 	enum cm_pace pace:8;
+	u32 *mra_senders;
 	struct cm_flow *flow;
 	struct list_head pace_item;
 };

@@ -98,10 +98,9 @@ enum cm_action {
 	CM_DEL_REMOTE		= 0x0200, /* leave the tables of remote ids and QPs */
 	CM_START_TIMEWAIT	= 0x0400, /* start the timewait timer */
 	CM_REPEAT_RTU		= 0x0800, /* send a bare RTU, without saving it */
-	CM_RELEASE_MRA		= 0x1000, /* send a REJ to an MRA's sender, if that is gone */
-	CM_END_LAP		= 0x2000, /* adopt the proposed path, or drop it */
-	CM_DUPLICATE		= 0x4000, /* count the input as a duplicate */
-	CM_NOTIFY		= 0x8000, /* tell the consumer */
+	CM_END_LAP		= 0x1000, /* adopt the proposed path, or drop it */
+	CM_DUPLICATE		= 0x2000, /* count the input as a duplicate */
+	CM_NOTIFY		= 0x4000, /* tell the consumer */
 };
 
 /* An automatic message: one that ib_cm sends without a call of the consumer. */

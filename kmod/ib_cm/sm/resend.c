@@ -110,7 +110,6 @@ void cm_resend_await(struct cm_id *id)
 	resend->early_left = resend->as_linux ? 0 : CM_EARLY_MAX;
 	resend->copy = CM_COPY_FIRST;
 	resend->extended = false;
-	resend->early_mra = false;
 	resend->refused = false;
 	resend->has_deadline = deadline_ms;
 	resend->probe_ms = deadline_ms ? cm_probe_ms(resend->interval_ms, deadline_ms) : 0;
@@ -205,14 +204,8 @@ void cm_resend_extend(struct cm_id *id, const struct cm_msg *mra, bool again)
 
 	resend->extended |= resend->copy != CM_COPY_EARLY && ms > resend->interval_ms;
 	cm_pace_release_slot(id, false);
-	if (!again && resend->copy != CM_COPY_FIRST) {
+	if (!again && resend->copy != CM_COPY_FIRST)
 		cm_pace_delayed(id, cm_ms_since(resend->since));
-		resend->early_mra = resend->copy == CM_COPY_EARLY;
-		resend->mra_id = mra->local_id;
-		resend->other_mra_id = 0;
-	} else if (mra->local_id != resend->mra_id) {
-		resend->other_mra_id = mra->local_id;
-	}
 
 	/*
 	 * Take the MRA's time as the interval if the settings ask for Linux's timing,

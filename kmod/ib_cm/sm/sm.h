@@ -67,6 +67,11 @@ struct cm_av *cm_proposed_av_create(struct cm_id *id, struct sa_path_rec *path);
 void cm_proposed_av_free(struct cm_av *av);
 void cm_lap_end(struct cm_id *id, bool accepted);
 
+/* mra_senders.c */
+void cm_mra_senders_add(struct cm_id *id, u32 sender);
+void cm_mra_senders_address(struct cm_id *id, struct cm_msg *rej);
+void cm_mra_senders_release(struct cm_id *id);
+
 /* step.c */
 void cm_send_withdrawal(struct cm_id *id);
 int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg);

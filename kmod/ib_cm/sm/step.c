@@ -24,16 +24,6 @@ static enum cm_subject cm_subject(enum cm_state state)
 	}
 }
 
-/*
- * With SR-IOV, mlx4 maps an id at its first MRA. A REJ that the id receives releases the
- * mapping, and one that it sends does not. Any server may be such a function. So if our
- * early resend has drawn an MRA, and no REP follows, we owe a REJ to that MRA's sender.
- */
-static bool cm_owes_rej(const struct cm_id *id)
-{
-	return id->state == CM_MRA_REQ_RCVD && id->resend.early_mra;
-}
-
 /* Fill in the parts of a message that say which connection it belongs to. */
 static void cm_msg_address(struct cm_id *id, struct cm_msg *msg)
 {
@@ -53,8 +43,8 @@ static void cm_msg_address(struct cm_id *id, struct cm_msg *msg)
 	/* We have not sent our id to the peer, so the REJ has none. */
 	if (msg->kind == CM_REJ && id->state == CM_REQ_RCVD)
 		msg->local_id = 0;
-	if (msg->kind == CM_REJ && cm_owes_rej(id))
-		msg->remote_id = id->resend.mra_id;
+	if (msg->kind == CM_REJ)
+		cm_mra_senders_address(id, msg);
 }
 
 /* Send @msg, which is addressed already, and leave cm_id.last_mad as it is. */
@@ -93,23 +83,6 @@ noinline_for_stack void cm_send_withdrawal(struct cm_id *id)
 
 	cm_compose_rej_timeout(id, &rej);
 	cm_msg_address(id, &rej);
-	cm_send_unsaved(id, &rej, false);
-}
-
-/*
- * The REQ has ended, and so has @mra_id unless it sent the REP. A peer has a second id
- * if the first one's REJ was lost. MRAs can overtake each other, so only now is it known
- * which id is gone. Only the peer's driver will take note of our REJ.
- */
-static noinline_for_stack void cm_release_mra(struct cm_id *id, u32 mra_id)
-{
-	struct cm_msg rej = { .kind = CM_REJ, .status = IB_CM_REJ_INVALID_COMM_ID };
-
-	if (!mra_id || mra_id == be32_to_cpu(id->pub.remote_id))
-		return;
-
-	cm_msg_address(id, &rej);
-	rej.remote_id = mra_id;
 	cm_send_unsaved(id, &rej, false);
 }
 
@@ -159,7 +132,7 @@ static noinline_for_stack void cm_repeat_rtu(struct cm_id *id, const struct cm_m
  * Whether to answer the duplicate in @msg with the id's last MAD.
  *
  * On mlx4, an early resend of a REQ gets no MRA, whose mapping could leak: see
- * cm_owes_rej(). The id's age is rounded up, since an agreed resend must never count
+ * mra_senders.c. The id's age is rounded up, since an agreed resend must never count
  * as early.
  */
 static bool cm_may_repeat(const struct cm_id *id, const struct cm_msg *msg)
@@ -248,12 +221,12 @@ int cm_step(struct cm_id *id, enum cm_input input, struct cm_msg *msg)
 		cm_resend_timewait(id);
 	if (todo & CM_REPEAT_RTU)
 		cm_repeat_rtu(id, msg);
-	if ((todo & CM_RELEASE_MRA) && cm_owes_rej(id))
-		cm_release_mra(id, id->resend.mra_id);
-	if (cell.next != id->state && cm_owes_rej(id))
-		cm_release_mra(id, id->resend.other_mra_id);
 	if (todo & CM_END_LAP)
 		cm_lap_end(id, msg && msg->kind == CM_APR && !msg->status);
+	if (input == CM_RX_MRA_REQ)
+		cm_mra_senders_add(id, msg->local_id);
+	else if (id->state == CM_MRA_REQ_RCVD && cell.next != id->state)
+		cm_mra_senders_release(id);
 
 	cm_set_state(id, cell.next);
 	return todo;

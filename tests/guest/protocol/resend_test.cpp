@@ -313,6 +313,26 @@ HAWSER_ONLY_TEST_F(EarlyMra, AWithdrawalReachesBothSenders, "early-resend") {
     expect_rej(rej::invalid_id);
 }
 
+HAWSER_ONLY_TEST_F(EarlyMra, EachOfManySendersGetsOneRejButThatOfTheRep, "early-resend") {
+    std::vector<uint32_t> senders = {connection.remote.id};
+    while (senders.size() < 5) {
+        senders.push_back(Exchange(peer).id);
+        for (const uint32_t sender : senders) {
+            peer.send(connection.remote.mra(about_req).with(local_id, sender));
+        }
+    }
+    EXPECT_TRUE(silence());
+
+    const uint32_t accepted = senders[2];
+    peer.send(connection.remote.rep().with(local_id, accepted));
+    expect_event(EventType::connect_response);
+    std::erase(senders, accepted);
+    for (const uint32_t sender : senders) {
+        EXPECT_EQ(peer.expect(Kind::rej)[remote_id], sender);
+    }
+    EXPECT_TRUE(silence());
+}
+
 HAWSER_ONLY_TEST_F(EarlyResends, AnMraBehindTheRejIsRejected, "orphan-reply") {
     resend_as_linux();
     for (const rej::Reason reason : {rej::consumer, rej::stale_connection}) {

@@ -274,13 +274,10 @@ TEST(StateTable, ARepeatedMessageGetsTheAnswerThatWasKeptForIt) {
         {CM_REQ_SENT, CM_RX_PEER_WAITS},        {CM_MRA_LAP_SENT, CM_RX_LAP_AGAIN},
         {CM_LAP_IDLE, CM_RX_LAP_AGAIN}};
     const std::set<int> owes_answer = {CM_REQ_RCVD, CM_MRA_REQ_SENT};
-    const std::set<int> answers_to_req = {CM_RX_REJ, CM_RX_REJ_STALE, CM_RX_REP};
 
     each_valid_cell([&](const Visit& v) {
         EXPECT_EQ(v.does(CM_REPEAT), answered.contains({v.state, v.input}));
         EXPECT_EQ(v.does(CM_REPEAT_RTU), v.input == CM_RX_REP && v.state >= CM_LAP_IDLE);
-        EXPECT_EQ(v.does(CM_RELEASE_MRA),
-                  v.state == CM_MRA_REQ_RCVD && answers_to_req.contains(v.input));
         EXPECT_EQ(v.does(CM_CACHE_REJ),
                   owes_answer.contains(v.state) && v.does(CM_SEND) && v.does(CM_DEL_REMOTE));
     });
