@@ -181,7 +181,7 @@ void cm_record_wait(struct hawser_record *rec, const struct cm_id *id);
 /* failure.c */
 void cm_record_step(struct cm_id *id, enum cm_input input, enum cm_auto_msg auto_msg,
 		    const struct cm_msg *msg);
-void cm_record_ousted(struct cm_id *id);
+void cm_record_evicted(struct cm_id *id);
 void cm_record_send(struct cm_port *port, const void *mad, enum cm_unsent why);
 void cm_message_failed(const struct cm_event *ev, struct hawser_why why, struct cm_id *other);
 

@@ -86,7 +86,7 @@ static void cm_record_end(struct cm_id *id, enum cm_auto_msg auto_msg)
 }
 
 /* The id has to make room for a newer request. */
-void cm_record_ousted(struct cm_id *id)
+void cm_record_evicted(struct cm_id *id)
 {
 	lockdep_assert_held(&id->lock);
 

@@ -17,7 +17,7 @@ static bool cm_evict_active(struct cm_id *id)
 	spin_lock_irq(&id->lock);
 	evicted = id->pending.port;
 	if (evicted)
-		cm_record_ousted(id);
+		cm_record_evicted(id);
 	if (!evicted) {
 		cm_event_free(ev);
 	} else if (id->state == CM_SIDR_REQ_RCVD) {
@@ -49,7 +49,7 @@ void cm_evict(const struct cm_victim victims[CM_VICTIMS_MAX])
 	for (old = victims; old < victims + CM_VICTIMS_MAX && old->id; old++) {
 		if (old->backlogged) {
 			spin_lock_irq(&old->id->lock);
-			cm_record_ousted(old->id);
+			cm_record_evicted(old->id);
 			spin_unlock_irq(&old->id->lock);
 			cm_end_backlogged(old->id);
 		}

@@ -33,19 +33,19 @@ std::string summary(Side sender, const Message& message) {
     return text;
 }
 
-peer::Endpoint host_of(const Lane& lane, bool own_address) {
-    return {lane.link.host().mac,
-            own_address ? peer::parse_ipv4(lane.spare_ip) : lane.link.host().ip};
+peer::Endpoint host_of(const Slot& slot, bool own_address) {
+    return {slot.link.host().mac,
+            own_address ? peer::parse_ipv4(slot.spare_ip) : slot.link.host().ip};
 }
 
 } // namespace
 
-Dialogue::Dialogue(const Script& script, Lane& lane, Agenda& agenda, Switchboard& board)
-    : lane_(lane), own_address_(script.has(Fault::Type::address_gone) && lane.addresses_go),
+Dialogue::Dialogue(const Script& script, Slot& slot, Agenda& agenda, Switchboard& board)
+    : slot_(slot), own_address_(script.has(Fault::Type::address_gone) && slot.addresses_go),
       scene_{script,
-             lane.peer,
-             host_of(lane, own_address_),
-             lane.port,
+             slot.peer,
+             host_of(slot, own_address_),
+             slot.port,
              Agenda::Timers(agenda),
              Recorder(agenda),
              [this](Side side, size_t round) { after_round(side, round); }},
@@ -54,7 +54,7 @@ Dialogue::Dialogue(const Script& script, Lane& lane, Agenda& agenda, Switchboard
           carry(Side::peer, message, round);
       }) {
     // An AH can name only the first 256 GIDs, so no address stays that is not needed.
-    if (std::exchange(lane.has_spare_ip, own_address_) != own_address_) {
+    if (std::exchange(slot.has_spare_ip, own_address_) != own_address_) {
         set_spare_address(own_address_);
     }
     const auto listen = [this] {
@@ -222,7 +222,7 @@ void Dialogue::deliver(Side sender, const Message& message, size_t round) {
         }
         scene_.recorder.outcome(round).acknowledged |= kind == Kind::mra;
         const auto bytes = message.bytes();
-        lane_.link.send({scene_.peer.endpoint(), scene_.host, 0, {bytes.begin(), bytes.end()}});
+        slot_.link.send({scene_.peer.endpoint(), scene_.host, 0, {bytes.begin(), bytes.end()}});
         return;
     }
     if (kind == Kind::rej) {
@@ -303,16 +303,16 @@ void Dialogue::set_address(bool present) {
 
 void Dialogue::set_spare_address(bool present) const {
     if (present) {
-        add_address(tap_name, lane_.spare_ip + "/32");
+        add_address(tap_name, slot_.spare_ip + "/32");
         return;
     }
     NetlinkRequest request(NETLINK_ROUTE, RTM_DELADDR);
     auto& header = request.add_header<ifaddrmsg>();
     header.ifa_family = AF_INET;
     header.ifa_index = if_nametoindex(tap_name);
-    const peer::Ipv4 ip = peer::parse_ipv4(lane_.spare_ip);
+    const peer::Ipv4 ip = peer::parse_ipv4(slot_.spare_ip);
     mnl_attr_put(request.message(), IFA_LOCAL, ip.size(), ip.data());
-    request.send("delete " + lane_.spare_ip);
+    request.send("delete " + slot_.spare_ip);
 }
 
 } // namespace hawser::dialogues

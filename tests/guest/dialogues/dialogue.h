@@ -14,7 +14,7 @@ namespace hawser::dialogues {
 constexpr const char* tap_name = "tap_dialogues";
 
 // Where a dialogue runs. No two that run at once have the same peer, port or spare address.
-struct Lane {
+struct Slot {
     peer::Link& link;
     const peer::Peer& peer;
     uint16_t port;
@@ -28,7 +28,7 @@ struct Lane {
 
 class Dialogue {
 public:
-    Dialogue(const Script& script, Lane& lane, Agenda& agenda, Switchboard& board);
+    Dialogue(const Script& script, Slot& slot, Agenda& agenda, Switchboard& board);
     Dialogue(const Dialogue&) = delete;
     Dialogue& operator=(const Dialogue&) = delete;
 
@@ -60,7 +60,7 @@ private:
     void set_address(bool present);
     void set_spare_address(bool present) const;
 
-    const Lane& lane_;
+    const Slot& slot_;
     bool own_address_;
     Scene scene_;
     Application application_;

@@ -20,12 +20,12 @@
 namespace hawser::dialogues {
 namespace {
 
-constexpr size_t most_lanes = 250;
-constexpr uint8_t first_lane_host = 3;
+constexpr size_t most_slots = 250;
+constexpr uint8_t first_slot_host = 3;
 constexpr uint16_t first_port = 10000;
-// Lanes start this far apart, so that their work does not come in bursts.
+// Slots start this far apart, so that their work does not come in bursts.
 constexpr milliseconds stagger{23};
-// How often a lane looks whether its dialogue is over, and its rest before the next.
+// How often a slot looks whether its dialogue is over, and its rest before the next.
 constexpr milliseconds poll_period{4000};
 constexpr milliseconds rest{1000};
 constexpr milliseconds longest_sleep{999};
@@ -41,7 +41,7 @@ std::string peer_ip(size_t host) {
 class Metronome {
 public:
     Metronome(peer::Link& link, Agenda& agenda, Switchboard& board)
-        : peer_(link, peer_ip(first_lane_host - 1)), timers_(agenda),
+        : peer_(link, peer_ip(first_slot_host - 1)), timers_(agenda),
           listener_(
               board.listen(ucm::Address(peer_ip(1), port), [this, &board](const ucm::Event& event) {
                   id_ = ucm::Id::adopt(board.channel(), event.id);
@@ -75,10 +75,10 @@ public:
         : scripts_(scripts), transcripts_(scripts.size()) {
         // On rxe, one send from a deleted address stops stock's management QP for good.
         const bool stock = loaded_stack() == Stack::stock;
-        for (size_t number = 0; number < std::min(scripts.size(), most_lanes); ++number) {
-            const size_t host = first_lane_host + number;
+        for (size_t number = 0; number < std::min(scripts.size(), most_slots); ++number) {
+            const size_t host = first_slot_host + number;
             const peer::Peer& peer = peers_.emplace_back(link_, peer_ip(host));
-            seats_.push_back({Lane{link_, peer, static_cast<uint16_t>(first_port + number),
+            seats_.push_back({Slot{link_, peer, static_cast<uint16_t>(first_port + number),
                                    fmt::format("198.51.100.{}", host), !stock}});
         }
         // The clock would leap while the guest waited for a page of the program.
@@ -123,7 +123,7 @@ public:
 
 private:
     struct Seat {
-        Lane lane;
+        Slot slot;
         size_t script = 0;
         std::unique_ptr<Dialogue> dialogue{};
     };
@@ -135,7 +135,7 @@ private:
         }
         seat.script = next_script_++;
         seat.dialogue =
-            std::make_unique<Dialogue>(scripts_[seat.script], seat.lane, agenda_, board_);
+            std::make_unique<Dialogue>(scripts_[seat.script], seat.slot, agenda_, board_);
         watch(seat);
     }
 
@@ -164,14 +164,14 @@ private:
 
     void read_frame() {
         const auto datagram = link_.read();
-        if (!datagram || datagram->to.ip.back() < first_lane_host) {
+        if (!datagram || datagram->to.ip.back() < first_slot_host) {
             return;
         }
         if (datagram->payload.size() != peer::mad_size) {
             throw std::runtime_error(fmt::format("a MAD of {} bytes", datagram->payload.size()));
         }
         const Message message(std::span(datagram->payload).first<peer::mad_size>());
-        const Seat& seat = seats_.at(datagram->to.ip.back() - first_lane_host);
+        const Seat& seat = seats_.at(datagram->to.ip.back() - first_slot_host);
         if (seat.dialogue) {
             seat.dialogue->from_kernel(message);
         } else if (message.kind() == Kind::dreq) {

@@ -168,10 +168,10 @@ Tracer::Tracer(bool with_messages) : with_messages_(with_messages) {
 }
 
 std::vector<TraceEvent> Tracer::follow_modules() {
-    std::vector<TraceEvent> news;
+    std::vector<TraceEvent> changes;
     for (const std::string module : {"ib_cm", "rdma_cm"}) {
         const auto tell = [&](const char* change) {
-            news.push_back({{}, module, "", "module", {{"change", change}}, {}});
+            changes.push_back({{}, module, "", "module", {{"change", change}}, {}});
         };
         // The first is one that the stock module lacks.
         std::vector<std::string> switches;
@@ -198,7 +198,7 @@ std::vector<TraceEvent> Tracer::follow_modules() {
             // It is not loaded, or not yet wholly. The next look tries again.
         }
     }
-    return news;
+    return changes;
 }
 
 void Tracer::stop() {

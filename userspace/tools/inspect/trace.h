@@ -15,7 +15,7 @@ struct TraceEvent {
     std::vector<std::pair<std::string, std::string>> details;
     Subject subject; // As far as it is known by then.
 
-    // News of the trace itself always matches.
+    // An event about the trace itself always matches.
     bool matches(const Filter& filter) const;
 };
 

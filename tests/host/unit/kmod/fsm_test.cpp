@@ -220,8 +220,8 @@ TEST(StateTable, AnOfferedPathIsSettledWhenItsExchangeEnds) {
 TEST(StateTable, TheConsumerHearsOfEachChangeThatItDidNotMakeAndOfNoDuplicate) {
     each_valid_cell([](const Visit& v) {
         const bool outside = !v.is_call() || v.input == CM_ESTABLISH;
-        const bool news = v.moves() && v.state != CM_CLOSING;
-        EXPECT_EQ(v.does(CM_NOTIFY), outside && news);
+        const bool reportable = v.moves() && v.state != CM_CLOSING;
+        EXPECT_EQ(v.does(CM_NOTIFY), outside && reportable);
         EXPECT_EQ(v.does(CM_DUPLICATE), outside && !v.moves());
     });
 }
