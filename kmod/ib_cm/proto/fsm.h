@@ -55,7 +55,7 @@ enum cm_input {
 	CM_ESTABLISH,		/* data arrived ahead of the RTU */
 	CM_END,			/* destroy, or a handler's non-zero return */
 	CM_END_BUSY,		/* a handler's -ENOMEM */
-	CM_ABANDON,		/* end, and send nothing to the peer */
+	CM_ABANDON,		/* end, and do not tell the peer's consumer */
 
 	/* Messages */
 	CM_RX_REQ,

@@ -192,7 +192,7 @@ again:
 /*
  * @msg is for none of our ids. The sender of a REP has taken a late copy of a REQ for a new
  * one, and until it hears otherwise, it rejects every other connection of that QP as stale.
- * The sender of a REQ's MRA may have a mapping to release: see cm_owes_rej(). But an MRA
+ * The sender of a REQ's MRA may have a mapping to release: see sm/mra_senders.c. But an MRA
  * that names no id of ours answers no REQ of ours, and its sender may be about to connect.
  */
 static bool cm_orphan_needs_rej(const struct cm_msg *msg)
@@ -202,20 +202,33 @@ static bool cm_orphan_needs_rej(const struct cm_msg *msg)
 	return msg->kind == CM_REP;
 }
 
+/* Whether a REJ that names @id as its sender could cost a connection its mlx4 id mapping. */
+static bool cm_needs_mapping(const struct cm_id *id)
+{
+	enum ib_cm_state state = READ_ONCE(id->pub.state);
+
+	return id->dev->ib->ops.driver_id == RDMA_DRIVER_MLX4 &&
+	       state != IB_CM_IDLE && state != IB_CM_TIMEWAIT;
+}
+
 static void cm_dispatch(struct cm_event *ev)
 {
 	struct cm_id *id = cm_find_recipient(ev->from.port->dev, &ev->msg);
-	bool taken = false;
+	bool taken = false, anonymous = false;
 
 	if (id) {
 		taken = cm_receive_for_id(id, ev);
+		anonymous = !taken && cm_needs_mapping(id);
 		cm_id_unref(id);
 	}
 	if (taken)
 		return;
 
-	if (cm_orphan_needs_rej(&ev->msg))
+	if (cm_orphan_needs_rej(&ev->msg)) {
+		if (anonymous)
+			ev->msg.remote_id = 0;
 		cm_reply(ev, CM_REJ, IB_CM_REJ_INVALID_COMM_ID);
+	}
 
 	if (ev->msg.kind != CM_DREQ) {
 		cm_discard(ev);

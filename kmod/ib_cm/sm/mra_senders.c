@@ -3,8 +3,8 @@
  * The peer's ids that have answered early resends of a REQ with an MRA.
  *
  * With SR-IOV, mlx4 maps an id at its first MRA. A REJ that the id receives releases the
- * mapping, and one that it sends does not. Any server may be such a function, so we owe
- * a REJ to each of these ids but the one that sends the REP.
+ * mapping; one that it sends does so only in newer drivers. Any server may be such a
+ * function, so we owe a REJ to each of these ids but the one that sends the REP.
  *
  * A request has several if the peer's REJs are lost, since the next copy counts as new.
  * MRAs can overtake each other, so which ids are gone is known only when the REQ ends.
@@ -54,14 +54,17 @@ void cm_mra_senders_address(struct cm_id *id, struct cm_msg *rej)
 	id->resend.mra_senders[0] = 0;
 }
 
-/* The id's REQ has ended. Only the peer's driver will take note of these REJs. */
+/*
+ * The id's REQ has ended. Only the peer's driver will take note of these REJs. After a REP
+ * they do not name our id, or our own driver might release the mapping that it still needs.
+ */
 noinline_for_stack void cm_mra_senders_release(struct cm_id *id)
 {
 	struct cm_resend *resend = &id->resend;
 	struct cm_msg rej = {
 		.kind = CM_REJ,
 		.tid = id->tid,
-		.local_id = be32_to_cpu(id->pub.local_id),
+		.local_id = id->pub.remote_id ? 0 : be32_to_cpu(id->pub.local_id),
 		.subject = CM_ABOUT_OTHER,
 		.status = IB_CM_REJ_INVALID_COMM_ID,
 	};

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "habits/fixture.h"
+#include "support/parameter.h"
 #include "support/tick.h"
 
 namespace hawser::habits {
@@ -119,6 +120,25 @@ TEST_F(Mlx4, EarlyResendsAndThenARejLeaveNoMapping) {
         ADD_FAILURE() << "an early resend was answered";
     }
     EXPECT_EQ(fabric().count("mappings"), deviates("mlx4-early-mra") ? 0 : 1);
+}
+
+// Linux 7.3's driver releases the mapping of an id that sends any REJ.
+HAWSER_ONLY_TEST_F(Mlx4, TheRejForAStrayAnswerDoesNotNameAConnectedId, "orphan-reply") {
+    const Parameter no_early_resends("ib_cm", "first_resend_ms", "3600000");
+    Exchange server(peer);
+    const ucm::Id id = ucm::routed(host.channel, ucm::Address(peer.ip(), ucm::fresh_port()));
+    ucm::check(id.connect(ucm::conn_param(ucm::fresh_qpn())));
+    server.learn(peer.expect(Kind::req));
+    peer.send(server.rep());
+    ucm::expect(host.channel, EventType::connect_response);
+
+    const uint32_t stray = Exchange(peer).id;
+    for (peer::Message answer : {server.mra(peer::about_req), server.rep()}) {
+        peer.send(answer.with(peer::local_id, stray));
+        const peer::Message rej = peer.expect(Kind::rej);
+        EXPECT_EQ(rej[peer::remote_id], stray);
+        EXPECT_EQ(rej[peer::local_id], 0);
+    }
 }
 
 // This timeout is shorter than the steps in which ib_cm counts an id's age.

@@ -328,7 +328,9 @@ HAWSER_ONLY_TEST_F(EarlyMra, EachOfManySendersGetsOneRejButThatOfTheRep, "early-
     expect_event(EventType::connect_response);
     std::erase(senders, accepted);
     for (const uint32_t sender : senders) {
-        EXPECT_EQ(peer.expect(Kind::rej)[remote_id], sender);
+        const Message rej = peer.expect(Kind::rej);
+        EXPECT_EQ(rej[remote_id], sender);
+        EXPECT_EQ(rej[local_id], 0) << "mlx4 could release the connection's own mapping";
     }
     EXPECT_TRUE(silence());
 }
