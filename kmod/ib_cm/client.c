@@ -151,6 +151,7 @@ static int cm_device_add(struct ib_device *device)
 		dev->ports[num - 1].dev = dev;
 		dev->ports[num - 1].num = num;
 		INIT_LIST_HEAD(&dev->ports[num - 1].pending);
+		INIT_LIST_HEAD(&dev->ports[num - 1].renewed);
 		cm_send_init(&dev->ports[num - 1]);
 	}
 

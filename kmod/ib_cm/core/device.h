@@ -58,8 +58,9 @@ struct cm_av_cache_entry {
  * @tid: the last transaction id used
  * @peers: &struct cm_peer by address; under cm_device.lock
  * @pending: the ids of requests that are not yet established, oldest first. Under
- *	cm_device.lock, like the next two; holds no reference.
- * @pending_count: how many there are; pacing reads it without the lock
+ *	cm_device.lock, like the next three; holds no reference.
+ * @renewed: takes those for which an MRA has come, in the order of their last one
+ * @pending_count: how many the two lists have; pacing reads it without the lock
  * @requesters: the same count for each requester; see table/backlog.c
  * @timewait: the number of ids in that state
  * @closing: likewise
@@ -80,6 +81,7 @@ struct cm_port {
 	atomic_t tid;
 	struct rb_root peers;
 	struct list_head pending;
+	struct list_head renewed;
 	unsigned int pending_count;
 	unsigned int requesters[CM_REQUESTERS];
 	atomic_t timewait;

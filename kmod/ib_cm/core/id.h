@@ -206,10 +206,9 @@ struct cm_backlog {
 /**
  * struct cm_pending - a peer's request that is not yet established; under cm_device.lock
  * @port: where it is pending, or NULL; changed under cm_id.lock too
- * @port_item: in cm_port.pending
+ * @port_item: in cm_port.pending or cm_port.renewed
  * @requester: its counter in cm_port.requesters
  * @since: when its grace begins, in jiffies: at its arrival, or some time after an MRA
- * @renewed: an MRA has moved @since
  * @listener: the listener in whose backlog it waits, or NULL
  * @backlog_item: in that listener's cm_backlog.waiting
  */
@@ -218,7 +217,6 @@ struct cm_pending {
 	struct list_head port_item;
 	unsigned int *requester;
 	unsigned long since;
-	bool renewed;
 	struct cm_id *listener;
 	struct list_head backlog_item;
 };

@@ -82,6 +82,18 @@ static bool cm_may_evict(const struct cm_id *old, const unsigned int *requester)
 	       *old->pending.requester > 2 * (*requester + 1);
 }
 
+/* Renewed requests have their own list, so that they shield no other. */
+static struct cm_id *cm_next_to_evict(struct cm_port *port, const unsigned int *requester)
+{
+	struct cm_id *oldest, *renewed;
+
+	lockdep_assert_held(&port->dev->lock);
+
+	oldest = list_first_entry_or_null(&port->pending, struct cm_id, pending.port_item);
+	renewed = list_first_entry_or_null(&port->renewed, struct cm_id, pending.port_item);
+	return oldest && (!renewed || cm_may_evict(oldest, requester)) ? oldest : renewed;
+}
+
 static void cm_backlog_remove(struct cm_id *id)
 {
 	lockdep_assert_held(&id->dev->lock);
@@ -122,13 +134,10 @@ bool cm_admit(struct cm_id *id, const struct cm_event *ev, struct cm_victim vict
 	/* A listener serves every port, so evicting its oldest may free nothing on this one. */
 	if (port->pending_count >= READ_ONCE(cm_max_pending) &&
 	    !(waiting && waiting->pending.port == port))
-		oldest = list_first_entry(&port->pending, struct cm_id, pending.port_item);
+		oldest = cm_next_to_evict(port, requester);
 
 	backlog_full = waiting && !cm_may_evict(waiting, requester);
 	if (backlog_full || (oldest && !cm_may_evict(oldest, requester))) {
-		/* One that was renewed must not shield the others. */
-		if (oldest && oldest->pending.renewed && !cm_may_evict(oldest, requester))
-			list_move_tail(&oldest->pending.port_item, &port->pending);
 		spin_unlock(&id->dev->lock);
 		cm_dropped(backlog_full ? CM_DROP_BACKLOG : CM_DROP_PENDING);
 		cm_message_failed(ev, backlog_full ? HAWSER_WHY(BACKLOG_FULL, "local_application") :
@@ -208,7 +217,7 @@ void cm_pending_renew(struct cm_id *id)
 
 	spin_lock(&id->dev->lock);
 	id->pending.since = jiffies + msecs_to_jiffies(CM_RENEWAL_MS);
-	id->pending.renewed = true;
+	list_move_tail(&id->pending.port_item, &id->pending.port->renewed);
 	spin_unlock(&id->dev->lock);
 }
 

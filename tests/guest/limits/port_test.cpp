@@ -89,16 +89,30 @@ LIMIT_TEST_F(Port, ARequestWhosePeerHasAskedForTimeOutlastsItsGraceAndShieldsNoO
     const Connection silent = reach(State::req_received);
     outlast_grace();
     send_requests(peer, service, 1);
-    EXPECT_EQ(dropped(), 1);
-    EXPECT_EQ(evicted(), 0);
-
-    send_requests(peer, service, 1);
+    EXPECT_EQ(dropped(), 0);
     EXPECT_EQ(evicted(), 1);
     EXPECT_EQ(silent.local.accept(ucm::conn_param(ucm::fresh_qpn())), EINVAL);
     while (channel.wait_event({})) {
     }
     peer.send(acknowledged.remote.rtu());
     expect_event(EventType::established);
+}
+
+LIMIT_TEST_F(Port, AFloodThatAsksForTimeStillGivesWayToAnotherAddress) {
+    constexpr size_t count = 3;
+    const Parameter limit("ib_cm", "max_pending", std::to_string(count));
+    std::vector<Connection> flood;
+    while (flood.size() < count) {
+        flood.push_back(reach(State::rep_acknowledged));
+    }
+    send_requests(peer, service, 1);
+    EXPECT_EQ(dropped(), 1);
+
+    const Peer other(link(), fresh_ip());
+    send_requests(other, service, 1);
+    EXPECT_EQ(dropped(), 1);
+    EXPECT_EQ(evicted(), 1);
+    EXPECT_EQ(peer.expect(Kind::rej)[remote_id], flood.front().remote.id);
 }
 
 LIMIT_TEST_F(Port, AnOverdueUndecidedRequestIsForgottenAndMayComeAgain) {
