@@ -72,7 +72,7 @@ def cross_compile(architecture: Architecture, programs: tuple[str, ...]) -> None
     folders = f"{root}/usr/lib/{architecture.triplet}/pkgconfig:{root}/usr/share/pkgconfig"
     run(
         *("env", f"PKG_CONFIG_SYSROOT_DIR={root}", f"PKG_CONFIG_LIBDIR={folders}"),
-        *("cmake", "-S", CHECKOUT, "-B", architecture.programs, "-G", "Ninja"),
+        *("cmake", "--fresh", "-S", CHECKOUT, "-B", architecture.programs, "-G", "Ninja"),
         *(f"-DCMAKE_{name}={value}" for name, value in settings.items()),
     )
     run("ninja", "-C", architecture.programs, f"-j{job_count()}", *(f"bin/{p}" for p in programs))

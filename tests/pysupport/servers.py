@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Start an unmodified librdmacm server, and know when it listens without disturbing it."""
 
+import platform
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,8 +10,9 @@ from pathlib import Path
 from .commands import Background
 from .waiting import wait_until
 
-# System call numbers on x86-64, as /proc/PID/syscall gives them.
-READ, WRITE, POLL, FUTEX = "0", "1", "7", "202"
+# System call numbers, as /proc/PID/syscall gives them. On arm64, poll() is ppoll.
+SYSTEM_CALLS = {"x86_64": ("0", "1", "7", "202"), "aarch64": ("63", "64", "73", "98")}
+READ, WRITE, POLL, FUTEX = SYSTEM_CALLS[platform.machine()]
 RDMA_USER_CM_CMD_GET_EVENT = 12
 
 
