@@ -31,6 +31,9 @@
 /* A little longer than an MRA of rdma_cm's can put off the resend that draws the next. */
 #define CM_RENEWAL_MS 35000
 
+/* The renewed requests that one new request considers for eviction. */
+#define CM_RENEWED_TRIES 16
+
 static unsigned int cm_max_pending;
 hawser_limit_param(max_pending, cm_max_pending);
 MODULE_PARM_DESC(max_pending, "Requests per port that are not yet established (default: by memory)");
@@ -82,16 +85,25 @@ static bool cm_may_evict(const struct cm_id *old, const unsigned int *requester)
 	       *old->pending.requester > 2 * (*requester + 1);
 }
 
-/* Renewed requests have their own list, so that they shield no other. */
+/*
+ * The request to evict from a full port, if cm_may_evict() allows it. Renewed requests
+ * may stay for long, so they come after the oldest of the others, and take turns.
+ */
 static struct cm_id *cm_next_to_evict(struct cm_port *port, const unsigned int *requester)
 {
-	struct cm_id *oldest, *renewed;
+	struct cm_id *id;
+	int tries;
 
 	lockdep_assert_held(&port->dev->lock);
 
-	oldest = list_first_entry_or_null(&port->pending, struct cm_id, pending.port_item);
-	renewed = list_first_entry_or_null(&port->renewed, struct cm_id, pending.port_item);
-	return oldest && (!renewed || cm_may_evict(oldest, requester)) ? oldest : renewed;
+	id = list_first_entry_or_null(&port->pending, struct cm_id, pending.port_item);
+	for (tries = 0; tries < CM_RENEWED_TRIES && !list_empty(&port->renewed); tries++) {
+		if (id && cm_may_evict(id, requester))
+			break;
+		id = list_first_entry(&port->renewed, struct cm_id, pending.port_item);
+		list_rotate_left(&port->renewed);
+	}
+	return id;
 }
 
 static void cm_backlog_remove(struct cm_id *id)

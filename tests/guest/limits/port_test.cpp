@@ -98,21 +98,25 @@ LIMIT_TEST_F(Port, ARequestWhosePeerHasAskedForTimeOutlastsItsGraceAndShieldsNoO
     expect_event(EventType::established);
 }
 
-LIMIT_TEST_F(Port, AFloodThatAsksForTimeStillGivesWayToAnotherAddress) {
-    constexpr size_t count = 3;
-    const Parameter limit("ib_cm", "max_pending", std::to_string(count));
+LIMIT_TEST_F(Port, AFloodThatAsksForTimeGivesWayFromBehindAnotherThatDid) {
+    const Parameter limit("ib_cm", "max_pending", "4");
+    Peer honest(link(), fresh_ip());
+    Connection busy(honest);
+    honest.send(busy.remote.req(service));
+    busy.local = ucm::Id::adopt(channel, expect_event(EventType::connect_request).id);
+    ucm::check(busy.local.accept(ucm::conn_param(ucm::fresh_qpn())));
+    busy.remote.learn(honest.expect(Kind::rep));
+    honest.send(busy.remote.mra(about_rep));
+    settle();
     std::vector<Connection> flood;
-    while (flood.size() < count) {
+    while (flood.size() < 3) {
         flood.push_back(reach(State::rep_acknowledged));
     }
-    send_requests(peer, service, 1);
-    EXPECT_EQ(dropped(), 1);
 
-    const Peer other(link(), fresh_ip());
-    send_requests(other, service, 1);
-    EXPECT_EQ(dropped(), 1);
+    send_requests(Peer(link(), fresh_ip()), service, 1);
     EXPECT_EQ(evicted(), 1);
     EXPECT_EQ(peer.expect(Kind::rej)[remote_id], flood.front().remote.id);
+    EXPECT_EQ(dropped(), 0);
 }
 
 LIMIT_TEST_F(Port, AnOverdueUndecidedRequestIsForgottenAndMayComeAgain) {
