@@ -59,7 +59,7 @@ struct cm_av_cache_entry {
  * @peers: &struct cm_peer by address; under cm_device.lock
  * @pending: the ids of requests that are not yet established, oldest first. Under
  *	cm_device.lock, like the next three; holds no reference.
- * @renewed: takes those for which an MRA has come, in the order of their last one
+ * @renewed: takes those for which an MRA has come
  * @pending_count: how many the two lists have; pacing reads it without the lock
  * @requesters: the same count for each requester; see table/backlog.c
  * @timewait: the number of ids in that state
@@ -156,5 +156,11 @@ struct cm_device {
 	struct list_head item;
 	struct cm_port ports[];
 };
+
+/* With SR-IOV, mlx4 maps each id to another for the wire. Nothing shows whether that is on. */
+static inline bool cm_may_map_ids(const struct cm_device *dev)
+{
+	return dev->ib->ops.driver_id == RDMA_DRIVER_MLX4;
+}
 
 #endif

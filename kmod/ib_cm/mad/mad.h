@@ -83,6 +83,7 @@ void cm_reply(const struct cm_event *ev, enum cm_kind kind, u16 status);
 /* send.c */
 u64 cm_new_tid(struct cm_port *port);
 void cm_post(struct cm_id *id, const struct cm_mad *mad, bool again);
+void cm_post_msg(struct cm_id *id, const struct cm_msg *msg, bool again);
 void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc);
 
 static inline void cm_send(struct cm_id *id, bool again)

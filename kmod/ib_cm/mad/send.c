@@ -52,6 +52,15 @@ out:
 		rdma_put_gid_attr(renewed);
 }
 
+/* The same for @msg, which is addressed already. It does not become cm_id.last_mad. */
+void cm_post_msg(struct cm_id *id, const struct cm_msg *msg, bool again)
+{
+	struct cm_mad mad;
+
+	cm_wire_encode(msg, &mad);
+	cm_post(id, &mad, again);
+}
+
 void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 {
 	struct ib_mad_send_buf *buf = wc->send_buf;

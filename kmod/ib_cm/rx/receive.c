@@ -107,6 +107,17 @@ static bool cm_rej_is_transient(const struct cm_id *id, const struct cm_msg *msg
 	       (msg->status == IB_CM_REJ_INVALID_SERVICE_ID || msg->status == IB_CM_REJ_STALE_CONN);
 }
 
+static bool cm_ignore_rej(struct cm_id *id, const struct cm_msg *rej)
+{
+	/* The other side of a peer-to-peer connection has not sent its own REQ yet. */
+	if (id->p2p && rej->status == IB_CM_REJ_INVALID_SERVICE_ID)
+		return true;
+	/* The REJ has released the id's mapping, without which no DREQ would get through. */
+	if (cm_may_map_ids(id->dev))
+		return false;
+	return cm_rej_is_transient(id, rej) && cm_resend_ignore_rej(id);
+}
+
 /* Returns the input that @msg is for @id, or a negative value to drop it. */
 static int cm_classify(struct cm_id *id, const struct cm_msg *msg,
 		       struct cm_id **stale)
@@ -120,10 +131,7 @@ static int cm_classify(struct cm_id *id, const struct cm_msg *msg,
 		return msg->subject == CM_ABOUT_REQ ? CM_RX_MRA_REQ :
 						      CM_RX_MRA_REP;
 	case CM_REJ:
-		/* The other side of a peer-to-peer connection has not sent its own REQ yet. */
-		if (id->p2p && msg->status == IB_CM_REJ_INVALID_SERVICE_ID)
-			return -EINVAL;
-		if (cm_rej_is_transient(id, msg) && cm_resend_ignore_rej(id))
+		if (cm_ignore_rej(id, msg))
 			return -EINVAL;
 		return msg->status == IB_CM_REJ_STALE_CONN ? CM_RX_REJ_STALE :
 							     CM_RX_REJ;
@@ -207,8 +215,7 @@ static bool cm_needs_mapping(const struct cm_id *id)
 {
 	enum ib_cm_state state = READ_ONCE(id->pub.state);
 
-	return id->dev->ib->ops.driver_id == RDMA_DRIVER_MLX4 &&
-	       state != IB_CM_IDLE && state != IB_CM_TIMEWAIT;
+	return cm_may_map_ids(id->dev) && state != IB_CM_IDLE && state != IB_CM_TIMEWAIT;
 }
 
 static void cm_dispatch(struct cm_event *ev)

@@ -68,17 +68,14 @@ noinline_for_stack void cm_mra_senders_release(struct cm_id *id)
 		.subject = CM_ABOUT_OTHER,
 		.status = IB_CM_REJ_INVALID_COMM_ID,
 	};
-	struct cm_mad mad;
 	unsigned int i;
 
 	lockdep_assert_held(&id->lock);
 
 	for (i = 0; i < resend->nr_mra_senders; i++) {
 		rej.remote_id = resend->mra_senders[i];
-		if (!rej.remote_id || rej.remote_id == be32_to_cpu(id->pub.remote_id))
-			continue;
-		cm_wire_encode(&rej, &mad);
-		cm_post(id, &mad, false);
+		if (rej.remote_id && rej.remote_id != be32_to_cpu(id->pub.remote_id))
+			cm_post_msg(id, &rej, false);
 	}
 	kfree(resend->mra_senders);
 	resend->mra_senders = NULL;

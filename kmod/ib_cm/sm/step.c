@@ -47,15 +47,6 @@ static void cm_msg_address(struct cm_id *id, struct cm_msg *msg)
 		cm_mra_senders_address(id, msg);
 }
 
-/* Send @msg, which is addressed already, and leave cm_id.last_mad as it is. */
-static void cm_send_unsaved(struct cm_id *id, const struct cm_msg *msg, bool again)
-{
-	struct cm_mad mad;
-
-	cm_wire_encode(msg, &mad);
-	cm_post(id, &mad, again);
-}
-
 static void cm_save(struct cm_id *id, struct cm_msg *msg)
 {
 	cm_msg_address(id, msg);
@@ -83,7 +74,7 @@ noinline_for_stack void cm_send_withdrawal(struct cm_id *id)
 
 	cm_compose_rej_timeout(id, &rej);
 	cm_msg_address(id, &rej);
-	cm_send_unsaved(id, &rej, false);
+	cm_post_msg(id, &rej, false);
 }
 
 static noinline_for_stack void cm_save_auto_msg(struct cm_id *id,
@@ -125,7 +116,7 @@ static noinline_for_stack void cm_repeat_rtu(struct cm_id *id, const struct cm_m
 
 	cm_msg_address(id, &rtu);
 	rtu.tid = rep->tid;
-	cm_send_unsaved(id, &rtu, true);
+	cm_post_msg(id, &rtu, true);
 }
 
 /*
@@ -137,7 +128,7 @@ static noinline_for_stack void cm_repeat_rtu(struct cm_id *id, const struct cm_m
  */
 static bool cm_may_repeat(const struct cm_id *id, const struct cm_msg *msg)
 {
-	if (id->state == CM_MRA_REQ_SENT && id->dev->ib->ops.driver_id == RDMA_DRIVER_MLX4)
+	if (id->state == CM_MRA_REQ_SENT && cm_may_map_ids(id->dev))
 		return cm_late_ms(hawser_stamp_age_ms(id->created) + HAWSER_STAMP_MS) >=
 		       cm_time_to_ms(msg->remote_timeout);
 	return id->resend.pace != CM_PACE_QUEUED;

@@ -141,6 +141,19 @@ HAWSER_ONLY_TEST_F(Mlx4, TheRejForAStrayAnswerDoesNotNameAConnectedId, "orphan-r
     }
 }
 
+// Elsewhere this REJ is ignored. Here the id could connect, but never disconnect.
+HAWSER_ONLY_TEST_F(Mlx4, TheRejOfAnEarlyResendEndsTheRequest, "early-resend") {
+    const Parameter prompt("ib_cm", "first_resend_ms", "1");
+    Exchange server(peer);
+    const ucm::Id id = ucm::routed(host.channel, ucm::Address(peer.ip(), ucm::fresh_port()));
+    ucm::check(id.connect(ucm::conn_param(ucm::fresh_qpn())));
+    server.learn(peer.expect(Kind::req));
+    peer.expect(Kind::req);
+    peer.send(server.rej(peer::about_req, peer::rej::invalid_service));
+    peer.send(server.rep());
+    EXPECT_EQ(ucm::next_event(host.channel).type(), EventType::rejected);
+}
+
 // This timeout is shorter than the steps in which ib_cm counts an id's age.
 TEST_F(Mlx4, EachAgreedResendDrawsAnMra) {
     constexpr uint8_t about_17_ms = 12;

@@ -161,6 +161,10 @@ HAWSER_ONLY_TEST_F(EarlyResends, DoNotTakeTheRefusalOfAPeerThatIsNotReady, "earl
         EXPECT_EQ(peer.expect(Kind::req), req);
         peer.send(connection.remote.rej(about_req, reason));
         collect(peer);
+        if (maps_ids()) {
+            expect_event(EventType::rejected);
+            continue;
+        }
         EXPECT_FALSE(channel.readable());
 
         peer.send(connection.remote.rep());
@@ -177,7 +181,7 @@ HAWSER_ONLY_TEST_F(EarlyResends, NorItsStaleRefusalOfARep, "early-resend") {
     EXPECT_EQ(peer.expect(Kind::rep), rep);
     peer.send(connection.remote.rej(about_rep, rej::stale_connection));
     peer.send(connection.remote.rtu());
-    expect_event(EventType::established);
+    expect_event(maps_ids() ? EventType::rejected : EventType::established);
 }
 
 // With no resends agreed, Linux gives up after one interval, and we after two.
@@ -194,6 +198,10 @@ HAWSER_ONLY_TEST_F(EarlyResends, NorDoesARepWhoseRefusalWasIgnored, "early-resen
     accept(old);
     peer.expect(Kind::rep);
     peer.send(old.remote.rej(about_rep, rej::stale_connection));
+    if (maps_ids()) {
+        expect_event(EventType::rejected);
+        return;
+    }
 
     expect_successor(old, EventType::rejected);
     EXPECT_TRUE(std::ranges::any_of(collect(peer), [&](const Message& message) {
@@ -342,13 +350,18 @@ HAWSER_ONLY_TEST_F(EarlyResends, AnMraBehindTheRejIsRejected, "orphan-reply") {
         connect(connection);
         peer.send(connection.remote.rej(about_req, reason));
         expect_event(EventType::rejected);
-        peer.send(connection.remote.mra(about_req).with(remote_id, 0));
-        EXPECT_TRUE(collect(peer).empty());
+        // Where ids are mapped, 0 is one like any other.
+        if (!maps_ids()) {
+            peer.send(connection.remote.mra(about_req).with(remote_id, 0));
+            EXPECT_TRUE(collect(peer).empty());
+        }
 
         peer.send(connection.remote.mra(about_req));
-        EXPECT_EQ(peer.expect(Kind::rej), connection.remote.from_kernel(Kind::rej)
-                                              .with(rej::subject, about_other)
-                                              .with(rej::reason, rej::invalid_id));
+        const Message expected = connection.remote.from_kernel(Kind::rej)
+                                     .with(rej::subject, about_other)
+                                     .with(rej::reason, rej::invalid_id);
+        const Message arrived = peer.expect(Kind::rej);
+        EXPECT_EQ(arrived, as_sent(expected, arrived));
     }
 }
 

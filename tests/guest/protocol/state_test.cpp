@@ -159,18 +159,25 @@ TEST_P(InState, DestroyTellsThePeerAndDoesNotWait) {
     if (deviates("orphan-reply")) {
         const Message unknown = remote.from_kernel(Kind::rej).with(rej::reason, rej::invalid_id);
         const std::vector refusal = {unknown.with(rej::subject, about_rep)};
+        const auto collect_answers = [&] {
+            std::vector<Message> answers = collect(peer);
+            for (Message& answer : answers) {
+                answer = as_sent(answer, unknown);
+            }
+            return answers;
+        };
         if (awaits_rep(phase())) {
-            const auto answers = collect(peer);
+            const auto answers = collect_answers();
             EXPECT_EQ(answers.size(), 2U);
             EXPECT_EQ(std::ranges::count(answers, refusal.front()), 1);
             EXPECT_EQ(std::ranges::count(answers, unknown.with(rej::subject, about_other)), 1);
         }
         // An id that was connected lasts until the DREP, and ignores the REP before that.
-        if (const auto answers = collect(peer); !answers.empty()) {
+        if (const auto answers = collect_answers(); !answers.empty()) {
             EXPECT_EQ(answers, refusal);
         }
         peer.send(remote.rep());
-        EXPECT_EQ(collect(peer), refusal);
+        EXPECT_EQ(collect_answers(), refusal);
     }
     EXPECT_TRUE(silence());
     peer.send(remote.dreq());
