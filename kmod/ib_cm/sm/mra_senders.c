@@ -55,8 +55,8 @@ void cm_mra_senders_address(struct cm_id *id, struct cm_msg *rej)
 }
 
 /*
- * The id's REQ has ended. Only the peer's driver will take note of these REJs. After a REP
- * they do not name our id, or our own driver might release the mapping that it still needs.
+ * The id's REQ has ended. These REJs name no sender, so only the peer's driver takes note
+ * of them, and ours does not release a mapping that the id may still need.
  */
 noinline_for_stack void cm_mra_senders_release(struct cm_id *id)
 {
@@ -64,7 +64,6 @@ noinline_for_stack void cm_mra_senders_release(struct cm_id *id)
 	struct cm_msg rej = {
 		.kind = CM_REJ,
 		.tid = id->tid,
-		.local_id = id->pub.remote_id ? 0 : be32_to_cpu(id->pub.local_id),
 		.subject = CM_ABOUT_OTHER,
 		.status = IB_CM_REJ_INVALID_COMM_ID,
 	};

@@ -100,6 +100,13 @@ class Mlx4 : public GuestTest {
 protected:
     Scripted host{softib::roce_drivers().at("mlx4_sriov")};
     peer::Peer& peer = host.peer;
+
+    ucm::Id connect_to(Exchange& server) {
+        ucm::Id id = ucm::routed(host.channel, ucm::Address(peer.ip(), ucm::fresh_port()));
+        ucm::check(id.connect(ucm::conn_param(ucm::fresh_qpn())));
+        server.learn(peer.expect(Kind::req));
+        return id;
+    }
 };
 
 TEST_F(Mlx4, EarlyResendsAndThenARejLeaveNoMapping) {
@@ -126,9 +133,7 @@ TEST_F(Mlx4, EarlyResendsAndThenARejLeaveNoMapping) {
 HAWSER_ONLY_TEST_F(Mlx4, TheRejForAStrayAnswerDoesNotNameAConnectedId, "orphan-reply") {
     const Parameter no_early_resends("ib_cm", "first_resend_ms", "3600000");
     Exchange server(peer);
-    const ucm::Id id = ucm::routed(host.channel, ucm::Address(peer.ip(), ucm::fresh_port()));
-    ucm::check(id.connect(ucm::conn_param(ucm::fresh_qpn())));
-    server.learn(peer.expect(Kind::req));
+    const ucm::Id id = connect_to(server);
     peer.send(server.rep());
     ucm::expect(host.channel, EventType::connect_response);
 
@@ -145,9 +150,7 @@ HAWSER_ONLY_TEST_F(Mlx4, TheRejForAStrayAnswerDoesNotNameAConnectedId, "orphan-r
 HAWSER_ONLY_TEST_F(Mlx4, TheRejOfAnEarlyResendEndsTheRequest, "early-resend") {
     const Parameter prompt("ib_cm", "first_resend_ms", "1");
     Exchange server(peer);
-    const ucm::Id id = ucm::routed(host.channel, ucm::Address(peer.ip(), ucm::fresh_port()));
-    ucm::check(id.connect(ucm::conn_param(ucm::fresh_qpn())));
-    server.learn(peer.expect(Kind::req));
+    const ucm::Id id = connect_to(server);
     peer.expect(Kind::req);
     peer.send(server.rej(peer::about_req, peer::rej::invalid_service));
     peer.send(server.rep());
