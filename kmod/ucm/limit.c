@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * What one file may hold. The limits are tested before an operation starts, so the event
- * that completes it is always queued. The test reserves nothing: callers that race for
- * the last id or event may each get one.
+ * that completes it is always queued. A request takes its room with the test, since peers
+ * decide how many come at once. A command does not, so each of an application's threads
+ * can add one more.
  */
 #include <hawser/limit.h>
 
@@ -56,22 +57,46 @@ static int ucm_refuse(enum ucm_refusal why)
 	return -ENOBUFS;
 }
 
+void ucm_usage_add(struct ucm_usage *to, const struct ucm_usage *usage, int sign)
+{
+	to->ids += sign * usage->ids;
+	to->events += sign * usage->events;
+	to->groups += sign * usage->groups;
+}
+
+/* Count @usage for or against @ctx and its @file, which may be NULL. */
+void ucm_usage_count(struct ucm_ctx *ctx, struct ucm_file *file, const struct ucm_usage *usage,
+		     int sign)
+{
+	lockdep_assert_held(file ? &file->lock : &ctx->lock);
+
+	ucm_usage_add(&ctx->usage, usage, sign);
+	if (file)
+		ucm_usage_add(&file->usage, usage, sign);
+}
+
+static int __ucm_file_check_limit(struct ucm_file *file, struct ucm_usage more)
+{
+	lockdep_assert_held(&file->lock);
+
+	if (more.ids && file->usage.ids + more.ids > READ_ONCE(ucm_max_ids))
+		return ucm_refuse(UCM_IDS_FULL);
+	if (more.events && file->usage.events + more.events > READ_ONCE(ucm_max_events))
+		return ucm_refuse(UCM_EVENTS_FULL);
+	if (more.groups && file->usage.groups + more.groups > READ_ONCE(ucm_max_groups))
+		return ucm_refuse(UCM_GROUPS_FULL);
+	return 0;
+}
+
 /* Returns 0 if @file has room for @more, or else counts a refusal and returns -ENOBUFS. */
 int ucm_file_check_limit(struct ucm_file *file, struct ucm_usage more)
 {
-	struct ucm_usage usage;
+	int ret;
 
 	spin_lock(&file->lock);
-	usage = file->usage;
+	ret = __ucm_file_check_limit(file, more);
 	spin_unlock(&file->lock);
-
-	if (more.ids && usage.ids + more.ids > READ_ONCE(ucm_max_ids))
-		return ucm_refuse(UCM_IDS_FULL);
-	if (more.events && usage.events + more.events > READ_ONCE(ucm_max_events))
-		return ucm_refuse(UCM_EVENTS_FULL);
-	if (more.groups && usage.groups + more.groups > READ_ONCE(ucm_max_groups))
-		return ucm_refuse(UCM_GROUPS_FULL);
-	return 0;
+	return ret;
 }
 
 /* The same for one more event of the published @ctx. */
@@ -82,19 +107,6 @@ int ucm_event_check_limit(struct ucm_ctx *ctx)
 	if (READ_ONCE(ctx->usage.events) >= UCM_ID_MAX_EVENTS)
 		return ucm_refuse(UCM_EVENTS_FULL);
 	return ucm_file_check_limit(ctx->file, (struct ucm_usage) { .events = 1 });
-}
-
-/* The same for a new request to @listener, from its handler. */
-int ucm_request_check_limit(struct ucm_ctx *listener)
-{
-	int ret = 0;
-
-	spin_lock(&listener->lock);
-	if (listener->file)
-		ret = ucm_file_check_limit(listener->file,
-					   (struct ucm_usage) { .ids = 1, .events = 1 });
-	spin_unlock(&listener->lock);
-	return ret;
 }
 
 /* The same for all that the published @ctx would add to the file @to. */
@@ -110,6 +122,32 @@ int ucm_move_check_limit(struct ucm_ctx *ctx, struct ucm_file *to)
 	usage = ctx->usage;
 	spin_unlock(&ctx->file->lock);
 	return ucm_file_check_limit(to, usage);
+}
+
+/*
+ * From the handler of @listener: take the room of a request if @sign is 1, or give it back
+ * if that is -1. Returns -ENOBUFS, with nothing taken, if the file is full.
+ */
+int ucm_request_count(struct ucm_ctx *listener, int sign)
+{
+	const struct ucm_usage request = { .ids = 1, .events = 1 };
+	struct ucm_file *file;
+	int ret = 0;
+
+	spin_lock(&listener->lock);
+	file = listener->file;
+	if (file) {
+		spin_lock(&file->lock);
+		if (sign > 0)
+			ret = __ucm_file_check_limit(file, request);
+		if (!ret)
+			ucm_usage_count(listener, file, &request, sign);
+		spin_unlock(&file->lock);
+	} else {
+		ucm_usage_count(listener, NULL, &request, sign);
+	}
+	spin_unlock(&listener->lock);
+	return ret;
 }
 
 static u32 ucm_stretch(const struct ucm_ctx *listener, u32 now)

@@ -65,23 +65,22 @@ struct ucm_event *ucm_event_create(struct ucm_ctx *ctx)
 	return ucm_event_init(ev ?: ucm_event_alloc(GFP_KERNEL | __GFP_NOFAIL), ctx);
 }
 
-static void ucm_usage_add(struct ucm_usage *to, const struct ucm_usage *usage, int sign)
-{
-	to->ids += sign * usage->ids;
-	to->events += sign * usage->events;
-	to->groups += sign * usage->groups;
-}
-
 /* Count @ev as joining or leaving the queues of its id and of @file, which may be NULL. */
 static void ucm_event_count(struct ucm_file *file, struct ucm_event *ev, int sign)
 {
 	struct ucm_usage usage = { .ids = !!ev->child, .events = 1 };
 
-	lockdep_assert_held(file ? &file->lock : &ev->ctx->lock);
+	ucm_usage_count(ev->ctx, file, &usage, sign);
+}
 
-	ucm_usage_add(&ev->ctx->usage, &usage, sign);
-	if (file)
-		ucm_usage_add(&file->usage, &usage, sign);
+static void ucm_ctx_append(struct ucm_file *file, struct ucm_event *ev)
+{
+	lockdep_assert_held(&ev->ctx->lock);
+
+	list_add_tail(&ev->ctx_item, &ev->ctx->events);
+	/* A request has counted since ucm_request_create(). */
+	if (!ev->child)
+		ucm_event_count(file, ev, 1);
 }
 
 static void ucm_file_append(struct ucm_file *file, struct ucm_event *ev)
@@ -104,8 +103,7 @@ void ucm_event_queue(struct ucm_event *ev)
 		spin_lock(&file->lock);
 		merged = ucm_notice_merge(file, ev);
 		if (!merged) {
-			list_add_tail(&ev->ctx_item, &ctx->events);
-			ucm_event_count(file, ev, 1);
+			ucm_ctx_append(file, ev);
 			ucm_file_append(file, ev);
 		}
 		spin_unlock(&file->lock);
@@ -116,8 +114,7 @@ void ucm_event_queue(struct ucm_event *ev)
 		else
 			ucm_file_wake(file, ctx);
 	} else {
-		list_add_tail(&ev->ctx_item, &ctx->events);
-		ucm_event_count(NULL, ev, 1);
+		ucm_ctx_append(NULL, ev);
 	}
 	spin_unlock(&ctx->lock);
 }

@@ -47,7 +47,7 @@ enum ucm_object {
 /**
  * struct ucm_usage - what counts against the limits of a file
  * @ids: its ids, and those of unread requests
- * @events: unread events
+ * @events: unread events. A request counts here and in @ids before it is queued.
  * @groups: multicast memberships
  */
 struct ucm_usage {
@@ -265,11 +265,14 @@ bool ucm_can_reply_number(u64 to);
 /* limit.c */
 extern unsigned int ucm_max_groups;
 extern struct hawser_stat ucm_refusals[];
+void ucm_usage_add(struct ucm_usage *to, const struct ucm_usage *usage, int sign);
+void ucm_usage_count(struct ucm_ctx *ctx, struct ucm_file *file, const struct ucm_usage *usage,
+		     int sign);
 int ucm_file_check_limit(struct ucm_file *file, struct ucm_usage more);
 int ucm_event_check_limit(struct ucm_ctx *ctx);
 void ucm_backlog_read(struct ucm_ctx *listener);
 bool ucm_backlog_add(struct ucm_ctx *listener);
-int ucm_request_check_limit(struct ucm_ctx *listener);
+int ucm_request_count(struct ucm_ctx *listener, int sign);
 int ucm_move_check_limit(struct ucm_ctx *ctx, struct ucm_file *to);
 void ucm_groups_add(struct ucm_ctx *ctx, int n);
 bool ucm_notice_merge(struct ucm_file *file, const struct ucm_event *ev);

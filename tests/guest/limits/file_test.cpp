@@ -102,6 +102,20 @@ LIMIT_TEST_F(File, GetsBackTheRoomOfADestroyedListenersRequests) {
     EXPECT_EQ(create_id(channel), ENOBUFS);
 }
 
+LIMIT_TEST_F(File, GetsBackTheRoomOfARequestThatFindsNoMemory) {
+    const Parameter ids("rdma_ucm", "max_ids", "2");
+    const Parameter events("rdma_ucm", "max_events", "1");
+    for (const char* function : {"ucm_request_create", "ucm_ctx_create"}) {
+        const Parameter where("ib_cm", "fail_in", function);
+        const Parameter when("ib_cm", "fail_nth", "1");
+        send_requests(peer, service, 1);
+        EXPECT_EQ(parameter_value("ib_cm", "fail_nth"), 0) << function;
+        EXPECT_FALSE(channel.readable()) << function;
+    }
+    Connection next(peer);
+    request(next, next.remote.req(service));
+}
+
 LIMIT_TEST_F(File, StartsNothingWhileItsQueueIsFull) {
     const ucm::Address target(peer.ip(), peer_port);
     const ucm::Id idle(channel);
