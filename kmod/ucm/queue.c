@@ -119,14 +119,8 @@ void ucm_event_queue(struct ucm_event *ev)
 	spin_unlock(&ctx->lock);
 }
 
-/*
- * Move an id and its unread events to the file @to. If that is NULL, the id is
- * unpublished and keeps the events. Returns how many events have been read.
- *
- * The caller holds the id's mutex, or owns an id that has no file yet. In that
- * case another thread may destroy it from the moment that it has one.
- */
-u32 ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to)
+/* @counted says that the id is among those of @to already. */
+static u32 __ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to, bool counted)
 {
 	struct ucm_file *from = ctx->file;
 	struct ucm_event *ev;
@@ -149,6 +143,8 @@ u32 ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to)
 		spin_lock(&to->lock);
 		list_add_tail(&ctx->file_item, &to->contexts);
 		ucm_usage_add(&to->usage, &ctx->usage, 1);
+		if (counted)
+			to->usage.ids--;
 		list_for_each_entry(ev, &ctx->events, ctx_item)
 			ucm_file_append(to, ev);
 		if (!list_empty(&ctx->events))
@@ -161,6 +157,18 @@ u32 ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to)
 	}
 	spin_unlock(&ctx->lock);
 	return reported;
+}
+
+/*
+ * Move an id and its unread events to the file @to. If that is NULL, the id is
+ * unpublished and keeps the events. Returns how many events have been read.
+ *
+ * The caller holds the id's mutex, or owns an id that has no file yet. In that
+ * case another thread may destroy it from the moment that it has one.
+ */
+u32 ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to)
+{
+	return __ucm_events_move(ctx, to, false);
 }
 
 /* Drop the unread events that would add to @counter, and return its final value. */
@@ -224,12 +232,15 @@ static bool ucm_event_take(struct ucm_file *file, u64 serial)
 	ev->ctx->reported++;
 	if (ev->counter)
 		++*ev->counter;
-	if (ev->child)
+	if (ev->child) {
 		ucm_backlog_read(ev->ctx);
+		/* Keep the new id's place from other requests until it has moved in. */
+		file->usage.ids++;
+	}
 	spin_unlock(&file->lock);
 
 	if (ev->child)
-		ucm_events_move(ev->child, file);
+		__ucm_events_move(ev->child, file, true);
 	ucm_event_free(ev);
 	return true;
 }

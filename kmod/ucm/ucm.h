@@ -63,7 +63,7 @@ struct ucm_usage {
  * @events: the unread events of all of them, oldest first
  * @serial: the number of events that have entered @events
  * @hung_up: no more events will come
- * @usage: the sum of the usage of @contexts
+ * @usage: the sum of the usage of @contexts, and the ids of requests that are being read
  * @wait: for readers
  * @many_waiters: @wait had many entries when the last was added; written under the lock of @wait
  * @wake_work: wakes them in that case
@@ -86,7 +86,7 @@ struct ucm_file {
  * @handle: the application's name for it; constant
  * @memcg: the memory cgroup of its creator or its listener, or NULL; counted and constant
  * @removed: its device has gone, so only DESTROY_ID works; never cleared
- * @unread_requests: for a listener, its requests in @events
+ * @unread_requests: for a listener, its requests in @events or on their way there
  * @reserved: memory for the next event, or NULL; set under @mutex, and taken atomically
  * @mutex: guards @backlog, and the module's id
  * @backlog: the limit of @unread_requests; constant while listening
