@@ -29,7 +29,7 @@ int cma_deliver_request(struct cma_id *listener, enum ib_qp_type qp_type,
 
 	/* Held from before the id is attached, so a removal waits for the event. */
 	cma_id_get(id);
-	mutex_lock_nested(&id->handler_lock, SINGLE_DEPTH_NESTING);
+	mutex_lock_nested(&id->handler_lock, CMA_HANDLER_REQUEST);
 
 	cma_lock(id);
 	id->passive = true;

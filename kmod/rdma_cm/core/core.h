@@ -58,6 +58,17 @@ enum cma_state {
 
 #define CMA_STATES (CMA_ADDRINFO_RESOLVED + 1)
 
+/*
+ * Lockdep's subclasses of cma_id.handler_lock. A listener waits for the handler of a request,
+ * but not for that id's later ones. So those may take a lock under which the listener is
+ * destroyed, as nvmet's do.
+ */
+enum cma_handler_class {
+	CMA_HANDLER_OWN,	/* of an id that a consumer made */
+	CMA_HANDLER_REQUEST,	/* of a passive id, while its request is reported */
+	CMA_HANDLER_PASSIVE,	/* of a passive id after that */
+};
+
 /* The events that an id's work item can have pending, in their order of delivery. */
 enum cma_pending {
 	CMA_PENDING_ADDR,

@@ -71,7 +71,7 @@ void rdma_lock_handler(struct rdma_cm_id *cm_id)
 	struct cma_id *id = to_cma_id(cm_id);
 
 	cma_id_get(id);
-	mutex_lock(&id->handler_lock);
+	mutex_lock_nested(&id->handler_lock, id->passive ? CMA_HANDLER_PASSIVE : CMA_HANDLER_OWN);
 }
 EXPORT_SYMBOL(rdma_lock_handler);
 

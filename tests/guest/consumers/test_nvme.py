@@ -7,9 +7,11 @@ import pytest
 
 from pysupport import nvme
 from pysupport.checked_io import Load, backing_file, check_io
+from pysupport.commands import Background
 from pysupport.devices import soft_device
 from pysupport.environment import ADDRESS
 from pysupport.loading import loaded
+from pysupport.stress_run import HAWSER
 from pysupport.waiting import wait_until
 from pysupport.wire import LEFT, RIGHT, wire
 
@@ -30,6 +32,18 @@ def backing(tmp_path):
 def test_checked_io(backing):
     with nvme.target(ADDRESS, backing), nvme.Controller(ADDRESS) as controller:
         check_io(controller.disk(), backing)
+
+
+@pytest.mark.hawser_only
+def test_a_command_may_overtake_the_rtu(backing):
+    """Then nvmet runs it in its handler, with the lock under which it destroys its listener.
+
+    Lockdep must not take that for a deadlock.
+    """
+    with Background(HAWSER, "impair", "--delay", "500ms", "--message", "rtu") as impair:
+        impair.wait_for_output("delaying")
+        with nvme.target(ADDRESS, backing), nvme.Controller(ADDRESS) as controller:
+            check_io(controller.disk(), backing)
 
 
 def test_removing_the_hosts_device_fails_io_and_loses_nothing(backing):
