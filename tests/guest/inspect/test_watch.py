@@ -21,7 +21,7 @@ pytestmark = pytest.mark.hawser_only
 
 
 def instances():
-    return list(Path("/sys/kernel/debug/tracing/instances").iterdir())
+    return list(Path("/sys/kernel/tracing/instances").iterdir())
 
 
 @contextmanager

@@ -69,7 +69,6 @@ def test_a_hang_has_its_own_code(options, tmp_path):
 
 def test_a_guest_outlives_the_patching_of_code_that_its_other_cpu_runs(options):
     script = """
-        mount -t tracefs tracefs /sys/kernel/tracing || exit
         taskset 1 sh -c 'while :; do /bin/true; done' &
         for on in $(yes 1 0 | head -n 30); do
             taskset 2 sh -c "echo $on >/sys/kernel/tracing/events/sched/enable" || exit
