@@ -3,7 +3,8 @@
 
 from pathlib import Path
 
-from .commands import run
+from .commands import attempt, run
+from .waiting import wait_until
 
 # Each needs those after it.
 CM_MODULES = ("rdma_ucm", "rdma_cm", "ib_cm")
@@ -24,6 +25,14 @@ def unload(module: str) -> None:
         for holder in list(Path("/sys/module", module, "holders").iterdir()):
             unload(holder.name)
         run("rmmod", module)
+
+
+def unload_rxe() -> None:
+    """Its device goes first, since under lockdep the socket of each QP holds the module."""
+    attempt("rdma", "link", "delete", "rxe0")
+    users = Path("/sys/module/rdma_rxe/refcnt")
+    wait_until(lambda: not users.exists() or users.read_text() == "0\n", "rxe's sockets to go")
+    unload("rdma_rxe")
 
 
 def unload_cm() -> None:

@@ -24,7 +24,7 @@ VERBS = Path("/sys/class/infiniband_verbs")
 def reload(*order):
     """Drivers may need ib_uverbs, so the guest's own device goes and comes back."""
     modules.unload_cm()
-    modules.unload("rdma_rxe")
+    modules.unload_rxe()
     modules.unload("ib_uverbs")
     run("modprobe", "-a", *order)
     run("modprobe", "-a", "rdma_ucm", "rdma_rxe")

@@ -45,7 +45,7 @@ def test_a_foreign_ib_core_is_refused(kernel_log, tmp_path):
     foreign = tmp_path / "ib_core.ko"
     foreign.write_bytes(image.replace(b"intree=Y", b"origin=?").replace(b"~Module sig", b"~" * 11))
     try:
-        run("rdma", "link", "delete", "rxe0")
+        modules.unload_rxe()
         modules.unload("ib_core")
         run("insmod", foreign)
         assert attempt("insmod", OWN / "ib_cm.ko")[0] != 0 and not modules.owner("ib_cm")
