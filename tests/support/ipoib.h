@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
-#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -16,6 +15,7 @@
 #include "lib/command.h"
 #include "lib/error.h"
 #include "lib/netlink.h"
+#include "lib/netns.h"
 #include "lib/text.h"
 #include "support/subnet.h"
 
@@ -26,9 +26,7 @@ class Host {
 public:
     Host(const softib::Port& port, std::string ip) : ip_(std::move(ip)) {
         const bool v6 = ip_.find(':') != std::string::npos;
-        on_own_thread([&] {
-            hawser::check(unshare(CLONE_NEWNET), "make a network namespace");
-            namespace_ = Fd::open("/proc/thread-self/ns/net", O_RDONLY);
+        inside([&] {
             // IPv6 talks of its own accord, which would disturb the fabric's counters.
             write_file("/proc/sys/net/ipv6/conf/default/disable_ipv6", v6 ? "0" : "1");
             write_file("/proc/sys/net/ipv6/conf/default/accept_dad", "0");
@@ -45,10 +43,8 @@ public:
 
     // Sockets and ids stay in the namespace in which they were made.
     void inside(const std::function<void()>& function) const {
-        on_own_thread([&] {
-            hawser::check(setns(namespace_.get(), CLONE_NEWNET), "enter a network namespace");
-            function();
-        });
+        const InNetns there(namespace_);
+        function();
     }
 
     Id id(const Channel& channel, Transport transport = {}) const {
@@ -99,7 +95,7 @@ private:
         request.add_header<ifinfomsg>();
         mnl_attr_put_strz(request.message(), IFLA_IFNAME, netdev_.c_str());
         mnl_attr_put_u32(request.message(), IFLA_LINK, parent);
-        mnl_attr_put_u32(request.message(), IFLA_NET_NS_FD, namespace_.get());
+        mnl_attr_put_u32(request.message(), IFLA_NET_NS_FD, namespace_.fd());
         nlattr* info = mnl_attr_nest_start(request.message(), IFLA_LINKINFO);
         mnl_attr_put_strz(request.message(), IFLA_INFO_KIND, "ipoib");
         mnl_attr_nest_end(request.message(), info);
@@ -125,7 +121,7 @@ private:
 
     std::string netdev_ = "host" + std::to_string(++hosts_made_);
     std::string ip_;
-    Fd namespace_;
+    Netns namespace_;
 };
 
 inline void send_datagram(const Fd& socket, const hawser::Address& to, std::string_view text) {

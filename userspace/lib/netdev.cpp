@@ -89,16 +89,20 @@ void add_bridge(const std::string& name) {
     add_link(name, "bridge");
 }
 
-void add_bridge_port(const std::string& bridge, const std::string& port, const std::string& peer,
-                     const Netns& netns) {
+void add_veth(const std::string& name, const std::string& peer, int netns) {
     load_module("veth");
-    add_link(port, "veth", [&](NetlinkRequest& request) {
+    add_link(name, "veth", [&](NetlinkRequest& request) {
         nlattr* other_end = mnl_attr_nest_start(request.message(), VETH_INFO_PEER);
         request.add_header<ifinfomsg>();
         mnl_attr_put_strz(request.message(), IFLA_IFNAME, peer.c_str());
-        mnl_attr_put_u32(request.message(), IFLA_NET_NS_FD, netns.fd());
+        mnl_attr_put_u32(request.message(), IFLA_NET_NS_FD, netns);
         mnl_attr_nest_end(request.message(), other_end);
     });
+}
+
+void add_bridge_port(const std::string& bridge, const std::string& port, const std::string& peer,
+                     int netns) {
+    add_veth(port, peer, netns);
     NetlinkRequest request(NETLINK_ROUTE, RTM_NEWLINK);
     request.add_header<ifinfomsg>().ifi_index = index_of(port);
     mnl_attr_put_u32(request.message(), IFLA_MASTER, index_of(bridge));

@@ -5,8 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "lib/netns.h"
-
 namespace hawser {
 
 // Adds "198.51.100.1/24" or "2001:db8::1/64" to any interface. IPv6 skips duplicate detection.
@@ -19,9 +17,12 @@ void delete_link(const std::string& netdev);
 // Adds a bridge that is up.
 void add_bridge(const std::string& name);
 
-// Adds a veth pair. One end is a port of the bridge, and up; `peer` is in the other namespace.
+// Adds a veth pair, whose end `peer` is in the namespace of the descriptor `netns`.
+void add_veth(const std::string& name, const std::string& peer, int netns);
+
+// The same, with this end a port of the bridge, and up.
 void add_bridge_port(const std::string& bridge, const std::string& port, const std::string& peer,
-                     const Netns& netns);
+                     int netns);
 
 // A dummy interface that is up and has the given addresses, for as long as the object lives.
 class DummyNetdev {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // A wildcard listen serves every device, as devices come and go.
 
+#include "lib/netns.h"
 #include "lifecycle/fixture.h"
 #include "lifecycle/user_ids.h"
 
@@ -164,14 +165,22 @@ TEST_F(ListenAnyDevice, ASecondWildcardNeedsAfonlyOnBothAndAnotherFamily) {
 TEST_F(ListenAnyDevice, OtherPortSpacesAndNamespacesHaveTheirOwnWildcard) {
     const Handle connected = rdma_listener(any4);
     const Handle datagram = rdma_listener(any4, CONSUMER_DATAGRAM);
-    in_new_network_namespace([&] {
-        EXPECT_EQ(try_listen(any4, true).second, 0);
-        EXPECT_EQ(try_listen(any4, true).second, -EADDRNOTAVAIL);
-    });
+    const Netns other;
+    Handle elsewhere = 0;
+    {
+        const InNetns there(other);
+        const auto first = try_listen(any4, true);
+        const auto second = try_listen(any4, true);
+        EXPECT_EQ(first.second, 0);
+        EXPECT_EQ(second.second, -EADDRNOTAVAIL);
+        kernel.must(second.first, op::destroy);
+        elsewhere = first.first;
+    }
 
     EXPECT_EQ(rdma_probe(home.at(port)), connected);
     start_client(rdma_id(CONSUMER_DATAGRAM), home.at(port));
     kernel.await(datagram, Rdma::connect_request);
+    kernel.must(elsewhere, op::destroy);
 }
 
 TEST_F(ListenAnyDevice, AfonlyDecidesWhichFamiliesAreServed) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 // Listeners that share one ib_cm id, service masks and compare data.
 
+#include "lib/netns.h"
 #include "lifecycle/fixture.h"
 
 namespace hawser::lifecycle {
@@ -288,8 +289,11 @@ TEST_F(SharedListeners, TwoAddressesShareAPort) {
 
 TEST_F(SharedListeners, NamespacesShareAPort) {
     const Address wildcard("0.0.0.0", port);
-    Handle elsewhere = 0;
-    in_new_network_namespace([&] { elsewhere = rdma_listener(wildcard); });
+    const Netns other;
+    const Handle elsewhere = [&] {
+        const InNetns there(other);
+        return rdma_listener(wildcard);
+    }();
     EXPECT_TRUE(taken(tcp_service(port)));
 
     const Handle here = rdma_listener(wildcard);

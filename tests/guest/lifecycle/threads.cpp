@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "lifecycle/threads.h"
 
-#include <sched.h>
-
 #include <latch>
 
-#include "lib/error.h"
 #include "lib/wait.h"
 
 namespace hawser::lifecycle {
@@ -80,13 +77,6 @@ void race(const std::vector<std::function<void()>>& racers) {
 void stagger(unsigned round) {
     const unsigned step = round % 8;
     std::this_thread::sleep_for(step * step * 100us * slowdown());
-}
-
-void in_new_network_namespace(const std::function<void()>& work) {
-    race({[&] {
-        check(unshare(CLONE_NEWNET), "make a network namespace");
-        work();
-    }});
 }
 
 } // namespace hawser::lifecycle

@@ -46,7 +46,4 @@ void race(const std::vector<std::function<void()>>& racers);
 // of a race meet it at different points.
 void stagger(unsigned round);
 
-// An rdma_cm id that it creates keeps the namespace alive.
-void in_new_network_namespace(const std::function<void()>& work);
-
 } // namespace hawser::lifecycle

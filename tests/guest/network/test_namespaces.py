@@ -2,6 +2,7 @@
 """Real traffic between network namespaces, and devices that move between them."""
 
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -22,12 +23,16 @@ def inside(name):
 
 @contextmanager
 def namespace(name):
+    """A namespace whose eth0 is a veth, with the other end here under the namespace's name."""
     run("ip", "netns", "add", name)
     try:
+        run("ip", "link", "add", name, "type", "veth", "peer", "name", "eth0", "netns", name)
         run("ip", "-n", name, "link", "set", "lo", "up")
         yield name
     finally:
         run("ip", "netns", "delete", name)
+        # ib_core can use a dying namespace after it is freed, if any device is removed meanwhile.
+        wait_until(lambda: not Path("/sys/class/net", name).exists(), f"the end of {name}")
 
 
 def await_gid(name, address):
@@ -40,8 +45,7 @@ def await_gid(name, address):
 def host(name, address, bridge):
     """A namespace with an rxe device of its own, on a veth that leads to the bridge."""
     with namespace(name):
-        run("ip", "link", "add", name, "up", "master", bridge, "type", "veth",
-            "peer", "name", "eth0", "netns", name)
+        run("ip", "link", "set", name, "up", "master", bridge)
         try:
             run("ip", "-n", name, "address", "add", f"{address}/24", "dev", "eth0")
             run("ip", "-n", name, "link", "set", "eth0", "up")
@@ -50,7 +54,6 @@ def host(name, address, bridge):
             yield name
         finally:
             attempt(*inside(name), "rdma", "link", "delete", name)
-            run("ip", "link", "delete", name)
 
 
 @pytest.fixture

@@ -28,7 +28,7 @@ Host::Host(const Netns& netns, const Netns& bridge, unsigned number)
     const std::string name = fmt::format("hawser-host{}", number);
     {
         const InNetns there(bridge);
-        add_bridge_port(bridge_name, fmt::format("port{}", number), name, netns);
+        add_bridge_port(bridge_name, fmt::format("port{}", number), name, netns.fd());
     }
     const InNetns here(netns);
     set_link_up(name);
