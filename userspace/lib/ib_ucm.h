@@ -28,7 +28,12 @@ inline constexpr uint64_t assign_service_id = 0x0200000000000000;
 // Numbers of the kernel's, which its user headers do not export.
 enum QpState : uint32_t { qp_init = 1, qp_rtr, qp_rts };
 enum QpEvent : uint32_t { communication_established = 4, path_migrated = 6 };
-enum RejectReason : uint32_t { rej_timeout = 4, rej_invalid_service_id = 8, rej_consumer = 28 };
+enum RejectReason : uint32_t {
+    rej_timeout = 4,
+    rej_invalid_comm_id = 6,
+    rej_invalid_service_id = 8,
+    rej_consumer = 28
+};
 
 // "REQ_RECEIVED" for req_received, and so on.
 std::string_view name(EventType type);

@@ -10,7 +10,7 @@ import pytest
 
 from pysupport import commands, modules
 from pysupport.environment import KERNEL, STACK
-from pysupport.stress_run import hawser, leftovers
+from pysupport.stress_run import HAWSER, hawser, leftovers
 from pysupport.waiting import scaled
 
 CYCLES = 3 if KERNEL.endswith("debug") else 7
@@ -69,6 +69,16 @@ def test_both_apis_are_busy_at_every_removal(ib_ucm):
         assert sum(share["removed_by_state"].values()) >= 60 * cycles
         assert share["removed_by_state"]["listening"] == listeners * report["workers"] * cycles
     assert not leftovers()
+
+
+@pytest.mark.hawser_only
+@pytest.mark.timeout(scaled(300))
+def test_lost_rejs_are_no_finding(ib_ucm):
+    loss = ("impair", "--drop", "--message=rej", "--direction=sent", "--probability=50%")
+    stress = (HAWSER, "stress", "--api=both", "--connections=10", "--cycles=1")
+    run = hawser(*loss, "--seed=2", "--", *stress, "--seed=2")
+    assert run.returncode == 0, run.stderr + run.stdout
+    assert re.search(r"dropped [1-9]", run.stderr + run.stdout)
 
 
 def test_a_duration_ends_the_run_and_the_summary_is_text():

@@ -143,6 +143,11 @@ void IbConnection::check_message(const ib_ucm::Event& event) const {
     if (type == mra_received && !plan().asks_for_time) {
         model_.fail("the server sent no MRA");
     }
+    // Nothing repeats the REJ of a REP. If it is lost, the client's kernel rejects the next REP.
+    if (type == rej_received && side() == Side::server && plan().script.action == Action::reject &&
+        event.rej_reason == ib_ucm::rej_invalid_comm_id) {
+        return;
+    }
     const bool rejected_by_plan =
         type == rej_received && plan().script.action == Action::reject && !now().removing;
     if (rejected_by_plan && event.rej_reason != ib_ucm::rej_consumer) {
