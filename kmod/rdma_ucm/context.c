@@ -59,13 +59,14 @@ static int ucma_migrate_from(struct ucm_call *call, struct ucm_file *from)
 	const struct rdma_ucm_migrate_id *cmd = call->in;
 	bool can_reply = ucm_can_reply_number(cmd->response);
 	struct ucm_ctx *ctx = ucm_ctx_find_live(&ucm_handles, from, cmd->id);
+	u32 reported;
 	int ret;
 
 	if (IS_ERR(ctx))
 		return PTR_ERR(ctx);
-	ret = can_reply ? ucm_move_check_limit(ctx, call->file) : -EFAULT;
+	ret = can_reply ? ucm_events_migrate(ctx, call->file, &reported) : -EFAULT;
 	if (!ret)
-		ret = ucm_reply_number(call, cmd->response, ucm_events_move(ctx, call->file));
+		ret = ucm_reply_number(call, cmd->response, reported);
 	ucm_ctx_unlock(ctx);
 	return ret;
 }

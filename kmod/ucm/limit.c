@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * What one file may hold. The limits are tested before an operation starts, so the event
- * that completes it is always queued. A request takes its room with the test, since peers
- * decide how many come at once. A command does not, so each of an application's threads
- * can add one more.
+ * that completes it is always queued. Requests and migrations take their room with the test,
+ * since peers decide how many requests come at once, and a migration may bring thousands.
+ * Other commands do not, so each of an application's threads can add one more.
  */
 #include <hawser/limit.h>
 
@@ -109,19 +109,28 @@ int ucm_event_check_limit(struct ucm_ctx *ctx)
 	return ucm_file_check_limit(ctx->file, (struct ucm_usage) { .events = 1 });
 }
 
-/* The same for all that the published @ctx would add to the file @to. */
-int ucm_move_check_limit(struct ucm_ctx *ctx, struct ucm_file *to)
+/*
+ * Take room in the file @to for all that @ctx has in its own, and say in @taken how much.
+ * Returns -ENOBUFS, with nothing taken, if that does not fit.
+ */
+int ucm_migration_count(struct ucm_ctx *ctx, struct ucm_file *to, struct ucm_usage *taken)
 {
-	struct ucm_usage usage;
+	int ret;
 
+	/* So that the id's usage can only shrink, by reads. */
 	lockdep_assert_held(&ctx->mutex);
-	if (ctx->file == to)
-		return 0;
+	lockdep_assert_held(&ctx->lock);
 
 	spin_lock(&ctx->file->lock);
-	usage = ctx->usage;
+	*taken = ctx->usage;
 	spin_unlock(&ctx->file->lock);
-	return ucm_file_check_limit(to, usage);
+
+	spin_lock(&to->lock);
+	ret = __ucm_file_check_limit(to, *taken);
+	if (!ret)
+		ucm_usage_add(&to->usage, taken, 1);
+	spin_unlock(&to->lock);
+	return ret;
 }
 
 /*

@@ -119,22 +119,25 @@ void ucm_event_queue(struct ucm_event *ev)
 	spin_unlock(&ctx->lock);
 }
 
-/* @counted says that the id is among those of @to already. */
-static u32 __ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to, bool counted)
+/* @taken is the room in @to that has been counted for the id already. */
+static u32 __ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to, struct ucm_usage taken)
 {
 	struct ucm_file *from = ctx->file;
 	struct ucm_event *ev;
 	u32 reported = 0;
 
-	/* In between, no reader can reach the events and no handler can add any. */
-	spin_lock(&ctx->lock);
+	/* Between the files, no reader can reach the events and no handler can add any. */
+	lockdep_assert_held(&ctx->lock);
 	if (from) {
 		lockdep_assert_held(&ctx->mutex);
 		spin_lock(&from->lock);
 		list_del(&ctx->file_item);
 		list_for_each_entry(ev, &ctx->events, ctx_item)
 			list_del(&ev->file_item);
-		ucm_usage_add(&from->usage, &ctx->usage, -1);
+		if (from == to)
+			taken = ctx->usage;
+		else
+			ucm_usage_add(&from->usage, &ctx->usage, -1);
 		reported = ctx->reported;
 		spin_unlock(&from->lock);
 	}
@@ -143,8 +146,7 @@ static u32 __ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to, bool coun
 		spin_lock(&to->lock);
 		list_add_tail(&ctx->file_item, &to->contexts);
 		ucm_usage_add(&to->usage, &ctx->usage, 1);
-		if (counted)
-			to->usage.ids--;
+		ucm_usage_add(&to->usage, &taken, -1);
 		list_for_each_entry(ev, &ctx->events, ctx_item)
 			ucm_file_append(to, ev);
 		if (!list_empty(&ctx->events))
@@ -155,7 +157,6 @@ static u32 __ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to, bool coun
 	} else {
 		WRITE_ONCE(ctx->file, NULL);
 	}
-	spin_unlock(&ctx->lock);
 	return reported;
 }
 
@@ -168,7 +169,29 @@ static u32 __ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to, bool coun
  */
 u32 ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to)
 {
-	return __ucm_events_move(ctx, to, false);
+	u32 reported;
+
+	spin_lock(&ctx->lock);
+	reported = __ucm_events_move(ctx, to, (struct ucm_usage) {});
+	spin_unlock(&ctx->lock);
+	return reported;
+}
+
+/* The same for a published id. Returns -ENOBUFS if @to has no room for all that it brings. */
+int ucm_events_migrate(struct ucm_ctx *ctx, struct ucm_file *to, u32 *reported)
+{
+	struct ucm_usage taken = {};
+	int ret = 0;
+
+	lockdep_assert_held(&ctx->mutex);
+
+	spin_lock(&ctx->lock);
+	if (ctx->file != to)
+		ret = ucm_migration_count(ctx, to, &taken);
+	if (!ret)
+		*reported = __ucm_events_move(ctx, to, taken);
+	spin_unlock(&ctx->lock);
+	return ret;
 }
 
 /* Drop the unread events that would add to @counter, and return its final value. */
@@ -239,8 +262,11 @@ static bool ucm_event_take(struct ucm_file *file, u64 serial)
 	}
 	spin_unlock(&file->lock);
 
-	if (ev->child)
-		__ucm_events_move(ev->child, file, true);
+	if (ev->child) {
+		spin_lock(&ev->child->lock);
+		__ucm_events_move(ev->child, file, (struct ucm_usage) { .ids = 1 });
+		spin_unlock(&ev->child->lock);
+	}
 	ucm_event_free(ev);
 	return true;
 }

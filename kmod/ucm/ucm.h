@@ -273,7 +273,7 @@ int ucm_event_check_limit(struct ucm_ctx *ctx);
 void ucm_backlog_read(struct ucm_ctx *listener);
 bool ucm_backlog_add(struct ucm_ctx *listener);
 int ucm_request_count(struct ucm_ctx *listener, int sign);
-int ucm_move_check_limit(struct ucm_ctx *ctx, struct ucm_file *to);
+int ucm_migration_count(struct ucm_ctx *ctx, struct ucm_file *to, struct ucm_usage *taken);
 void ucm_groups_add(struct ucm_ctx *ctx, int n);
 bool ucm_notice_merge(struct ucm_file *file, const struct ucm_event *ev);
 
@@ -292,6 +292,7 @@ int ucm_event_reserve(struct ucm_ctx *ctx);
 struct ucm_event *ucm_event_create(struct ucm_ctx *ctx);
 void ucm_event_queue(struct ucm_event *ev);
 u32 ucm_events_move(struct ucm_ctx *ctx, struct ucm_file *to);
+int ucm_events_migrate(struct ucm_ctx *ctx, struct ucm_file *to, u32 *reported);
 u32 ucm_events_drop(struct ucm_ctx *ctx, const u32 *counter);
 int ucm_event_read(struct ucm_call *call, int (*deliver)(struct ucm_call *call));
 

@@ -2,8 +2,11 @@
 // Moving an id to another file.
 #include <fcntl.h>
 
+#include <atomic>
+
 #include "lib/fd.h"
 #include "support/guest_test.h"
+#include "support/parameter.h"
 #include "support/steps.h"
 
 namespace hawser::ucm {
@@ -155,6 +158,28 @@ TEST_F(Migrate, OfTwoMigrationsOneWins) {
         EXPECT_EQ(destroy(targets[1 - winner], handle), EINVAL);
         EXPECT_EQ(destroy(targets[winner], handle), 0);
     }
+}
+
+HAWSER_ONLY_TEST_F(Migrate, AFullFileStaysFullWhileAnIdMovesWithinIt, "limits") {
+    const Parameter limit("rdma_ucm", "max_ids", "1");
+    const Channel channel;
+    Id only(channel);
+    const rdma_ucm_create_id another{1, 0, RDMA_PS_TCP, 0, {}};
+    std::atomic<bool> moved = false;
+    int error = 0;
+    race(
+        [&] {
+            for (int moves = 0; moves < 20000; ++moves) {
+                EXPECT_EQ(only.migrate(channel).error, 0);
+            }
+            moved = true;
+        },
+        [&] {
+            do {
+                error = channel.call<uint32_t>(RDMA_USER_CM_CMD_CREATE_ID, another).error;
+            } while (error == ENOBUFS && !moved);
+        });
+    EXPECT_EQ(error, ENOBUFS);
 }
 
 TEST_F(Migrate, ATargetClosedMeanwhileTakesTheIdWithItOrLeavesIt) {
