@@ -63,7 +63,7 @@ struct ucm_usage {
  * @events: the unread events of all of them, oldest first
  * @serial: the number of events that have entered @events
  * @hung_up: no more events will come
- * @usage: the sum of the usage of @contexts, and the ids of requests that are being read
+ * @usage: the sum of the usage of @contexts, and the room taken for ids that are moving in
  * @wait: for readers
  * @many_waiters: @wait had many entries when the last was added; written under the lock of @wait
  * @wake_work: wakes them in that case

@@ -2,6 +2,7 @@
 // Moving an id to another file.
 #include <fcntl.h>
 
+#include <algorithm>
 #include <atomic>
 
 #include "lib/fd.h"
@@ -180,6 +181,20 @@ HAWSER_ONLY_TEST_F(Migrate, AFullFileStaysFullWhileAnIdMovesWithinIt, "limits") 
             } while (error == ENOBUFS && !moved);
         });
     EXPECT_EQ(error, ENOBUFS);
+}
+
+HAWSER_ONLY_TEST_F(Migrate, OfTwoIdsOneGetsTheLastPlace, "limits") {
+    const Parameter limit("rdma_ucm", "max_ids", "1");
+    const std::array<Channel, 2> sources;
+    const Channel to;
+    for (int round = 0; round < 10 * migrate_rounds; ++round) {
+        Id first(sources[0]);
+        Id second(sources[1]);
+        std::array<int, 2> errors{};
+        race([&] { errors[0] = first.migrate(to).error; },
+             [&] { errors[1] = second.migrate(to).error; });
+        ASSERT_EQ(std::minmax({errors[0], errors[1]}), std::pair(0, ENOBUFS));
+    }
 }
 
 TEST_F(Migrate, ATargetClosedMeanwhileTakesTheIdWithItOrLeavesIt) {
