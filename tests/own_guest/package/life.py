@@ -20,7 +20,7 @@ from writable_root import INITRAMFS, RELEASE
 
 RESULTS = Path("/results")
 OURS = {f"updates/dkms/{name}.ko" for name in (*modules.CM_MODULES, "ib_ucm")}
-PATIENCE = 400
+PATIENCE = 800  # for the build by DKMS; an emulated guest gets four times this
 
 
 def dpkg(*arguments):

@@ -34,7 +34,7 @@ def guest(debs, pytestconfig):
     download_needs(debs, results / "needs")
     (results / "steps").touch()
     done = vm(
-        *("run", "--kernel", kernel, "--stack", "stock", "--timeout", 1800, "--results", results),
+        *("run", "--kernel", kernel, "--stack", "stock", "--timeout", 3600, "--results", results),
         *("--env", f"PYTHONPATH={CHECKOUT}/tests", "--"),
         *("python3", "tests/own_guest/package/life.py"),
         kernels.obtain(kernel).home / "root",

@@ -31,7 +31,8 @@ def _add_kernel(kernel):
     source = Path("/lib/modules", RELEASE)
     tree = _blank("/usr/lib/modules") / RELEASE
     needs = run("modprobe", "--show-depends", "-a", "rdma_ucm", "rdma_rxe", "dummy")
-    files = set(re.findall(rf"^insmod {source}/(\S+)", needs, re.MULTILINE))
+    files = set(re.findall(rf"^insmod {re.escape(str(source))}/(\S+)", needs, re.MULTILINE))
+    assert files, needs
     for name in (*files, "modules.order", "modules.builtin", "modules.builtin.modinfo"):
         (tree / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source / name, tree / name)
