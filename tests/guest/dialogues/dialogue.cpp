@@ -151,7 +151,7 @@ void Dialogue::read_signs(const Message& message, size_t round) {
         rejected_[round] = scene_.now();
         signs[Sign::stale_rej] += message[peer::rej::reason] == peer::rej::stale_connection;
         signs[Sign::orphan_rej] += message[peer::rej::reason] == peer::rej::invalid_id &&
-                                   message[peer::rej::subject] == peer::about_rep;
+                                   message[peer::rej::subject] != peer::about_req;
     }
     if ((kind == Kind::req || kind == Kind::rep) &&
         arrived_.contains({round, Side::peer, Kind::mra})) {
