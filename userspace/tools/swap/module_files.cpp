@@ -93,7 +93,7 @@ bool ModuleFile::loaded() const {
 
 Places installed_places(const std::string& root) {
     const std::string tree = root + "/lib/modules/" + kernel_release();
-    // Outside Debian and Ubuntu, DKMS moves away the modules that it replaces.
+    // Some versions of DKMS move away the modules that they replace.
     return {tree + "/updates", tree + "/extra", tree + "/kernel/drivers/infiniband/core",
             root + "/var/lib/dkms/hawser/original_module/" + kernel_release()};
 }
