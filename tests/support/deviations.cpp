@@ -50,11 +50,13 @@ bool mark_hawser_only(const char* pattern, const char* key) {
     return true;
 }
 
-std::string hawser_only_filter() {
+std::string hawser_only_filter(std::string_view key) {
     std::vector<std::string> patterns;
     for (const Mark& mark : marks()) {
         require_row(mark.key);
-        patterns.emplace_back(mark.pattern);
+        if (key.empty() || key == mark.key) {
+            patterns.emplace_back(mark.pattern);
+        }
     }
     return join(patterns, ":");
 }

@@ -23,8 +23,9 @@ bool deviates(std::string_view key);
 // Records a test for hawser_only_filter(). For the macros below.
 bool mark_hawser_only(const char* pattern, const char* key);
 
-// The marked tests, as patterns of a GoogleTest filter. Throws if one names an unknown key.
-std::string hawser_only_filter();
+// The marked tests, or those with `key`, as patterns of a GoogleTest filter. Throws if one names
+// an unknown key.
+std::string hawser_only_filter(std::string_view key = {});
 
 } // namespace hawser
 

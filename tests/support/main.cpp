@@ -13,6 +13,7 @@
 #include "lib/stack.h"
 #include "lib/wait.h"
 #include "support/deviations.h"
+#include "support/softib_habits.h"
 
 namespace hawser {
 namespace {
@@ -46,6 +47,9 @@ void require_guest() {
 }
 
 void leave_out(const std::string& patterns) {
+    if (patterns.empty()) {
+        return;
+    }
     const std::string filter = GTEST_FLAG_GET(filter);
     const bool has_negative = filter.find('-') != std::string::npos;
     GTEST_FLAG_SET(filter, filter + (has_negative ? ":" : "-") + patterns);
@@ -66,8 +70,11 @@ int run() {
         return RUN_ALL_TESTS();
     }
     require_guest();
-    if (!held_to_hawser() && !hawser_only.empty()) {
+    if (!held_to_hawser()) {
         leave_out(hawser_only);
+    } else if (softib::chosen_habit("id_mapping")) {
+        // No REQ or REP is resent early there.
+        leave_out(hawser_only_filter("early-resend"));
     }
 
     testing::UnitTest& unit = *testing::UnitTest::GetInstance();

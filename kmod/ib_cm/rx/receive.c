@@ -112,9 +112,6 @@ static bool cm_ignore_rej(struct cm_id *id, const struct cm_msg *rej)
 	/* The other side of a peer-to-peer connection has not sent its own REQ yet. */
 	if (id->p2p && rej->status == IB_CM_REJ_INVALID_SERVICE_ID)
 		return true;
-	/* The REJ has released the id's mapping, without which no DREQ would get through. */
-	if (cm_may_map_ids(id->dev))
-		return false;
 	return cm_rej_is_transient(id, rej) && cm_resend_ignore_rej(id);
 }
 

@@ -95,6 +95,20 @@ bool cm_resend_continue(struct cm_id *id)
 	return true;
 }
 
+/*
+ * An early copy of a REQ or REP can draw a REJ that Linux's later one would not, which
+ * cm_resend_ignore_rej() then drops. On mlx4 that is too late: the driver has seen the REJ,
+ * and releases the id's mapping, without which no DREQ would get through.
+ */
+static bool cm_may_resend_early(struct cm_id *id)
+{
+	enum cm_kind kind = cm_wire_kind(&id->last_mad);
+
+	if (cm_may_map_ids(id->dev) && (kind == CM_REQ || kind == CM_REP))
+		return false;
+	return !id->resend.as_linux;
+}
+
 /* Send the id's last MAD as soon as pacing allows, and resend it until it is answered. */
 void cm_resend_await(struct cm_id *id)
 {
@@ -107,7 +121,7 @@ void cm_resend_await(struct cm_id *id)
 	resend->as_linux = cm_setting(id, HAWSER_OPTION_FIRST_RESEND_MS) >= resend->timeout_ms;
 	resend->left = resend->as_linux ? resend->max_retries :
 					  cm_resends_to_outlast(resend->max_retries);
-	resend->early_left = resend->as_linux ? 0 : CM_EARLY_MAX;
+	resend->early_left = cm_may_resend_early(id) ? CM_EARLY_MAX : 0;
 	resend->copy = CM_COPY_FIRST;
 	resend->extended = false;
 	resend->refused = false;

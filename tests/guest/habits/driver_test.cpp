@@ -102,7 +102,10 @@ protected:
     peer::Peer& peer = host.peer;
 
     ucm::Id connect_to(Exchange& server) {
-        ucm::Id id = ucm::routed(host.channel, ucm::Address(peer.ip(), ucm::fresh_port()));
+        ucm::Id id = ucm::resolved(host.channel, ucm::Address(peer.ip(), ucm::fresh_port()));
+        ucm::check(id.set_option(ucm::RDMA_OPTION_ID_ACK_TIMEOUT, Exchange::patient));
+        ucm::check(id.resolve_route());
+        ucm::expect(host.channel, EventType::route_resolved);
         ucm::check(id.connect(ucm::conn_param(ucm::fresh_qpn())));
         server.learn(peer.expect(Kind::req));
         return id;
@@ -131,7 +134,6 @@ TEST_F(Mlx4, EarlyResendsAndThenARejLeaveNoMapping) {
 
 // Linux 7.3's driver releases the mapping of an id that sends any REJ.
 HAWSER_ONLY_TEST_F(Mlx4, TheRejForAStrayAnswerDoesNotNameAConnectedId, "orphan-reply") {
-    const Parameter no_early_resends("ib_cm", "first_resend_ms", "3600000");
     Exchange server(peer);
     const ucm::Id id = connect_to(server);
     peer.send(server.rep());
@@ -146,15 +148,20 @@ HAWSER_ONLY_TEST_F(Mlx4, TheRejForAStrayAnswerDoesNotNameAConnectedId, "orphan-r
     }
 }
 
-// Elsewhere this REJ is ignored. Here the id could connect, but never disconnect.
-HAWSER_ONLY_TEST_F(Mlx4, TheRejOfAnEarlyResendEndsTheRequest, "early-resend") {
+// The REJ that an early copy can draw would be final here. The DREQ's copies are the clock.
+HAWSER_ONLY_TEST_F(Mlx4, ADreqIsResentEarlyButNoReqOrRep, "early-resend") {
     const Parameter prompt("ib_cm", "first_resend_ms", "1");
+    const ucm::Id closing = host.establish(Exchange(peer));
     Exchange server(peer);
-    const ucm::Id id = connect_to(server);
-    peer.expect(Kind::req);
-    peer.send(server.rej(peer::about_req, peer::rej::invalid_service));
-    peer.send(server.rep());
-    EXPECT_EQ(ucm::next_event(host.channel).type(), EventType::rejected);
+    const ucm::Id active = connect_to(server);
+    Exchange client(peer);
+    const ucm::Id passive = host.request(client.req(host.service));
+    host.accept(passive, client);
+
+    ucm::check(closing.disconnect());
+    for (int copy = 0; copy < 4; ++copy) {
+        EXPECT_EQ(peer.receive(scaled(default_timeout)).value().kind(), Kind::dreq);
+    }
 }
 
 // This timeout is shorter than the steps in which ib_cm counts an id's age.

@@ -194,7 +194,7 @@ HAWSER_ONLY_TEST_F(Growth, LateAnswersDoNotWidenIt, "pacing") {
     receive_paced(Kind::req, ids.size());
 }
 
-HAWSER_ONLY_TEST_F(Growth, AResendBeforeASlotsTimeCostsNothing, "pacing") {
+HAWSER_ONLY_TEST_F(Growth, AResendBeforeASlotsTimeCostsNothing, "early-resend") {
     answer_promptly(Kind::req, widest - window);
     const auto began = Clock::now();
     {

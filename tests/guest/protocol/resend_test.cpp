@@ -161,10 +161,6 @@ HAWSER_ONLY_TEST_F(EarlyResends, DoNotTakeTheRefusalOfAPeerThatIsNotReady, "earl
         EXPECT_EQ(peer.expect(Kind::req), req);
         peer.send(connection.remote.rej(about_req, reason));
         collect(peer);
-        if (maps_ids()) {
-            expect_event(EventType::rejected);
-            continue;
-        }
         EXPECT_FALSE(channel.readable());
 
         peer.send(connection.remote.rep());
@@ -181,7 +177,7 @@ HAWSER_ONLY_TEST_F(EarlyResends, NorItsStaleRefusalOfARep, "early-resend") {
     EXPECT_EQ(peer.expect(Kind::rep), rep);
     peer.send(connection.remote.rej(about_rep, rej::stale_connection));
     peer.send(connection.remote.rtu());
-    expect_event(maps_ids() ? EventType::rejected : EventType::established);
+    expect_event(EventType::established);
 }
 
 // With no resends agreed, Linux gives up after one interval, and we after two.
@@ -198,10 +194,6 @@ HAWSER_ONLY_TEST_F(EarlyResends, NorDoesARepWhoseRefusalWasIgnored, "early-resen
     accept(old);
     peer.expect(Kind::rep);
     peer.send(old.remote.rej(about_rep, rej::stale_connection));
-    if (maps_ids()) {
-        expect_event(EventType::rejected);
-        return;
-    }
 
     expect_successor(old, EventType::rejected);
     EXPECT_TRUE(std::ranges::any_of(collect(peer), [&](const Message& message) {

@@ -85,7 +85,7 @@ HAWSER_ONLY_TEST_F(Settings, AConnectedIdCanBeGivenADeadlineForItsDreq, "timing-
     EXPECT_EQ(expect_event(EventType::disconnected).code(), -ETIMEDOUT);
 }
 
-HAWSER_ONLY_TEST_F(Settings, AnIdsFirstResend, "timing-settings") {
+HAWSER_ONLY_TEST_F(Settings, AnIdsFirstResend, "early-resend") {
     const ucm::Id id = routed_with(HAWSER_OPTION_FIRST_RESEND_MS, 400);
     const auto start = launch(id);
     const Message req = peer.expect(Kind::req);
