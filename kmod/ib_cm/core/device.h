@@ -59,7 +59,7 @@ struct cm_av_cache_entry {
  * @peers: &struct cm_peer by address; under cm_device.lock
  * @pending: the ids of requests that are not yet established, oldest first. Under
  *	cm_device.lock, like the next three; holds no reference.
- * @renewed: takes those for which an MRA has come
+ * @renewed: takes those whose grace was renewed
  * @pending_count: how many the two lists have; pacing reads it without the lock
  * @requesters: the same count for each requester; see table/backlog.c
  * @timewait: the number of ids in that state

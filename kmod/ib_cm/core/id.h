@@ -208,7 +208,7 @@ struct cm_backlog {
  * @port: where it is pending, or NULL; changed under cm_id.lock too
  * @port_item: in cm_port.pending or cm_port.renewed
  * @requester: its counter in cm_port.requesters
- * @since: when its grace begins, in jiffies: at its arrival, or some time after an MRA
+ * @since: when its grace begins, in jiffies: at its arrival, unless it was renewed
  * @listener: the listener in whose backlog it waits, or NULL
  * @backlog_item: in that listener's cm_backlog.waiting
  */

@@ -14,6 +14,12 @@
 /* The longest wait for an answer once the id has ended. */
 #define CM_CLOSING_MS 4096
 
+/* A little longer than an MRA of rdma_cm's can put off the resend that draws the next. */
+#define CM_RENEWAL_MS 35000
+
+/* The longest interval that rdma_cm asks for on RoCE. */
+#define CM_USUAL_INTERVAL_MS 6200
+
 /* So that messages that were lost together are not resent together. */
 static u32 cm_jitter_ms(u32 wait_ms)
 {
@@ -100,13 +106,11 @@ bool cm_resend_continue(struct cm_id *id)
  * cm_resend_ignore_rej() then drops. On mlx4 that is too late: the driver has seen the REJ,
  * and releases the id's mapping, without which no DREQ would get through.
  */
-static bool cm_may_resend_early(struct cm_id *id)
+static bool cm_early_is_unsafe(const struct cm_id *id)
 {
 	enum cm_kind kind = cm_wire_kind(&id->last_mad);
 
-	if (cm_may_map_ids(id->dev) && (kind == CM_REQ || kind == CM_REP))
-		return false;
-	return !id->resend.as_linux;
+	return cm_may_map_ids(id->dev) && (kind == CM_REQ || kind == CM_REP);
 }
 
 /* Send the id's last MAD as soon as pacing allows, and resend it until it is answered. */
@@ -121,7 +125,7 @@ void cm_resend_await(struct cm_id *id)
 	resend->as_linux = cm_setting(id, HAWSER_OPTION_FIRST_RESEND_MS) >= resend->timeout_ms;
 	resend->left = resend->as_linux ? resend->max_retries :
 					  cm_resends_to_outlast(resend->max_retries);
-	resend->early_left = cm_may_resend_early(id) ? CM_EARLY_MAX : 0;
+	resend->early_left = resend->as_linux || cm_early_is_unsafe(id) ? 0 : CM_EARLY_MAX;
 	resend->copy = CM_COPY_FIRST;
 	resend->extended = false;
 	resend->refused = false;
@@ -132,6 +136,10 @@ void cm_resend_await(struct cm_id *id)
 	resend->early_due = KTIME_MAX;
 	resend->end = ktime_add_ms(resend->since,
 				   deadline_ms ?: (u64)resend->interval_ms * (resend->left + 1));
+
+	/* A busy peer is saved from eviction by its MRA, which it sends only for a copy. */
+	if (cm_early_is_unsafe(id))
+		cm_pending_renew(id, min_t(u32, resend->interval_ms, CM_USUAL_INTERVAL_MS));
 
 	if (cm_pace_join(id)) {
 		cm_resend_begin(id);
@@ -212,7 +220,7 @@ void cm_resend_extend(struct cm_id *id, const struct cm_msg *mra, bool again)
 	lockdep_assert_held(&id->lock);
 	if (resend->pace == CM_PACE_QUEUED)
 		return;
-	cm_pending_renew(id);
+	cm_pending_renew(id, CM_RENEWAL_MS);
 	if (again && resend->as_linux)
 		return;
 

@@ -28,9 +28,6 @@
 #define CM_MEMORY_PER_PENDING SZ_64K
 #define CM_PENDING_LEAST 32768
 
-/* A little longer than an MRA of rdma_cm's can put off the resend that draws the next. */
-#define CM_RENEWAL_MS 35000
-
 /* The renewed requests that one new request considers for eviction. */
 #define CM_RENEWED_TRIES 16
 
@@ -220,15 +217,15 @@ void cm_backlog_advance(struct cm_id *listener)
 	spin_unlock_irq(&id->lock);
 }
 
-/* The peer of @id has sent an MRA. */
-void cm_pending_renew(struct cm_id *id)
+/* Let the grace of @id begin anew in @ms. */
+void cm_pending_renew(struct cm_id *id, u32 ms)
 {
 	lockdep_assert_held(&id->lock);
 	if (!id->pending.port)
 		return;
 
 	spin_lock(&id->dev->lock);
-	id->pending.since = jiffies + msecs_to_jiffies(CM_RENEWAL_MS);
+	id->pending.since = jiffies + msecs_to_jiffies(ms);
 	list_move_tail(&id->pending.port_item, &id->pending.port->renewed);
 	spin_unlock(&id->dev->lock);
 }

@@ -33,7 +33,7 @@ bool cm_admit(struct cm_id *id, const struct cm_event *ev,
 	      struct cm_victim victims[CM_VICTIMS_MAX]);
 bool cm_backlog_withdraw(struct cm_id *id);
 void cm_backlog_advance(struct cm_id *listener);
-void cm_pending_renew(struct cm_id *id);
+void cm_pending_renew(struct cm_id *id, u32 ms);
 void cm_pending_update(struct cm_id *id, enum cm_state state);
 
 /* remote.c */

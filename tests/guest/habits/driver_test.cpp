@@ -164,6 +164,25 @@ HAWSER_ONLY_TEST_F(Mlx4, ADreqIsResentEarlyButNoReqOrRep, "early-resend") {
     }
 }
 
+// The requester asks for an interval of minutes, which must not keep the port full for that long.
+HAWSER_ONLY_TEST_F(Mlx4, AnAcceptedRequestIsNotEvictedBeforeAUsualResend, "limits") {
+    resend_early();
+    const Parameter limit("ib_cm", "max_pending", "1");
+    const Parameter grace("ib_cm", "grace_ms", "1");
+    Exchange busy(peer);
+    const ucm::Id id = host.request(busy.req(host.service));
+    const auto start = last_tick();
+    host.accept(id, busy);
+
+    const peer::Message newcomer = Exchange(peer).req(host.service);
+    ASSERT_TRUE(wait_until([&] {
+        peer.send(newcomer);
+        return host.channel.readable();
+    }));
+    EXPECT_GE(std::chrono::steady_clock::now() - start, 6s);
+    EXPECT_EQ(peer.expect(Kind::rej)[peer::remote_id], busy.id);
+}
+
 // This timeout is shorter than the steps in which ib_cm counts an id's age.
 TEST_F(Mlx4, EachAgreedResendDrawsAnMra) {
     constexpr uint8_t about_17_ms = 12;

@@ -181,7 +181,7 @@ HAWSER_ONLY_TEST_F(EarlyResends, NorItsStaleRefusalOfARep, "early-resend") {
 }
 
 // With no resends agreed, Linux gives up after one interval, and we after two.
-HAWSER_ONLY_TEST_F(EarlyResends, AnExtraResendDoesNotMakeTheNextRequestStale, "early-resend") {
+HAWSER_ONLY_TEST_F(EarlyResends, AnExtraResendDoesNotMakeTheNextRequestStale, "extra-resends") {
     Connection old = requested(half_a_second + 1, 0);
     accept(old);
     std::this_thread::sleep_for(1030ms);
@@ -201,7 +201,7 @@ HAWSER_ONLY_TEST_F(EarlyResends, NorDoesARepWhoseRefusalWasIgnored, "early-resen
     }));
 }
 
-HAWSER_ONLY_TEST_F(EarlyResends, ARequestThatTimesOutIsWithdrawn, "early-resend") {
+HAWSER_ONLY_TEST_F(EarlyResends, ARequestThatTimesOutIsWithdrawn, "extra-resends") {
     const ucm::Id id = routed_with(HAWSER_OPTION_DEADLINE_MS, 300);
     ucm::check(id.connect(ucm::conn_param(ucm::fresh_qpn())));
     expect_event(EventType::unreachable);
