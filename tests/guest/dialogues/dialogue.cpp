@@ -149,7 +149,8 @@ void Dialogue::read_signs(const Message& message, size_t round) {
     }
     if (kind == Kind::rej) {
         rejected_[round] = scene_.now();
-        signs[Sign::stale_rej] += message[peer::rej::reason] == peer::rej::stale_connection;
+        signs[Sign::stale_rej] += message[peer::rej::reason] == peer::rej::stale_connection &&
+                                  scene_.now() - last_arrived_ < moment;
         signs[Sign::orphan_rej] += message[peer::rej::reason] == peer::rej::invalid_id &&
                                    message[peer::rej::subject] != peer::about_req;
     }
@@ -212,6 +213,7 @@ void Dialogue::deliver(Side sender, const Message& message, size_t round) {
     const Step step{round, sender, kind};
     const bool first = ++arrived_[step] == 1;
     if (sender == Side::peer) {
+        last_arrived_ = scene_.now();
         if ((kind == Kind::req && !first) || kind == Kind::dreq) {
             repeat_arrived_ = scene_.now();
             calls_before_repeat_ = application_.calls();

@@ -79,6 +79,7 @@ private:
     std::map<size_t, Message> peers_first_;
     uint32_t absences_ = 0;
     // For the signs.
+    Time last_arrived_{};
     Time repeat_arrived_{};
     std::map<size_t, Time> rejected_;
     size_t calls_before_repeat_ = 0;

@@ -15,10 +15,10 @@ namespace hawser::dialogues {
 enum class Sign : uint8_t {
     answered_repeat,    // it answered a repeated REQ, or a DREQ, with no call and no MRA
     dreq_after_destroy, // it sent a DREQ long after the id was destroyed
-    stale_rej,
-    orphan_rej,       // it rejected a REP or an MRA for an id that it does not have
-    req_behind_rej,   // a copy of a REQ reached it just after it had rejected that
-    resend_after_mra, // it resent a message for which it had had an MRA
+    stale_rej,          // it rejected a message as stale, without holding it first
+    orphan_rej,         // it rejected a REP or an MRA for an id that it does not have
+    req_behind_rej,     // a copy of a REQ reached it just after it had rejected that
+    resend_after_mra,   // it resent a message for which it had had an MRA
 };
 
 // Of one round. Times count from its start, and are those of the first occasion.
