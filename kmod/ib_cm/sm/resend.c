@@ -17,8 +17,8 @@
 /* A little longer than an MRA of rdma_cm's can put off the resend that draws the next. */
 #define CM_RENEWAL_MS 35000
 
-/* The longest interval that rdma_cm asks for on RoCE. */
-#define CM_USUAL_INTERVAL_MS 6200
+/* The interval that rdma_cm asks for between the copies of a REP. */
+#define CM_USUAL_INTERVAL_MS 4096
 
 /* So that messages that were lost together are not resent together. */
 static u32 cm_jitter_ms(u32 wait_ms)

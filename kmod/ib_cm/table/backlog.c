@@ -9,6 +9,7 @@
  * request is evicted if it is older than grace_ms, or if its requester has far more
  * pending requests than the new one's. A requester is one source address asking one
  * listener. An MRA for its REP renews a request: that peer is real, and only busy.
+ * On mlx4, where that MRA comes later, so does the accept, for a shorter time.
  */
 #include <linux/jhash.h>
 #include <linux/mm.h>

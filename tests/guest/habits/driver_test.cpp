@@ -179,7 +179,7 @@ HAWSER_ONLY_TEST_F(Mlx4, AnAcceptedRequestIsNotEvictedBeforeAUsualResend, "limit
         peer.send(newcomer);
         return host.channel.readable();
     }));
-    EXPECT_GE(std::chrono::steady_clock::now() - start, 6s);
+    EXPECT_GE(std::chrono::steady_clock::now() - start, 4s);
     EXPECT_EQ(peer.expect(Kind::rej)[peer::remote_id], busy.id);
 }
 
