@@ -3,6 +3,7 @@
 
 import ctypes
 import errno
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -18,6 +19,7 @@ ADDRESS = "203.0.113.1"
 PORT = 7000
 TAGGED = "198.51.100.1"
 CLONE_NEWNET = 0x40000000
+REAL_TIME = ("chrt", "--fifo", "1")
 
 
 @pytest.fixture
@@ -27,13 +29,26 @@ def device():
         yield device
 
 
-def test_rping(device):
-    ping(ADDRESS, ADDRESS)
+@pytest.fixture
+def one_cpu():
+    """With a REAL_TIME server, a client then cannot send until the server's accept has returned.
+
+    siw sends its MPA reply before it gives the socket to the QP. What arrives in between
+    stays unread until more follows, and rping waits for ever.
+    """
+    cpus = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cpus)})
+    yield
+    os.sched_setaffinity(0, cpus)
 
 
-def test_unplug_under_rping(device):
+def test_rping(device, one_cpu):
+    ping(ADDRESS, ADDRESS, serve_under=REAL_TIME)
+
+
+def test_unplug_under_rping(device, one_cpu):
     """The removal can end only when both programs have heard of it and exited."""
-    with server("rping", "-s", "-V", "-a", ADDRESS) as listener:
+    with server(*REAL_TIME, "rping", "-s", "-V", "-a", ADDRESS) as listener:
         with Background("stdbuf", "-oL", "rping", "-c", "-vV", "-a", ADDRESS) as client:
             client.wait_for_output("rdma-ping-3:")
             device.remove()
@@ -42,7 +57,7 @@ def test_unplug_under_rping(device):
                 assert "data mismatch" not in program.output
             assert "device removal" in client.output + listener.output
     device.add()
-    ping(ADDRESS, ADDRESS)
+    ping(ADDRESS, ADDRESS, serve_under=REAL_TIME)
 
 
 def test_only_a_wildcard_listener_outlives_the_device(device, servers):
