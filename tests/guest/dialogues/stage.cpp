@@ -116,6 +116,9 @@ public:
             }
             if (left <= longest_sleep) {
                 agenda_.run_next();
+            } else {
+                // A timer of the kernel's may have expired together with the sleep.
+                agenda_.catch_up();
             }
         }
         return std::move(transcripts_);
