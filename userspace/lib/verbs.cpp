@@ -129,4 +129,12 @@ void QueuePair::post_receive(std::span<char> bytes, uint32_t key, uint64_t tag) 
     require(ibv_post_recv(qp_.get(), &request, &refused), "ibv_post_recv");
 }
 
+void QueuePair::post_empty_write(uint64_t tag) const {
+    ibv_send_wr request{};
+    request.wr_id = tag;
+    request.opcode = IBV_WR_RDMA_WRITE;
+    ibv_send_wr* refused = nullptr;
+    require(ibv_post_send(qp_.get(), &request, &refused), "ibv_post_send");
+}
+
 } // namespace hawser::cm

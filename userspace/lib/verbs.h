@@ -73,6 +73,7 @@ public:
     // `bytes` lies in the Buffer that `key` is from. `tag` comes back as the completion's wr_id.
     void post_send(std::span<const char> bytes, uint32_t key, uint64_t tag = 0) const;
     void post_receive(std::span<char> bytes, uint32_t key, uint64_t tag = 0) const;
+    void post_empty_write(uint64_t tag) const;
 
 private:
     std::unique_ptr<ibv_qp, std::function<void(ibv_qp*)>> qp_;

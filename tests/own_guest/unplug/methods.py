@@ -1,6 +1,7 @@
 """Each way to remove a named device. test_unplug.py runs these in its guest."""
 
 import json
+import os
 import signal
 import subprocess
 from pathlib import Path
@@ -92,6 +93,34 @@ def test_a_soft_device_on_a_dummy(driver, method):
     run("modprobe", "siw")
     with soft_device("soft0", OTHER, driver=driver) as device:
         assert_removed(stress(device.name, device.netdev, "--removal", method))
+
+
+@pytest.fixture
+def preemptive_cpu_0():
+    """A wake-up preempts the kernel at once, and unbound work runs on CPU 0."""
+    preempt = Path("/sys/kernel/debug/sched/preempt")
+    work = Path("/sys/devices/virtual/workqueue/cpumask")
+    mode, cpus = preempt.read_text().partition("(")[2].partition(")")[0], work.read_text()
+    preempt.write_text("full")
+    work.write_text("1")
+    yield
+    work.write_text(cpus)
+    preempt.write_text(mode)
+
+
+def test_a_first_message_that_overtakes_the_accept_on_siw(preemptive_cpu_0):
+    """siw leaves it unread until more follows. One worker always runs ahead of the other."""
+    run("modprobe", "siw")
+    command = ("taskset", "-c", "0", HAWSER, "stress", *SMALL, "--cycles=3", "--yes")
+    with soft_device("soft0", OTHER, driver="siw"), subprocess.Popen(
+            [*command, "--device=soft0"], stdout=subprocess.PIPE, text=True) as process:
+        started = Run(process)
+        wait_until(lambda: "hawser-work1" in started.children(), "the workers")
+        workers = started.children()
+        os.sched_setscheduler(workers["hawser-work0"], os.SCHED_IDLE, os.sched_param(0))
+        os.sched_setscheduler(workers["hawser-work1"], os.SCHED_FIFO, os.sched_param(1))
+        status, report = started.finish()
+    assert (status, report["cycles"]) == (0, 3)
 
 
 @pytest.mark.parametrize("driver, settings", [

@@ -7,6 +7,11 @@
 #include <utility>
 
 namespace hawser::stress {
+namespace {
+
+constexpr std::chrono::milliseconds nudge_interval{100};
+
+} // namespace
 
 std::string Connection::label() const {
     return (side_ == Side::client ? "client of " : "server of ") + plan_.describe();
@@ -32,7 +37,7 @@ void Connection::proceed() {
                 act();
                 return;
             }
-            timer_wanted_ = true;
+            timer_wanted_ = std::chrono::milliseconds(plan_.delay_ms);
             if (state == State::requested || plan_.script.action == Action::reject) {
                 return;
             }
@@ -91,19 +96,23 @@ void Connection::note_removal(State before) {
 }
 
 void Connection::on_timer() {
-    act();
+    if (plan_.script.action == Action::keep) {
+        nudge();
+    } else {
+        act();
+    }
 }
 
 std::optional<std::chrono::milliseconds> Connection::take_timer() {
-    if (!std::exchange(timer_wanted_, false)) {
-        return std::nullopt;
-    }
-    return std::chrono::milliseconds(plan_.delay_ms);
+    return std::exchange(timer_wanted_, std::nullopt);
+}
+
+bool Connection::carries_data() const {
+    return model().state() == State::established && !data_failed_;
 }
 
 void Connection::exchange() {
-    if (side_ != Side::client || model().state() != State::established || data_failed_ ||
-        data_->awaiting_answer()) {
+    if (side_ != Side::client || !carries_data() || data_->awaiting_answer()) {
         return;
     }
     try {
@@ -111,6 +120,22 @@ void Connection::exchange() {
     } catch (const std::system_error& error) {
         on_data_error(error.what());
     }
+    if (layout().siw && plan_.script.action == Action::keep && data_->received() == 0) {
+        timer_wanted_ = nudge_interval;
+    }
+}
+
+// siw leaves what arrives before the server's accept has returned unread, until more follows.
+void Connection::nudge() {
+    if (!carries_data() || data_->received() > 0) {
+        return;
+    }
+    try {
+        data_->write_nothing();
+    } catch (const std::system_error& error) {
+        on_data_error(error.what());
+    }
+    timer_wanted_ = nudge_interval;
 }
 
 void Connection::on_completion(const ibv_wc& completion) {
@@ -159,7 +184,7 @@ bool Connection::settled() const {
 
 Load Connection::load() const {
     const State state = model().state();
-    const bool up = state == State::established && !data_failed_;
+    const bool up = carries_data();
     if (side_ == Side::server) {
         return {};
     }

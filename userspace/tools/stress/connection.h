@@ -79,13 +79,15 @@ private:
     virtual void disconnect() = 0;
 
     void act();
+    bool carries_data() const;
+    void nudge();
     void on_data_error(std::string_view what);
 
     Context context_;
     Side side_;
     Plan plan_;
     bool reached_stage_ = false;
-    bool timer_wanted_ = false;
+    std::optional<std::chrono::milliseconds> timer_wanted_;
     bool disconnect_called_ = false;
     bool data_failed_ = false;
     bool ended_ = false; // It makes no more calls.

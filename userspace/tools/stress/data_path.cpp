@@ -49,6 +49,13 @@ void DataPath::post_due_send() {
     }
 }
 
+void DataPath::write_nothing() {
+    if (!sending_) {
+        sending_ = true;
+        qp_.post_empty_write(serial_ << 1 | send_bit);
+    }
+}
+
 DataPath::Result DataPath::on_completion(const ibv_wc& completion) {
     if ((completion.wr_id & send_bit) != 0) {
         sending_ = false;

@@ -54,6 +54,9 @@ public:
     // Sends the next message, as soon as the one before has completed.
     void send();
 
+    // Posts an empty RDMA WRITE, which the peer does not notice, unless the send queue is in use.
+    void write_nothing();
+
     // Takes a successful completion.
     Result on_completion(const ibv_wc& completion);
 

@@ -62,6 +62,7 @@ struct Seat {
 struct Layout {
     std::string target = target_name;
     bool iwarp = false;
+    bool siw = false;
     bool flap = false; // The target stays, and at most its port goes down.
     uint16_t rank = 0;
     std::vector<Seat> seats = {Seat{}};

@@ -412,6 +412,7 @@ Report run(const Options& options, group::Group& group, const Checkpoint& checkp
     if (named) {
         layout() = {named->name(),
                     named->iwarp(),
+                    named->driver() == "siw",
                     options.removal() == unplug::Method::flap ||
                         options.removal() == unplug::Method::none,
                     0,
