@@ -150,14 +150,8 @@ testing::AssertionResult Dialogue::silence() {
 }
 
 ucm::Id Dialogue::routed_to(const Peer& target, uint8_t ack_timeout, std::optional<uint8_t> tos) {
-    ucm::Id id = ucm::resolved(channel, ucm::Address(target.ip(), peer_port));
-    if (tos) {
-        ucm::check(id.set_option(ucm::RDMA_OPTION_ID_TOS, *tos));
-    }
-    ucm::check(id.set_option(ucm::RDMA_OPTION_ID_ACK_TIMEOUT, ack_timeout));
-    ucm::check(id.resolve_route());
-    expect_event(EventType::route_resolved);
-    return id;
+    return ucm::routed(channel, ucm::Address(target.ip(), peer_port),
+                       {.ack_timeout = ack_timeout, .tos = tos});
 }
 
 int Dialogue::set(const ucm::Id& id, uint32_t option, uint32_t value) {

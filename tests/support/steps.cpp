@@ -74,6 +74,12 @@ Id resolved(const Channel& channel, const Address& destination, Transport transp
 
 Id routed(const Channel& channel, const Address& destination, Transport transport) {
     Id id = resolved(channel, destination, transport);
+    if (transport.tos) {
+        check(id.set_option(RDMA_OPTION_ID_TOS, *transport.tos), "SET_OPTION");
+    }
+    if (transport.ack_timeout) {
+        check(id.set_option(RDMA_OPTION_ID_ACK_TIMEOUT, *transport.ack_timeout), "SET_OPTION");
+    }
     check(id.resolve_route(), "RESOLVE_ROUTE");
     expect(channel, EventType::route_resolved);
     return id;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "lib/ucm.h"
@@ -27,6 +28,9 @@ constexpr uint32_t path_migrated = 6;
 struct Transport {
     uint16_t port_space = RDMA_PS_TCP;
     uint8_t qp_type = qp_rc;
+    // routed() sets these options.
+    std::optional<uint8_t> ack_timeout{};
+    std::optional<uint8_t> tos{};
 };
 constexpr Transport datagrams{RDMA_PS_UDP, qp_ud};
 

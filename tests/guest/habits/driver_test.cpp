@@ -102,10 +102,8 @@ protected:
     peer::Peer& peer = host.peer;
 
     ucm::Id connect_to(Exchange& server) {
-        ucm::Id id = ucm::resolved(host.channel, ucm::Address(peer.ip(), ucm::fresh_port()));
-        ucm::check(id.set_option(ucm::RDMA_OPTION_ID_ACK_TIMEOUT, Exchange::patient));
-        ucm::check(id.resolve_route());
-        ucm::expect(host.channel, EventType::route_resolved);
+        ucm::Id id = ucm::routed(host.channel, ucm::Address(peer.ip(), ucm::fresh_port()),
+                                 {.ack_timeout = Exchange::patient});
         ucm::check(id.connect(ucm::conn_param(ucm::fresh_qpn())));
         server.learn(peer.expect(Kind::req));
         return id;
@@ -166,7 +164,6 @@ HAWSER_ONLY_TEST_F(Mlx4, ADreqIsResentEarlyButNoReqOrRep, "early-resend") {
 
 // The requester asks for an interval of minutes, which must not keep the port full for that long.
 HAWSER_ONLY_TEST_F(Mlx4, AnAcceptedRequestIsNotEvictedBeforeAUsualResend, "limits") {
-    resend_early();
     const Parameter limit("ib_cm", "max_pending", "1");
     const Parameter grace("ib_cm", "grace_ms", "1");
     Exchange busy(peer);
