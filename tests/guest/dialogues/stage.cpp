@@ -16,6 +16,7 @@
 #include "lib/error.h"
 #include "lib/stack.h"
 #include "support/quiet.h"
+#include "support/steps.h"
 
 namespace hawser::dialogues {
 namespace {
@@ -37,34 +38,47 @@ std::string peer_ip(size_t host) {
 
 // The timer wheel makes a wait of seconds up to an eighth longer, unless stock's MAD agent has an
 // earlier one to wake for. So stock keeps the agreed times on a busy port, and drifts on an idle
-// one. This keeps it busy, with a REP that is resent every 128 ms.
+// one. This keeps it busy, with a message that is resent every 128 ms. From Linux 6.17 on REPs
+// have an agent of their own, so it takes two: one with a REP, and one with a DREQ.
 class Metronome {
 public:
-    Metronome(peer::Link& link, Agenda& agenda, Switchboard& board)
-        : peer_(link, peer_ip(first_slot_host - 1)), timers_(agenda),
-          listener_(
-              board.listen(ucm::Address(peer_ip(1), port), [this, &board](const ucm::Event& event) {
-                  id_ = ucm::Id::adopt(board.channel(), event.id);
-                  board.watch(id_, [](const ucm::Event&) {});
-                  ucm::check(id_.accept(ucm::conn_param(1)), "ACCEPT");
-              })) {
+    Metronome(const peer::Peer& peer, Agenda& agenda, Switchboard& board, Kind resent,
+              uint16_t port)
+        : peer_(peer), board_(board), timers_(agenda), resent_(resent), port_(port),
+          listener_(board.listen(ucm::Address(peer_ip(1), port),
+                                 [this](const ucm::Event& request) { accept(request); })) {
         wind();
     }
 
 private:
-    static constexpr uint16_t port = first_port - 1;
     static constexpr uint8_t tick = 15;
 
     void wind() {
         peer_.send(peer::Exchange(peer_)
-                       .req(peer::service_id(ucm::RDMA_PS_TCP, port))
+                       .req(peer::service_id(ucm::RDMA_PS_TCP, port_))
                        .with(peer::req::ack_timeout, tick)
                        .with(peer::req::local_response_timeout, tick));
         timers_.after(15 * time_of(tick), [this] { wind(); });
     }
 
-    peer::Peer peer_;
+    void accept(const ucm::Event& request) {
+        id_ = ucm::Id::adopt(board_.channel(), request.id);
+        board_.watch(id_, [this](const ucm::Event& event) {
+            if (event.type() == ucm::EventType::established) {
+                ucm::check(id_.disconnect(), "DISCONNECT");
+            }
+        });
+        ucm::check(id_.accept(ucm::conn_param(1)), "ACCEPT");
+        if (resent_ == Kind::dreq) {
+            ucm::check(id_.notify(ucm::communication_established), "NOTIFY");
+        }
+    }
+
+    const peer::Peer& peer_;
+    Switchboard& board_;
     Agenda::Timers timers_;
+    Kind resent_;
+    uint16_t port_;
     ucm::Id listener_;
     ucm::Id id_;
 };
@@ -90,7 +104,11 @@ public:
             timers_.after(rest + stagger * number++, [this, &seat] { start(seat); });
         }
         if (stock) {
-            timers_.after(rest / 2, [this] { metronome_.emplace(link_, agenda_, board_); });
+            timers_.after(rest / 2, [this] {
+                const peer::Peer& peer = peers_.emplace_back(link_, peer_ip(first_slot_host - 1));
+                metronomes_.emplace_back(peer, agenda_, board_, Kind::rep, first_port - 1);
+                metronomes_.emplace_back(peer, agenda_, board_, Kind::dreq, first_port - 2);
+            });
         }
     }
 
@@ -197,7 +215,7 @@ private:
     Agenda::Timers timers_{agenda_};
     std::deque<peer::Peer> peers_;
     std::deque<Seat> seats_;
-    std::optional<Metronome> metronome_;
+    std::deque<Metronome> metronomes_;
 };
 
 } // namespace
