@@ -55,7 +55,10 @@ void explain(Case& one) {
     const auto worse = shortfall(one.stock, one.ours);
     const auto remaining = difference(one.stock, *one.plain);
     const auto key = remaining ? deviation(one.stock, *one.plain) : "early-resend";
-    if (worse && shortfall(one.stock, *one.plain)) {
+    if (worse && too_soon(one.stock, *one.plain)) {
+        one.heading = "worse, by a round that began sooner";
+        one.verdict = one.heading + ": " + *worse;
+    } else if (worse && shortfall(one.stock, *one.plain)) {
         fail(one, "worse, also with no early resends", *worse);
     } else if (worse) {
         one.heading =

@@ -86,6 +86,8 @@ void Remote::end(Connection& connection, const std::string& why) {
         scene_.recorder.outcome(connection.round).peer_lives.at(*connection.place).second =
             scene_.recorder.age(connection.round);
         scene_.ended(Side::peer, connection.round);
+    } else {
+        scene_.recorder.transcript.old_id_ended = scene_.recorder.age(0);
     }
 }
 

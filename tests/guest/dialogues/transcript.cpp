@@ -23,7 +23,7 @@ std::string Transcript::text() const {
 
 void Recorder::begin_round() {
     starts_.push_back(agenda_.now());
-    transcript.rounds.emplace_back();
+    transcript.rounds.emplace_back().began = age(0);
     note(rounds() - 1, "the round begins");
 }
 

@@ -23,6 +23,8 @@ enum class Sign : uint8_t {
 
 // Of one round. Times count from its start, and are those of the first occasion.
 struct Outcome {
+    // The start itself, from that of the dialogue.
+    Time began{};
     std::optional<Time> kernel_connected;
     std::optional<Time> peer_connected;
     // A REJ from the kernel reached the peer.
@@ -60,6 +62,8 @@ struct Transcript {
     // Those that began.
     std::vector<Outcome> rounds;
     std::map<Sign, size_t> signs;
+    // When the peer let go of the connection that it had from before the dialogue.
+    std::optional<Time> old_id_ended;
 };
 
 // Writes a transcript as things happen.

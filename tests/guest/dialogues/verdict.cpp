@@ -133,6 +133,12 @@ bool outwaited(const Transcript& stock, const Transcript& ours) {
     return round && outwaited_in(outcome(stock, *round), outcome(ours, *round));
 }
 
+bool too_soon(const Transcript& stock, const Transcript& ours) {
+    const auto round = worse_round(stock, ours);
+    return round && *round < ours.rounds.size() && ours.rounds[*round].began < stock.old_id_ended &&
+           stock.old_id_ended <= outcome(stock, *round).began;
+}
+
 std::optional<std::string> difference(const Transcript& stock, const Transcript& ours) {
     for (size_t round = 0; round < rounds(stock, ours); ++round) {
         if (const auto found = difference_in(outcome(stock, round), outcome(ours, round))) {

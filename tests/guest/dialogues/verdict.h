@@ -15,6 +15,10 @@ std::optional<std::string> shortfall(const Transcript& stock, const Transcript& 
 // Whether that is because stock waited for many times the MRA of a silent peer.
 bool outwaited(const Transcript& stock, const Transcript& ours);
 
+// Whether it is because `ours` began that round while the peer's old id still held its QP, on
+// stock too, which was slower and so began it afterwards.
+bool too_soon(const Transcript& stock, const Transcript& ours);
+
 // The first other difference in outcome. To be sooner is none.
 std::optional<std::string> difference(const Transcript& stock, const Transcript& ours);
 

@@ -48,6 +48,20 @@ TEST(Verdict, APeerThatStillHoldsAnIdMustBeTold) {
     }
 }
 
+TEST(Verdict, ARoundIsTooSoonOnlyIfStocksPeerHeldTheQpThenToo) {
+    Transcript stock = connecting_after({});
+    stock.rounds[0].began = milliseconds(3000);
+    Transcript ours;
+    ours.rounds.emplace_back().began = milliseconds(1000);
+    EXPECT_FALSE(too_soon(stock, ours));
+    for (const int ended : {500, 2000, 3500}) {
+        stock.old_id_ended = milliseconds(ended);
+        EXPECT_EQ(too_soon(stock, ours), ended == 2000) << ended;
+    }
+    stock.old_id_ended = milliseconds(2000);
+    EXPECT_FALSE(too_soon(stock, Transcript())) << "a round that never began";
+}
+
 TEST(Verdict, ADifferenceNeedsASignOfItsDeviation) {
     const Transcript stock = connecting_after({});
     Transcript ours = stock;
