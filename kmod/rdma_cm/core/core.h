@@ -147,7 +147,8 @@ struct cma_device {
  * @reuseaddr: may share its port with others that set this, until it listens
  * @afonly: a wildcard covers its own address family only
  * @afonly_set: @afonly is the consumer's choice, not the default
- * @node_type: the only kind of device that the id may use, or RDMA_NODE_UNSPECIFIED
+ * @node_type: the only kind of device that the id may use, or RDMA_NODE_UNSPECIFIED;
+ *	constant once the id is bound
  * @timing: for ib_cm, by &enum hawser_option; a new request copies its listener's without
  *	the lock
  */
