@@ -115,7 +115,7 @@ def test_a_first_message_that_overtakes_the_accept_on_siw(preemptive_cpu_0):
     with soft_device("soft0", OTHER, driver="siw"), subprocess.Popen(
             [*command, "--device=soft0"], stdout=subprocess.PIPE, text=True) as process:
         started = Run(process)
-        wait_until(lambda: "hawser-work1" in started.children(), "the workers")
+        wait_until(lambda: {"hawser-work0", "hawser-work1"} <= set(started.children()), "workers")
         workers = started.children()
         os.sched_setscheduler(workers["hawser-work0"], os.SCHED_IDLE, os.sched_param(0))
         os.sched_setscheduler(workers["hawser-work1"], os.SCHED_FIFO, os.sched_param(1))
