@@ -111,9 +111,10 @@ def preemptive_cpu_0():
 def test_a_first_message_that_overtakes_the_accept_on_siw(preemptive_cpu_0):
     """siw leaves it unread until more follows. One worker always runs ahead of the other."""
     run("modprobe", "siw")
-    command = ("taskset", "-c", "0", HAWSER, "stress", *SMALL, "--cycles=3", "--yes")
+    # With the default hang timeout, since an interrupted handshake can delay a removal by 10 s.
+    command = ("taskset", "-c", "0", HAWSER, "stress", "--json", "--connections=6", "--cycles=3")
     with soft_device("soft0", OTHER, driver="siw"), subprocess.Popen(
-            [*command, "--device=soft0"], stdout=subprocess.PIPE, text=True) as process:
+            [*command, "--device=soft0", "--yes"], stdout=subprocess.PIPE, text=True) as process:
         started = Run(process)
         wait_until(lambda: {"hawser-work0", "hawser-work1"} <= set(started.children()), "workers")
         workers = started.children()

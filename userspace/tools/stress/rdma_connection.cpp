@@ -124,7 +124,9 @@ void RdmaConnection::check_private_data(const cm::Event& event) const {
     if (refused && !now().iwarp && event.status != consumer_reject) {
         model_.fail("the reason is not the server's");
     }
-    if ((accepted || (refused && plan().script.action == Action::reject)) &&
+    // siw does not read a reply if it learns of the close that follows a reject at the same time.
+    const bool unread = now().iwarp && layout().siw && event.data.empty();
+    if ((accepted || (refused && plan().script.action == Action::reject && !unread)) &&
         Plan::decode(event.data) != plan()) {
         model_.fail("the private data is not what the server sent");
     }
