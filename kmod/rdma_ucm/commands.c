@@ -84,7 +84,6 @@ const struct ucm_abi ucma_abi = {
 	.ctx_size = sizeof(struct ucma_ctx),
 	.report_size = sizeof(struct rdma_ucm_event_resp),
 	.objects = ucma_objects,
-	.init = ucma_ctx_init,
 	.run_on_id = ucma_run_on_id,
 	.close = ucma_ctx_close,
 	.cleanup = ucma_groups_free,

@@ -4,11 +4,6 @@
 
 #include "ucma.h"
 
-void ucma_ctx_init(struct ucm_ctx *ucm)
-{
-	INIT_LIST_HEAD(&to_ucma_ctx(ucm)->groups);
-}
-
 static int ucma_qp_type(const struct rdma_ucm_create_id *cmd)
 {
 	if (cmd->ps == RDMA_PS_IB)

@@ -15,7 +15,7 @@ static void ucma_group_free(struct ucm_ctx *ctx, struct ucma_group *group)
 {
 	ucm_groups_add(ctx, -1);
 	xa_erase(&ucma_group_handles, group->handle);
-	list_del(&group->item);
+	hlist_del(&group->item);
 	kfree(group);
 	ucm_object_add(UCMA_OBJ_GROUP, -1);
 }
@@ -23,11 +23,12 @@ static void ucma_group_free(struct ucm_ctx *ctx, struct ucma_group *group)
 /* For an id that is closed, so that rdma_cm has left its groups already. */
 void ucma_groups_free(struct ucm_ctx *ctx)
 {
-	struct ucma_group *group, *next;
+	struct ucma_group *group;
+	struct hlist_node *next;
 
 	lockdep_assert_held(&ctx->mutex);
 
-	list_for_each_entry_safe(group, next, &to_ucma_ctx(ctx)->groups, item)
+	hlist_for_each_entry_safe(group, next, &to_ucma_ctx(ctx)->groups, item)
 		ucma_group_free(ctx, group);
 }
 
@@ -45,7 +46,7 @@ static int ucma_group_join(struct ucma_ctx *ctx, struct rdma_ucm_join_mcast *cmd
 		return -ENOMEM;
 	}
 	group->uid = cmd->uid;
-	list_add(&group->item, &ctx->groups);
+	hlist_add_head(&group->item, &ctx->groups);
 	ucm_groups_add(&ctx->ucm, 1);
 	ucm_object_add(UCMA_OBJ_GROUP, 1);
 	*handle = group->handle;
@@ -65,7 +66,7 @@ static u32 ucma_group_leave(struct ucm_ctx *ucm, u32 handle)
 
 	lockdep_assert_held(&ucm->mutex);
 
-	list_for_each_entry(group, &ctx->groups, item) {
+	hlist_for_each_entry(group, &ctx->groups, item) {
 		if (group->handle != handle)
 			continue;
 		if (ctx->cm_id)

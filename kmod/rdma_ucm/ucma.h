@@ -23,13 +23,17 @@
 struct ucma_ctx {
 	struct ucm_ctx ucm;
 	struct rdma_cm_id *cm_id;
-	struct list_head groups;
+	struct hlist_head groups;
 	u64 uid;
 	union {
 		struct llist_node removed_item;
 		struct work_struct close;
 	};
 };
+
+/* On a usual 64-bit kernel this comes to 192 bytes. For any more, kmalloc() takes 256. */
+static_assert(sizeof(spinlock_t) > 4 ||
+	      sizeof(struct ucma_ctx) <= 128 + sizeof(struct mutex) + sizeof(struct work_struct));
 
 /**
  * struct ucma_group - an application's multicast membership
@@ -39,7 +43,7 @@ struct ucma_ctx {
  * @reported: the events that were read, under the lock of the id's file
  */
 struct ucma_group {
-	struct list_head item;
+	struct hlist_node item;
 	u32 handle;
 	u64 uid;
 	u32 reported;
@@ -69,7 +73,6 @@ void ucma_ctx_mark_removed(struct ucma_ctx *ctx);
 void ucma_device_remove(struct ib_device *device, void *data);
 
 /* context.c */
-void ucma_ctx_init(struct ucm_ctx *ctx);
 int ucma_create_id(struct ucm_call *call);
 int ucma_destroy_id(struct ucm_call *call);
 int ucma_migrate_id(struct ucm_call *call);

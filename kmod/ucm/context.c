@@ -48,7 +48,8 @@ struct ucm_ctx *ucm_ctx_create(void)
 	spin_lock_init(&ctx->lock);
 	INIT_LIST_HEAD(&ctx->events);
 	ctx->usage.ids = 1;
-	ucm_abi.init(ctx);
+	if (ucm_abi.init)
+		ucm_abi.init(ctx);
 	if (fallible_int(xa_alloc(&ucm_handles, &ctx->handle, ctx, xa_limit_31b, GFP_KERNEL))) {
 		kfree(ctx);
 		return NULL;

@@ -210,7 +210,7 @@ struct ucm_command {
  * @ctx_size: the size of its struct around &struct ucm_ctx
  * @report_size: the size of ucm_event.report
  * @objects: its counts, starting with those of &enum ucm_object
- * @init: set up its part of a new, zeroed context
+ * @init: set up its part of a new, zeroed context; optional
  * @run_on_id: run a command whose id is locked
  * @close: under the mutex, destroy the id behind a context, if that still has one
  * @cleanup: under the mutex, free what else a closed and unpublished context has;
