@@ -8,35 +8,36 @@
 /* Stop callbacks and tell the peer. Returns false if that was done before. */
 static bool cm_id_end(struct cm_id *id, enum cm_input how)
 {
-	bool first;
+	lockdep_assert_held(&id->lock);
+	if (id->ended)
+		return false;
 
-	spin_lock_irq(&id->lock);
-	first = !id->ended;
 	id->ended = true;
 	id->disabled = true;
-	if (first) {
-		/* An XRC target QP is shared, and outlives whoever connected it. */
-		if (id->pub.state == IB_CM_ESTABLISHED &&
-		    id->params.qp_type == IB_QPT_XRC_TGT)
-			how = CM_ABANDON;
-		if (id->state == CM_LISTEN)
-			cm_listen_stop(id);
-		cm_step(id, how, NULL);
-		/* If the port is over max_closing, the DREQ is sent just once. */
-		if (id->state == CM_CLOSING && !cm_quota_get(id, CM_CLOSING))
-			cm_step(id, CM_ABANDON, NULL);
-	}
-	spin_unlock_irq(&id->lock);
-	return first;
+	/* An XRC target QP is shared, and outlives whoever connected it. */
+	if (id->pub.state == IB_CM_ESTABLISHED && id->params.qp_type == IB_QPT_XRC_TGT)
+		how = CM_ABANDON;
+	if (READ_ONCE(id->listener))
+		cm_listen_stop(id);
+	cm_step(id, how, NULL);
+	/* If the port is over max_closing, the DREQ is sent just once. */
+	if (id->state == CM_CLOSING && !cm_quota_get(id, CM_CLOSING))
+		cm_step(id, CM_ABANDON, NULL);
+	return true;
 }
 
 /* End the id for its consumer, and wait for its callback. Returns what cm_id_end() does. */
 bool cm_id_destroy(struct cm_id *id)
 {
-	bool first = cm_id_end(id, CM_END);
 	struct cm_port *port;
+	bool first, busy;
 
-	cm_id_disable_sync(id);
+	spin_lock_irq(&id->lock);
+	first = cm_id_end(id, CM_END);
+	busy = id->busy;
+	spin_unlock_irq(&id->lock);
+	if (busy)
+		cm_id_disable_sync(id);
 
 	/* An id's last message is not paced, and a process that exits ends thousands of ids. */
 	port = READ_ONCE(id->av.port);
@@ -50,9 +51,12 @@ void cm_id_release(struct kref *users)
 {
 	struct cm_id *id = container_of(users, struct cm_id, users);
 
-	spin_lock_irq(&id->lock);
-	cm_source_release(id);
-	spin_unlock_irq(&id->lock);
+	/* An id that never had a path holds no GID. */
+	if (READ_ONCE(id->av.port)) {
+		spin_lock_irq(&id->lock);
+		cm_source_release(id);
+		spin_unlock_irq(&id->lock);
+	}
 
 	cm_object_add(CM_OBJ_LINGERING, 1);
 	cm_object_add(CM_OBJ_ID, -1);
@@ -65,7 +69,12 @@ void cm_id_release(struct kref *users)
  */
 void cm_id_finish(struct cm_id *id, enum cm_input how)
 {
-	if (cm_id_end(id, how))
+	bool first;
+
+	spin_lock_irq(&id->lock);
+	first = cm_id_end(id, how);
+	spin_unlock_irq(&id->lock);
+	if (first)
 		kref_put(&id->users, cm_id_release);
 }
 
@@ -77,7 +86,7 @@ void cm_id_disassociate(struct cm_id *id)
 	cm_id_disable_sync(id);
 
 	spin_lock_irq(&id->lock);
-	if (id->state == CM_LISTEN)
+	if (READ_ONCE(id->listener))
 		cm_listen_stop(id);
 	cm_step(id, CM_ABANDON, NULL);
 	cm_source_release(id);
