@@ -60,7 +60,7 @@ void ucma_ctx_mark_removed(struct ucma_ctx *ctx)
 
 /*
  * Notify all ids before closing any, so that each gets DEVICE_REMOVAL and not a local
- * peer's DREQ.
+ * peer's DREQ. If two removals overlap, an id may get both, as it may on Linux.
  */
 void ucma_device_remove(struct ib_device *device, void *data)
 {
