@@ -54,7 +54,7 @@ struct ucm_ctx *ucm_ctx_create(void)
 		kfree(ctx);
 		return NULL;
 	}
-	ctx->memcg = hawser_memcg_get();
+	ctx->memcg = hawser_memcg_get(hawser_memcg());
 	ucm_object_add(UCM_OBJ_CONTEXT, 1);
 	return ctx;
 }
@@ -86,7 +86,11 @@ struct ucm_ctx *ucm_ctx_find(struct xarray *table, struct ucm_file *file, u32 ha
 		return ERR_PTR(ret);
 
 	mutex_lock(&ctx->mutex);
-	ret = xa_load(table, handle) == ctx ? ucm_ctx_owner(ctx, file) : -ENOENT;
+	/* An id has its own handle for as long as it has a file, but may have left a group. */
+	if (table == &ucm_handles || xa_load(table, handle) == ctx)
+		ret = ucm_ctx_owner(ctx, file);
+	else
+		ret = -ENOENT;
 	if (!ret)
 		return ctx;
 	ucm_ctx_unlock(ctx);

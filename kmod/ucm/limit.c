@@ -57,13 +57,6 @@ static int ucm_refuse(enum ucm_refusal why)
 	return -ENOBUFS;
 }
 
-void ucm_usage_add(struct ucm_usage *to, const struct ucm_usage *usage, int sign)
-{
-	to->ids += sign * usage->ids;
-	to->events += sign * usage->events;
-	to->groups += sign * usage->groups;
-}
-
 /* Count @usage for or against @ctx and its @file, which may be NULL. */
 void ucm_usage_count(struct ucm_ctx *ctx, struct ucm_file *file, const struct ucm_usage *usage,
 		     int sign)

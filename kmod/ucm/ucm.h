@@ -56,6 +56,13 @@ struct ucm_usage {
 	unsigned int groups;
 };
 
+static inline void ucm_usage_add(struct ucm_usage *to, const struct ucm_usage *usage, int sign)
+{
+	to->ids += sign * usage->ids;
+	to->events += sign * usage->events;
+	to->groups += sign * usage->groups;
+}
+
 /**
  * struct ucm_file - an event channel
  * @lock: guards the members below
@@ -265,7 +272,6 @@ bool ucm_can_reply_number(u64 to);
 /* limit.c */
 extern unsigned int ucm_max_groups;
 extern struct hawser_stat ucm_refusals[];
-void ucm_usage_add(struct ucm_usage *to, const struct ucm_usage *usage, int sign);
 void ucm_usage_count(struct ucm_ctx *ctx, struct ucm_file *file, const struct ucm_usage *usage,
 		     int sign);
 int ucm_file_check_limit(struct ucm_file *file, struct ucm_usage more);

@@ -21,10 +21,14 @@ static inline struct mem_cgroup *hawser_memcg(void)
 #endif
 }
 
-/* The same with a reference, for mem_cgroup_put(). */
-static inline struct mem_cgroup *hawser_memcg_get(void)
+/* Take one more reference on @memcg, which may be NULL, for mem_cgroup_put(). */
+static inline struct mem_cgroup *hawser_memcg_get(struct mem_cgroup *memcg)
 {
-	return hawser_memcg() ? get_mem_cgroup_from_mm(NULL) : NULL;
+#ifdef CONFIG_MEMCG
+	if (memcg)
+		css_get(&memcg->css);
+#endif
+	return memcg;
 }
 
 /*

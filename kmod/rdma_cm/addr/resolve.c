@@ -108,10 +108,12 @@ static bool cma_lookup_retry(struct cma_id *id, struct cma_lookup *lookup)
 
 static void cma_lookup_free(struct cma_id *id)
 {
-	if (id->lookup)
-		cma_object_add(CMA_OBJ_LOOKUP, -1);
+	if (!id->lookup)
+		return;
+
 	kfree(id->lookup);
 	id->lookup = NULL;
+	cma_object_add(CMA_OBJ_LOOKUP, -1);
 }
 
 /* ib_core searches all lookups for the one to cancel, so an answered one is only freed. */

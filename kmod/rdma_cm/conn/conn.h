@@ -21,6 +21,7 @@ void cma_event_work(struct work_struct *work);
 
 /* create.c */
 struct cma_id *cma_id_create_child(struct cma_id *parent, enum ib_qp_type qp_type);
+void cma_id_discard(struct cma_id *id);
 
 /* listen.c */
 void cma_listen_add_device(struct cma_device *dev, struct list_head *failed);

@@ -25,7 +25,6 @@ static struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handl
 	refcount_set(&id->refs, 1);
 	id->created = hawser_stamp();
 	id->entered = id->created;
-	id->psn = get_random_u32() & GENMASK(23, 0);
 	id->options = (struct cma_options) { -1, -1, -1, .node_type = RDMA_NODE_UNSPECIFIED };
 	mutex_init(&id->handler_lock);
 	mutex_init(&id->lock);
@@ -45,7 +44,6 @@ static struct cma_id *cma_id_create(struct net *net, rdma_cm_event_handler handl
 struct cma_id *cma_id_create_child(struct cma_id *parent, enum ib_qp_type qp_type)
 {
 	struct cma_id *model = parent->wildcard.owner ?: parent;
-	struct mem_cgroup *outer;
 	struct cma_id *id;
 	int option;
 
@@ -54,17 +52,21 @@ struct cma_id *cma_id_create_child(struct cma_id *parent, enum ib_qp_type qp_typ
 	if (!id)
 		return NULL;
 
+	id->memcg = hawser_memcg_get(parent->memcg);
 	id->user = parent->user;
 	id->owner = parent->owner;
 	id->direct = parent->direct;
 	for (option = 0; option < HAWSER_OPTIONS; option++)
 		id->options.timing[option] = READ_ONCE(model->options.timing[option]);
 	rdma_restrack_parent_name(&id->res, &parent->res);
-
-	outer = set_active_memcg(parent->memcg);
-	id->memcg = hawser_memcg_get();
-	set_active_memcg(outer);
 	return id;
+}
+
+/* Free a new id that was not needed, and that nobody else has seen. */
+void cma_id_discard(struct cma_id *id)
+{
+	rdma_restrack_del(&id->res);
+	cma_id_put(id);
 }
 
 /**
@@ -89,7 +91,7 @@ __rdma_create_kernel_id(struct net *net, rdma_cm_event_handler event_handler,
 
 	if (!id)
 		return ERR_PTR(-ENOMEM);
-	id->memcg = hawser_memcg_get();
+	id->memcg = hawser_memcg_get(hawser_memcg());
 	if (caller)
 		strscpy(id->owner.name, caller, sizeof(id->owner.name));
 	else

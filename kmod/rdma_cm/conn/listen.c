@@ -63,8 +63,8 @@ static bool cma_device_suits(struct cma_device *dev, struct cma_id *owner)
 }
 
 /*
- * Add the new @listener to @owner, and attach it to @dev. If that is NULL or being
- * removed, which is no error, put @listener on @failed and return false.
+ * Add the new @listener to @owner, and attach it to @dev. If that is being removed,
+ * which is no error, put @listener on @failed and return false.
  */
 static bool cma_dev_listener_add(struct cma_id *listener, struct cma_id *owner,
 				 struct cma_device *dev, struct list_head *failed)
@@ -85,7 +85,7 @@ static bool cma_dev_listener_add(struct cma_id *listener, struct cma_id *owner,
 
 	/* Unlike that of any other id, this lock nests inside cma_topology and the wildcard's. */
 	mutex_lock_nested(&listener->lock, SINGLE_DEPTH_NESTING);
-	attached = dev && !cma_attach(listener, dev, 0);
+	attached = !cma_attach(listener, dev, 0);
 	mutex_unlock(&listener->lock);
 	if (!attached)
 		cma_dev_listener_claim(listener, failed);
@@ -115,49 +115,79 @@ static int cma_harmless_error(struct cma_device *dev)
 	return rdma_cap_iw_cm(dev->ib, rdma_start_port(dev->ib)) ? 0 : -ENODEV;
 }
 
-/* The first device for @owner with a serial above @after and up to @last. */
-static struct cma_device *cma_next_device(struct cma_id *owner, u64 after, u64 last)
+/**
+ * struct cma_device_walk - a new wildcard's position in cma_devices; on its caller's stack
+ * @after: the serial of the latest device that it has tried, or 0
+ * @last: the highest serial when it began. Later devices are left to cma_listen_add_device().
+ * @more: a further device was left to try
+ */
+struct cma_device_walk {
+	u64 after;
+	u64 last;
+	bool more;
+};
+
+/* Returns the next device for @owner, and moves @walk past it; or NULL. */
+static struct cma_device *cma_next_device(struct cma_id *owner, struct cma_device_walk *walk)
 {
-	struct cma_device *dev;
+	struct cma_device *dev, *next = NULL;
 
 	lockdep_assert_held(&cma_topology);
 
-	list_for_each_entry(dev, &cma_devices, item)
-		if (dev->serial > after && dev->serial <= last && cma_device_suits(dev, owner))
-			return dev;
-	return NULL;
+	walk->more = false;
+	list_for_each_entry(dev, &cma_devices, item) {
+		if (dev->serial <= walk->after || dev->serial > walk->last ||
+		    !cma_device_suits(dev, owner))
+			continue;
+		if (next) {
+			walk->more = true;
+			break;
+		}
+		next = dev;
+		walk->after = dev->serial;
+	}
+	return next;
 }
 
 /*
- * Listen on the next device, if it is still there, and move @after past it. This drops
- * cma_topology around what can take long: charging a cgroup, and calling a driver.
+ * Listen on the next device, if there is one. The first call makes @owner a wildcard.
+ * cma_topology is not held for what can take long: charging a cgroup, and calling a driver.
  */
-static int cma_listen_on_next(struct cma_id *owner, u64 *after, u64 last,
+static int cma_listen_on_next(struct cma_id *owner, struct cma_device_walk *walk,
 			      struct list_head *failed)
 {
+	struct cma_id *listener = cma_id_create_child(owner, owner->pub.qp_type);
 	struct cma_device *dev;
-	struct cma_id *listener;
 	int harmless, ret;
 
-	mutex_unlock(&cma_topology);
-	listener = cma_id_create_child(owner, owner->pub.qp_type);
-	mutex_lock(&cma_topology);
 	if (!listener)
 		return -ENOMEM;
 
-	dev = cma_next_device(owner, *after, last);
-	if (dev)
-		*after = dev->serial;
-	if (!cma_dev_listener_add(listener, owner, dev, failed))
+	mutex_lock(&cma_topology);
+	if (list_empty(&owner->wildcard.item)) {
+		list_add_tail(&owner->wildcard.item, &cma_wildcards);
+		walk->last = cma_last_serial;
+	}
+	dev = cma_next_device(owner, walk);
+	if (!dev) {
+		mutex_unlock(&cma_topology);
+		cma_id_discard(listener);
 		return 0;
-
+	}
+	if (!cma_dev_listener_add(listener, owner, dev, failed)) {
+		mutex_unlock(&cma_topology);
+		return 0;
+	}
 	harmless = cma_harmless_error(dev);
 	cma_id_get(listener);
 	mutex_unlock(&cma_topology);
+
 	ret = cma_dev_listener_start(listener);
-	mutex_lock(&cma_topology);
-	if (ret)
+	if (ret) {
+		mutex_lock(&cma_topology);
 		cma_dev_listener_claim(listener, failed);
+		mutex_unlock(&cma_topology);
+	}
 	cma_id_put(listener);
 	return ret == harmless ? 0 : ret;
 }
@@ -166,29 +196,26 @@ static void cma_wildcard_unlink(struct cma_id *owner, struct list_head *to_destr
 {
 	struct cma_id *listener, *next;
 
-	lockdep_assert_held(&cma_topology);
-
+	mutex_lock(&cma_topology);
 	list_del_init(&owner->wildcard.item);
 	list_for_each_entry_safe(listener, next, &owner->wildcard.listeners, wildcard.item)
 		cma_dev_listener_claim(listener, to_destroy);
+	mutex_unlock(&cma_topology);
 }
 
 static int cma_listen_wildcard(struct cma_id *owner, struct list_head *failed)
 {
-	u64 after = 0, last;
-	int ret = 0;
+	struct cma_device_walk walk = {};
+	int ret;
 
-	mutex_lock(&cma_topology);
-	/* Later devices are left to cma_listen_add_device(). */
-	list_add_tail(&owner->wildcard.item, &cma_wildcards);
-	last = cma_last_serial;
-	while (!ret && cma_next_device(owner, after, last))
-		ret = cma_listen_on_next(owner, &after, last, failed);
+	do {
+		ret = cma_listen_on_next(owner, &walk, failed);
+	} while (!ret && walk.more);
+
 	if (ret)
 		cma_wildcard_unlink(owner, failed);
 	else
 		cma_set_state(owner, CMA_LISTEN);
-	mutex_unlock(&cma_topology);
 	return ret;
 }
 
@@ -244,9 +271,7 @@ void cma_listen_stop(struct cma_id *id)
 	cma_port_unlisten(id);
 
 	if (!list_empty(&id->wildcard.item)) {
-		mutex_lock(&cma_topology);
 		cma_wildcard_unlink(id, &to_destroy);
-		mutex_unlock(&cma_topology);
 		cma_dev_listeners_destroy(&to_destroy);
 	}
 	/* A removal may have claimed some, and they can still call the wildcard's handler. */

@@ -201,7 +201,7 @@ struct cma_wildcard {
  * @binding: its port
  * @wildcard: for a wildcard listener or a per-device listener
  * @memcg: for a user's id, the memory cgroup to charge, or NULL; counted and constant
- * @psn: the first packet sequence number; constant
+ * @psn: the first packet sequence number, or 0 until one is needed; under @lock
  * @state: under @lock; a move to CONNECT or beyond needs @handler_lock too
  * @gap1: see @gap0
  * @created: the hawser_stamp() of its creation; constant
@@ -568,7 +568,6 @@ int cma_connect_times_show(struct seq_file *s, void *unused);
 
 /* failure.c */
 void cma_id_failed(struct cma_id *id, struct hawser_why why, int status);
-int cma_call_failed(struct cma_id *id, const char *call, int ret);
 void cma_link_failed(struct cma_id *id, struct hawser_why why, int ifindex, int status);
 void cma_port_clashed(struct cma_id *id, struct cma_id *holder, int status);
 void cma_mac_change_add(struct cma_mac_change *change, struct cma_id *id);
@@ -579,5 +578,13 @@ void cma_request_failed(const struct cma_request *req, struct hawser_why why,
 void cma_device_failed(struct list_head *ids);
 void cma_id_withdrawn(struct cma_id *id);
 void cma_show_wait(struct seq_file *s, struct cma_id *id);
+
+/* Record that @call has failed, for no cause that is known better, unless @ret is 0. */
+static inline int cma_call_failed(struct cma_id *id, const char *call, int ret)
+{
+	if (unlikely(ret))
+		cma_id_failed(id, HAWSER_WHY(CALL_FAILED, "local", call), ret);
+	return ret;
+}
 
 #endif

@@ -53,14 +53,6 @@ void cma_link_failed(struct cma_id *id, struct hawser_why why, int ifindex, int 
 	hawser_record_failure(&rec, 1);
 }
 
-/* Record that @call has failed, for no cause that is known better, unless @ret is 0. */
-int cma_call_failed(struct cma_id *id, const char *call, int ret)
-{
-	if (unlikely(ret))
-		cma_id_failed(id, HAWSER_WHY(CALL_FAILED, "local", call), ret);
-	return ret;
-}
-
 /* @id cannot have the port that @holder has. The caller holds the lock of their bucket. */
 void cma_port_clashed(struct cma_id *id, struct cma_id *holder, int status)
 {

@@ -50,7 +50,9 @@ void cma_id_free(struct cma_id *id)
 #ifdef HAVE_SERVICE_RECORDS
 	kfree(id->pub.route.service_recs);
 #endif
-	cma_route_free(id);
+	/* No id keeps the other paths without this one. */
+	if (id->pub.route.path_rec)
+		cma_route_free(id);
 	mem_cgroup_put(id->memcg);
 	put_net(cma_link(id)->net);
 	mutex_destroy(&id->lock);

@@ -22,6 +22,16 @@ static int cma_ib_listen(struct cma_id *id)
 	return 0;
 }
 
+/* Drawn at its first use, since many ids only bind or listen. */
+static u32 cma_ib_psn(struct cma_id *id)
+{
+	lockdep_assert_held(&id->lock);
+
+	while (!id->psn)
+		id->psn = get_random_u32() & GENMASK(23, 0);
+	return id->psn;
+}
+
 /* Put our header before the consumer's data. Returns the length, or -EINVAL. */
 static int cma_ib_request_data(struct cma_id *id, const struct rdma_conn_param *param,
 			       u8 data[IB_CM_SIDR_REQ_PRIVATE_DATA_SIZE])
@@ -82,7 +92,7 @@ static int cma_ib_send_req(struct cma_id *id, struct ib_cm_id *conn,
 		.qp_type = id->pub.qp_type,
 		.qp_num = id->qp_num,
 		.srq = !!id->srq,
-		.starting_psn = id->psn,
+		.starting_psn = cma_ib_psn(id),
 		.responder_resources = param->responder_resources,
 		.initiator_depth = param->initiator_depth,
 		.flow_control = param->flow_control,
@@ -158,7 +168,7 @@ static int cma_ib_accept(struct cma_id *id, const struct rdma_conn_param *param,
 		.private_data_len = param->private_data_len,
 		.qp_num = id->qp_num,
 		.srq = !!id->srq,
-		.starting_psn = id->psn,
+		.starting_psn = cma_ib_psn(id),
 		.responder_resources = param->responder_resources,
 		.initiator_depth = param->initiator_depth,
 		.flow_control = param->flow_control,
@@ -201,7 +211,7 @@ static int cma_ib_qp_attr(struct cma_id *id, struct ib_qp_attr *attr, int *mask)
 
 	/* The passive side needs this before ib_cm learns it from the REP. */
 	if (attr->qp_state == IB_QPS_RTR)
-		attr->rq_psn = id->psn;
+		attr->rq_psn = cma_ib_psn(id);
 	return ret;
 }
 
