@@ -111,6 +111,11 @@ int QueuePair::modify(const ib_uverbs_qp_attr& attributes) const {
     return ibv_modify_qp(qp_.get(), &converted, static_cast<int>(source.qp_attr_mask));
 }
 
+void QueuePair::post(ibv_send_wr& request) const {
+    ibv_send_wr* refused = nullptr;
+    require(ibv_post_send(qp_.get(), &request, &refused), "ibv_post_send");
+}
+
 void QueuePair::post_send(std::span<const char> bytes, uint32_t key, uint64_t tag) const {
     ibv_sge source = segment(bytes, key);
     ibv_send_wr request{};
@@ -118,8 +123,7 @@ void QueuePair::post_send(std::span<const char> bytes, uint32_t key, uint64_t ta
     request.sg_list = &source;
     request.num_sge = 1;
     request.opcode = IBV_WR_SEND;
-    ibv_send_wr* refused = nullptr;
-    require(ibv_post_send(qp_.get(), &request, &refused), "ibv_post_send");
+    post(request);
 }
 
 void QueuePair::post_receive(std::span<char> bytes, uint32_t key, uint64_t tag) const {
@@ -133,8 +137,7 @@ void QueuePair::post_empty_write(uint64_t tag) const {
     ibv_send_wr request{};
     request.wr_id = tag;
     request.opcode = IBV_WR_RDMA_WRITE;
-    ibv_send_wr* refused = nullptr;
-    require(ibv_post_send(qp_.get(), &request, &refused), "ibv_post_send");
+    post(request);
 }
 
 } // namespace hawser::cm

@@ -76,6 +76,8 @@ public:
     void post_empty_write(uint64_t tag) const;
 
 private:
+    void post(ibv_send_wr& request) const;
+
     std::unique_ptr<ibv_qp, std::function<void(ibv_qp*)>> qp_;
 };
 

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <functional>
 #include <system_error>
 #include <utility>
 
@@ -111,15 +112,19 @@ bool Connection::carries_data() const {
     return model().state() == State::established && !data_failed_;
 }
 
+void Connection::post(void (DataPath::*operation)()) {
+    try {
+        std::invoke(operation, *data_);
+    } catch (const std::system_error& error) {
+        on_data_error(error.what());
+    }
+}
+
 void Connection::exchange() {
     if (side_ != Side::client || !carries_data() || data_->awaiting_answer()) {
         return;
     }
-    try {
-        data_->send();
-    } catch (const std::system_error& error) {
-        on_data_error(error.what());
-    }
+    post(&DataPath::send);
     if (layout().siw && plan_.script.action == Action::keep && data_->received() == 0) {
         timer_wanted_ = nudge_interval;
     }
@@ -130,11 +135,7 @@ void Connection::nudge() {
     if (!carries_data() || data_->received() > 0) {
         return;
     }
-    try {
-        data_->write_nothing();
-    } catch (const std::system_error& error) {
-        on_data_error(error.what());
-    }
+    post(&DataPath::write_nothing);
     timer_wanted_ = nudge_interval;
 }
 

@@ -80,6 +80,7 @@ private:
 
     void act();
     bool carries_data() const;
+    void post(void (DataPath::*operation)());
     void nudge();
     void on_data_error(std::string_view what);
 
