@@ -22,13 +22,16 @@ std::string Transcript::text() const {
 }
 
 void Recorder::begin_round() {
-    starts_.push_back(agenda_.now());
-    transcript.rounds.emplace_back().began = age(0);
+    const Time now = agenda_.now();
+    if (rounds() == 0) {
+        start_ = now;
+    }
+    transcript.rounds.emplace_back().began = now - start_;
     note(rounds() - 1, "the round begins");
 }
 
 Time Recorder::age(size_t round) const {
-    return agenda_.now() - starts_.at(round);
+    return agenda_.now() - start_ - transcript.rounds.at(round).began;
 }
 
 Time Recorder::silence() const {

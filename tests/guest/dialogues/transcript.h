@@ -72,7 +72,7 @@ public:
     explicit Recorder(const Agenda& agenda) : agenda_(agenda) {}
 
     void begin_round();
-    size_t rounds() const { return starts_.size(); }
+    size_t rounds() const { return transcript.rounds.size(); }
     Outcome& outcome(size_t round) { return transcript.rounds.at(round); }
     Time age(size_t round) const;
     // Since the last line.
@@ -85,7 +85,8 @@ public:
 
 private:
     const Agenda& agenda_;
-    std::vector<Time> starts_;
+    // When the first round began.
+    Time start_{};
 };
 
 } // namespace hawser::dialogues
