@@ -150,7 +150,7 @@ testing::AssertionResult Dialogue::silence() {
 }
 
 ucm::Id Dialogue::routed_to(const Peer& target, uint8_t ack_timeout, std::optional<uint8_t> tos) {
-    return ucm::routed(channel, ucm::Address(target.ip(), peer_port),
+    return ucm::routed(channel, ucm::Address(target.ip(), peer_port), {},
                        {.ack_timeout = ack_timeout, .tos = tos});
 }
 

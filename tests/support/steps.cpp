@@ -72,13 +72,14 @@ Id resolved(const Channel& channel, const Address& destination, Transport transp
     return id;
 }
 
-Id routed(const Channel& channel, const Address& destination, Transport transport) {
+Id routed(const Channel& channel, const Address& destination, Transport transport,
+          RouteOptions options) {
     Id id = resolved(channel, destination, transport);
-    if (transport.tos) {
-        check(id.set_option(RDMA_OPTION_ID_TOS, *transport.tos), "SET_OPTION");
+    if (options.tos) {
+        check(id.set_option(RDMA_OPTION_ID_TOS, *options.tos), "SET_OPTION");
     }
-    if (transport.ack_timeout) {
-        check(id.set_option(RDMA_OPTION_ID_ACK_TIMEOUT, *transport.ack_timeout), "SET_OPTION");
+    if (options.ack_timeout) {
+        check(id.set_option(RDMA_OPTION_ID_ACK_TIMEOUT, *options.ack_timeout), "SET_OPTION");
     }
     check(id.resolve_route(), "RESOLVE_ROUTE");
     expect(channel, EventType::route_resolved);

@@ -28,11 +28,14 @@ constexpr uint32_t path_migrated = 6;
 struct Transport {
     uint16_t port_space = RDMA_PS_TCP;
     uint8_t qp_type = qp_rc;
-    // routed() sets these options.
+};
+constexpr Transport datagrams{RDMA_PS_UDP, qp_ud};
+
+// The options that have to be set before a route is resolved.
+struct RouteOptions {
     std::optional<uint8_t> ack_timeout{};
     std::optional<uint8_t> tos{};
 };
-constexpr Transport datagrams{RDMA_PS_UDP, qp_ud};
 
 // Numbers that this process has not used yet. The ports are below the ephemeral range.
 uint16_t fresh_port();
@@ -50,7 +53,8 @@ void await_event(const Channel& channel);
 Id bound(const Channel& channel, const Address& address, Transport transport = {});
 Id listening(const Channel& channel, const Address& address, Transport transport = {});
 Id resolved(const Channel& channel, const Address& destination, Transport transport = {});
-Id routed(const Channel& channel, const Address& destination, Transport transport = {});
+Id routed(const Channel& channel, const Address& destination, Transport transport = {},
+          RouteOptions options = {});
 
 // A listener and a client whose route to it is resolved, each on a channel of its own. The methods
 // take the handshake one step further each, and return the event that the step caused.

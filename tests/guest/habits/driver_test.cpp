@@ -102,7 +102,7 @@ protected:
     peer::Peer& peer = host.peer;
 
     ucm::Id connect_to(Exchange& server) {
-        ucm::Id id = ucm::routed(host.channel, ucm::Address(peer.ip(), ucm::fresh_port()),
+        ucm::Id id = ucm::routed(host.channel, ucm::Address(peer.ip(), ucm::fresh_port()), {},
                                  {.ack_timeout = Exchange::patient});
         ucm::check(id.connect(ucm::conn_param(ucm::fresh_qpn())));
         server.learn(peer.expect(Kind::req));
